@@ -1,0 +1,21 @@
+# Each .cpp here holds misuses that must not compile; `check` gives their form.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(NOT sources)
+    return()
+endif()
+
+find_program(CLSAFE_GCC g++)
+find_program(CLSAFE_CLANG NAMES clang++ clang++-14)
+foreach(family gcc clang)
+    string(TOUPPER "CLSAFE_${family}" compiler)
+    set(check "${CMAKE_CURRENT_SOURCE_DIR}/check" "${${compiler}}" "${CMAKE_CURRENT_BINARY_DIR}/${family}")
+    set(setup compile_fail/${family}/precompile)
+    clsafe_add_test(${setup} compile_fail ${check})
+    set_tests_properties(${setup} PROPERTIES FIXTURES_SETUP ${setup} ENVIRONMENT "${tool_environment}")
+    foreach(source IN LISTS sources)
+        cmake_path(GET source STEM name)
+        clsafe_add_test(compile_fail/${family}/${name} compile_fail ${check} "${source}")
+        set_tests_properties(compile_fail/${family}/${name} PROPERTIES
+            FIXTURES_REQUIRED ${setup} ENVIRONMENT "${tool_environment}")
+    endforeach()
+endforeach()

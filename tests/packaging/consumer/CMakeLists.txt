@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES CXX)
+enable_testing()
+
+if(CHECKOUT)
+    add_subdirectory("${CHECKOUT}" clsafe)
+elseif(GIT_URL)
+    include(FetchContent)
+    FetchContent_Declare(clsafe GIT_REPOSITORY "${GIT_URL}" GIT_TAG main)
+    FetchContent_MakeAvailable(clsafe)
+else()
+    find_package(clsafe 0.2 QUIET)
+    if(clsafe_FOUND)
+        message(FATAL_ERROR "the version file accepts a later version")
+    endif()
+    find_package(clsafe 0.1 REQUIRED)
+    # Twice, as when a dependency asks for it too.
+    find_package(clsafe 0.1 REQUIRED)
+endif()
+
+add_executable(first first.cpp)
+target_link_libraries(first PRIVATE ${LIBRARY})
+
+add_executable(unpack unpack.cpp)
+target_link_libraries(unpack PRIVATE clsafe::clsafe)
+clsafe_embed(unpack "my kernels/3d-blur.cl" NAMESPACE app::kernels INCLUDE_DIRECTORIES "more kernels")

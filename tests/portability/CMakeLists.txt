@@ -1,0 +1,27 @@
+# The quick part of the matrix. scripts/portability runs all of it.
+function(add_check name script)
+    clsafe_add_test(portability/${name} portability "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
+    set_tests_properties(portability/${name} PROPERTIES ENVIRONMENT "${tool_environment}" TIMEOUT 600 COST 60)
+endfunction()
+
+add_check(headers_alone headers-alone "${CMAKE_CXX_COMPILER}" -std=c++20 -DCLSAFE_SEPARATE_COMPILATION)
+add_check(gcc_c++23 link-twice g++ -std=c++2b)
+add_check(clang14_c++20 link-twice clang++-14 -std=c++20)
+add_check(clang19_libc++_c++23 link-twice clang++-19 -std=c++23 -stdlib=libc++)
+add_check(mingw link-twice x86_64-w64-mingw32-g++-posix -std=c++20)
+
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+foreach(page IN LISTS pages)
+    cmake_path(GET page STEM name)
+    cmake_path(GET page PARENT_PATH folder)
+    if(NOT folder STREQUAL PROJECT_SOURCE_DIR)
+        set(name docs/${name})
+    endif()
+    file(STRINGS "${page}" blocks REGEX "^ *```cpp")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}")
+    if(blocks)
+        clsafe_add_test(snippets/${name} snippets "${CMAKE_CURRENT_SOURCE_DIR}/snippets" "${page}"
+            "-I${PROJECT_BINARY_DIR}/clsafe_embed/clsafe_kernels")
+        set_tests_properties(snippets/${name} PROPERTIES ENVIRONMENT "${tool_environment}")
+    endif()
+endforeach()
