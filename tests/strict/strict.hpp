@@ -1,0 +1,99 @@
+// The strict driver: an OpenCL layer that gives any device a watchdog, small limits and the failures of real
+// drivers. A test program links this library and names the same file in OPENCL_LAYERS.
+// Everything here is thread-safe.
+#pragma once
+
+#ifndef CL_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION 300
+#endif
+#include <CL/cl.h>
+
+#include <array>
+#include <cstddef>
+
+namespace strict {
+
+/// What the device reports and enforces. Zero and false mean "as the real driver".
+struct limits {
+    /// The device time that the launches of a queue may take between two flushes or waits. The launch that
+    /// passes it loses its context, which shows at the first wait or blocking call that covers it.
+    double watchdog_ms = 0;
+    std::size_t global_memory = 0;  ///< For each context. An object claims its share at its first use.
+    std::size_t max_allocation = 0;
+    std::size_t local_memory = 0;     ///< A kernel's own variables plus its arguments.
+    std::size_t constant_memory = 0;  ///< The sum over a launch's arguments.
+    std::size_t constant_arguments = 0;
+    std::size_t device_group = 0;
+    std::size_t kernel_group = 0;  ///< Does not bind a kernel with `reqd_work_group_size`.
+    std::array<std::size_t, 3> item_limits{};
+    std::size_t image_extent = 0;
+    bool no_double = false;
+    bool no_images = false;
+    bool only_rgba = false;   ///< CL_RGBA is the only channel order.
+    bool narrow_ids = false;  ///< Offsets wrap silently to 32 signed bits; sizes past 2^32-1 are refused.
+    bool discrete = false;    ///< A GPU with memory of its own.
+    bool empty_first_platform = false;
+    bool no_platforms = false;
+};
+
+/// Applies the limits and clears the counters and injected faults; the layer passes calls through again
+/// afterwards. Scopes do not nest. In any scope new buffers hold 0xCD bytes, and whatever OpenCL 1.2 forbids
+/// in a size (zero, a group that does not divide the range) is an error.
+class scope {
+public:
+    explicit scope(const limits&);
+    ~scope();
+    scope(const scope&) = delete;
+    scope& operator=(const scope&) = delete;
+};
+
+namespace detail {
+bool loaded();
+}
+
+/// Whether the loader really loaded the layer.
+inline bool active() {
+    // The loader reads OPENCL_LAYERS at its first call. Being inline, this one is made by the test program.
+    cl_uint platforms = 0;
+    if (!detail::loaded()) clGetPlatformIDs(0, nullptr, &platforms);
+    return detail::loaded();
+}
+
+/// Makes the nth OpenCL call from now (1 is the next) fail once with `code`, and do nothing.
+/// Retains and releases neither count nor fail.
+void fail_call(long nth, cl_int code);
+
+/// The function that `fail_call` failed, or null if it has not been reached.
+const char* failed_call();
+
+/// Makes the nth launch from now lose its context, as a wild write would.
+///
+/// In a lost context enqueues, builds and creations give -5, clFinish and clFlush -36 and clGetEventInfo
+/// -9999. clWaitForEvents gives -14 from the faulty command on. The context's callback is called once.
+void lose_after_launches(long n);
+
+/// The same, counting the launches of one context alone.
+void lose_after_launches(long n, cl_context only);
+
+/// What happened since the latest scope began.
+struct counters {
+    long calls = 0;  ///< Retains and releases included.
+    long launches = 0;
+    long launches_with_event = 0;
+    long builds = 0;
+    long source_builds = 0;
+    long flushes = 0;           ///< Calls of clFlush.
+    long buffers_created = 0;   ///< Neither sub-buffers nor images.
+    long live_objects = 0;      ///< Created in the scope, and still referenced by the program.
+    long calls_after_loss = 0;  ///< On objects of a lost context, after it first returned a failure.
+    /// The most launches of one context that no wait, blocking call or status query had shown complete.
+    long deepest_backlog = 0;
+    std::size_t live_bytes = 0;  ///< Of buffers and images in device memory, used yet or not.
+    std::size_t peak_bytes = 0;
+    double longest_launch_ms = 0;
+    double longest_batch_ms = 0;  ///< What the watchdog compares with its limit.
+};
+
+counters count();
+
+}  // namespace strict
