@@ -6,7 +6,8 @@
 #
 # The variable is the file's name with `_` for each character that an identifier cannot hold, and before a
 # leading digit. An #include is looked for beside its includer (unless it is written with <>), then beside
-# the main file, then in INCLUDE_DIRECTORIES. One that is not found, or is named by a macro, is not embedded.
+# the main file, then in INCLUDE_DIRECTORIES. One that is not found, is named by a macro, has `;`, `[` or
+# `]` in its name, or comes after a NUL byte is not embedded.
 
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.22)
