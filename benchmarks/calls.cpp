@@ -130,7 +130,7 @@ void add_calls(suite& all) {
     add_call(all, "read/16B", 4, 500, reads, digit);
     constexpr int parts = 200;
     constexpr std::size_t part = 1024;
-    add_call(all, "view_and_launch", parts * part, parts, view_launches,
+    add_call(all, "launch_on_view", parts * part, parts, view_launches,
              [](std::size_t i) { return digit(i % part); });
     add_call(all, "kernel", 256, 100, constructions(all.queue), digit);
 }

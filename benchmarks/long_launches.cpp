@@ -187,7 +187,7 @@ lineup spread(std::shared_ptr<spread_data> data, clsafe::queue main, clsafe::que
 
 void add_slices(suite& all) {
     // Enough items that one wave of a big GPU is well within a slice.
-    const std::size_t items = all.pick(1u << 27, 1u << 20);
+    const std::size_t items = all.pick(1u << 27, 1u << 18);
     const double seconds = all.flags.seconds;
     const auto uniform = [&all, items](double length) {
         return std::make_shared<slices_data>(all.queue.native_device(),

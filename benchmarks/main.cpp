@@ -67,11 +67,12 @@ int run(int argc, char** argv) {
     const std::size_t matched =
         benchmark::RunSpecifiedBenchmarks(filter.empty() ? "-^(slices|stream)/" : filter);
     benchmark::Shutdown();
+    if (matched == 0) return EXIT_FAILURE;
 
     bench::write_tables(std::cout, device, all.results());
     if (chart.is_open()) bench::write_chart(chart, device, all.results());
     const bool failed = std::ranges::any_of(all.results(), &bench::result::failed);
-    return matched == 0 || failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 }  // namespace

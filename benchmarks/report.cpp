@@ -62,8 +62,10 @@ constexpr ratio cost{role::subject, role::baseline};
 constexpr ratio extra_cost{role::extra, role::baseline};
 
 std::string name_of(const result& row, role part) {
-    if (std::ranges::count(row.timings, part, &timing::part) > 1) return "best peer";
-    return std::ranges::find(row.timings, part, &timing::part)->name;
+    std::string names;
+    for (const timing& one : row.timings)
+        if (one.part == part) names += (names.empty() ? "" : ", ") + one.name;
+    return std::ranges::count(row.timings, part, &timing::part) > 1 ? "min(" + names + ")" : names;
 }
 
 std::vector<double> values_of(ratio which, const rows& among) {

@@ -2,6 +2,9 @@
 // that a job is written once and each column pays only for its own library.
 #pragma once
 
+#include "../kernels.hpp"
+
+// After clsafe, which sets the OpenCL version.
 #include <CL/cl.h>
 
 #include <memory>
@@ -12,8 +15,6 @@
 #include <string_view>
 #include <type_traits>
 #include <vector>
-
-#include "../kernels.hpp"
 
 namespace bench {
 
