@@ -1,0 +1,122 @@
+// Text for messages and generated source. Nothing here depends on the locale.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace clsafe::detail {
+
+/// One operand of `join`: a piece of text or an integer.
+class text_piece {
+public:
+    text_piece(std::string_view text) : text_{text} {}
+    text_piece(const std::string& text) : text_{text} {}
+    text_piece(const char* text) : text_{text} {}
+    template <class Integer>
+    requires std::is_integral_v<Integer> text_piece(Integer number)
+        : bits_{static_cast<std::uint64_t>(number)}, form_{std::is_signed_v<Integer> ? 'i' : 'u'} {}
+
+    void append_to(std::string& out) const {
+        if (form_ == 't')
+            out += text_;
+        else
+            out += form_ == 'i' ? std::to_string(static_cast<std::int64_t>(bits_)) : std::to_string(bits_);
+    }
+
+private:
+    std::string_view text_;
+    std::uint64_t bits_ = 0;
+    char form_ = 't';
+};
+
+inline std::string join(std::initializer_list<text_piece> pieces) {
+    std::string out;
+    for (const text_piece& piece : pieces) piece.append_to(out);
+    return out;
+}
+
+/// Adds an item to a comma-separated list.
+inline void list_item(std::string& list, std::string_view item) {
+    if (!list.empty()) list += ", ";
+    list += item;
+}
+
+/// "12.5" for 12.46.
+inline std::string one_decimal(double value) {
+    const std::uint64_t tenths = (static_cast<std::uint64_t>(value * 20) + 1) / 2;
+    return join({tenths / 10, ".", tenths % 10});
+}
+
+/// "36061184 bytes (34.4 MiB)".
+inline std::string bytes_text(std::uint64_t bytes) {
+    if (bytes < (1U << 20)) return join({bytes, " bytes"});
+    const bool huge = bytes >= (1U << 30);
+    const double scaled = static_cast<double>(bytes) / (huge ? 1 << 30 : 1 << 20);
+    return join({bytes, " bytes (", one_decimal(scaled), huge ? " GiB)" : " MiB)"});
+}
+
+inline std::string duration_text(double seconds) {
+    return seconds < 2 ? one_decimal(seconds * 1000) + " ms" : one_decimal(seconds) + " s";
+}
+
+inline std::string lower_case(std::string_view text) {
+    std::string out{text};
+    for (char& c : out)
+        if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    return out;
+}
+
+constexpr bool contains(std::string_view text, std::string_view part) {
+    if (!std::is_constant_evaluated()) return text.find(part) != std::string_view::npos;
+    // Under UBSan, GCC cannot evaluate `find` on an inline variable.
+    const char* const p = text.data();
+    const char* const q = part.data();
+    for (std::size_t i = 0, size = part.size(), end = text.size(); i + size <= end; ++i) {
+        std::size_t same = 0;
+        while (same < size && p[i + same] == q[same]) ++same;
+        if (same == size) return true;
+    }
+    return false;
+}
+
+/// Whether `word` is in a list whose words are separated by single spaces.
+constexpr bool one_of(std::string_view word, std::string_view list) {
+    const char* const end = list.data() + list.size();
+    const char* const first = word.data();
+    const std::size_t size = word.size();
+    for (const char* p = list.data(); p < end; ++p) {
+        std::size_t same = 0;
+        while (same < size && p + same < end && p[same] == first[same]) ++same;
+        p += same;
+        if (size != 0 && same == size && (p == end || *p == ' ')) return true;
+        while (p < end && *p != ' ') ++p;
+        if (p == end) break;
+    }
+    return false;
+}
+
+/// A C string literal that holds exactly `text`.
+inline std::string c_literal(std::string_view text) {
+    std::string out = "\"";
+    for (const char c : text) {
+        const auto byte = static_cast<unsigned char>(c);
+        if (c == '"' || c == '\\' || c == '?')
+            out.append(1, '\\').append(1, c);
+        else if (byte < 0x20 || byte >= 0x7f)
+            out += join({"\\", byte >> 6, (byte >> 3) & 7, byte & 7});
+        else
+            out += c;
+    }
+    return out + '"';
+}
+
+/// FNV-1a. It detects damage and change; it does not resist an adversary.
+constexpr std::uint64_t hash_text(std::string_view text, std::uint64_t hash = 0xcbf29ce484222325) {
+    for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    return hash;
+}
+
+}  // namespace clsafe::detail

@@ -1,0 +1,92 @@
+// The exceptions of clsafe. Each says where in the user's code the failing call is.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "detail/text.hpp"
+
+namespace clsafe {
+
+/// As a default argument, `call_site::here()` is the caller's file and line.
+struct call_site {
+    const char* file = "";
+    int line = 0;
+
+    static constexpr call_site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+        return {file, line};
+    }
+
+    /// "main.cpp:41"
+    std::string text() const {
+        const std::string_view path = file;
+        return detail::join({path.substr(path.find_last_of("/\\") + 1), ":", line});
+    }
+};
+
+class error : public std::runtime_error {
+public:
+    /// The message is "clsafe: <subject> (<file:line>) <problem>".
+    error(std::string_view subject, call_site where, std::initializer_list<detail::text_piece> problem)
+        : std::runtime_error{detail::join(
+              {"clsafe: ", subject, " (", where.text(), ") ", detail::join(problem)})},
+          where_{where} {}
+
+    call_site where() const noexcept { return where_; }
+
+private:
+    call_site where_;
+};
+
+/// Lengths that disagree, a negative count, or a number that its parameter cannot hold.
+class size_error : public error {
+public:
+    using error::error;
+};
+
+/// A kernel name, parameter or argument that does not match the source.
+class signature_error : public error {
+public:
+    using error::error;
+};
+
+/// A request that the device cannot meet and the library cannot adapt.
+class limit_error : public error {
+public:
+    using error::error;
+};
+
+/// Source that cannot be read or does not compile. The message ends with the compiler's log.
+class build_error : public error {
+public:
+    using error::error;
+};
+
+/// No device, a lost device, or a driver call that failed.
+class device_error : public error {
+public:
+    using error::error;
+};
+
+/// A stop request or a deadline ended the work. The queue is usable; buffers hold partial results.
+class cancelled : public error {
+public:
+    using error::error;
+};
+
+/// A kernel reached outside an argument. The access was suppressed, and the queue is usable.
+class bounds_error : public error {
+public:
+    using error::error;
+
+    std::string kernel, argument, file;
+    bool write = false;
+    std::int64_t index = 0;    ///< The first element touched that is outside.
+    std::uint64_t length = 0;  ///< In elements.
+    std::uint32_t line = 0;
+    std::array<std::uint64_t, 3> work_item{};
+};
+
+}  // namespace clsafe

@@ -1,0 +1,134 @@
+// Counts, and the ranges that kernels are launched over.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <type_traits>
+
+#include "error.hpp"
+
+namespace clsafe {
+
+/// A size or position, made from any integer type. A negative one is a `size_error`.
+class count {
+public:
+    template <class Integer>
+    requires(std::is_integral_v<Integer> ||
+             (std::is_enum_v<Integer> &&
+              std::is_convertible_v<Integer, int>)) constexpr count(Integer value,
+                                                                    call_site where = call_site::here())
+        : value_{static_cast<std::size_t>(value)} {
+        if constexpr (std::is_signed_v<decltype(+value)>)
+            if (+value < 0) throw size_error{"a count", where, {"is ", +value, ", but cannot be negative"}};
+        if constexpr (sizeof value > sizeof value_)
+            if (static_cast<Integer>(value_) != value)
+                throw size_error{"a count", where, {"does not fit a size_t"}};
+    }
+    constexpr operator std::size_t() const { return value_; }
+
+private:
+    std::size_t value_;
+};
+
+using extent = std::array<std::size_t, 3>;
+
+/// A box of work-items, or of elements, in one to three dimensions.
+class range {
+public:
+    constexpr explicit range(count x) : size_{x, 1, 1}, dimensions_{1} {}
+    constexpr range(count x, count y) : size_{x, y, 1}, dimensions_{2} {}
+    constexpr range(count x, count y, count z) : size_{x, y, z}, dimensions_{3} {}
+
+    /// States the size of a work-group.
+    [[nodiscard]] constexpr range local(count x, count y = 1, count z = 1,
+                                        call_site where = call_site::here()) const {
+        if (x == 0 || y == 0 || z == 0 || (dimensions_ < 2 && y != 1) || (dimensions_ < 3 && z != 1))
+            throw size_error{
+                "a group size",
+                where,
+                {"is ", +x, "x", +y, "x", +z, ", but needs a positive size in each of the range's ",
+                 dimensions_, " dimensions and in no other"}};
+        range r = *this;
+        r.local_ = {x, y, z};
+        return r;
+    }
+
+    /// Sets the first id in each dimension.
+    [[nodiscard]] constexpr range offset(count x, count y = 0, count z = 0,
+                                         call_site where = call_site::here()) const {
+        if ((dimensions_ < 2 && y != 0) || (dimensions_ < 3 && z != 0))
+            throw size_error{"an offset", where, {"has more dimensions than the range's ", dimensions_}};
+        range r = *this;
+        r.offset_ = {x, y, z};
+        return r;
+    }
+
+    /// Promises that the kernel is right at any power-of-two group size.
+    [[nodiscard]] constexpr range any_local() const {
+        range r = *this;
+        r.any_local_ = true;
+        return r;
+    }
+
+    /// Forbids slicing.
+    [[nodiscard]] constexpr range whole() const {
+        range r = *this;
+        r.whole_ = true;
+        return r;
+    }
+
+    constexpr unsigned dimensions() const { return dimensions_; }
+    constexpr const extent& size() const { return size_; }
+    constexpr const extent& first() const { return offset_; }
+    /// Zeros if none was stated.
+    constexpr const extent& stated_local() const { return local_; }
+    constexpr bool allows_any_local() const { return any_local_; }
+    constexpr bool is_whole() const { return whole_; }
+    constexpr bool empty() const { return size_[0] == 0 || size_[1] == 0 || size_[2] == 0; }
+    constexpr bool operator==(const range&) const = default;
+
+private:
+    extent size_, offset_{}, local_{};
+    unsigned dimensions_;
+    bool any_local_ = false, whole_ = false;
+};
+
+/// The first argument of a launch: a count or a range. It carries the call site.
+struct launch_range {
+    range value;
+    call_site where;
+
+    template <class Integer>
+    requires std::is_constructible_v<count, Integer>
+    constexpr launch_range(Integer items, call_site site = call_site::here())
+        : value{count{items, site}}, where{site} {}
+    constexpr launch_range(const range& r, call_site site = call_site::here()) : value{r}, where{site} {}
+    constexpr launch_range(count x, count y, call_site site = call_site::here()) : value{x, y}, where{site} {}
+    constexpr launch_range(count x, count y, count z, call_site site = call_site::here())
+        : value{x, y, z}, where{site} {}
+};
+
+namespace detail {
+
+/// `a * b`, or the largest value if that overflows.
+constexpr std::uint64_t saturating_product(std::uint64_t a, std::uint64_t b) {
+    return ((a | b) >> 32) != 0 && b != 0 && a > UINT64_MAX / b ? UINT64_MAX : a * b;
+}
+constexpr std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) {
+    return a + b < a ? UINT64_MAX : a + b;
+}
+constexpr std::uint64_t volume(const extent& e) {
+    return saturating_product(saturating_product(e[0], e[1]), e[2]);
+}
+constexpr std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
+
+/// "16x16" in two dimensions.
+inline std::string extent_text(const extent& e, unsigned dimensions) {
+    std::string out = join({e[0]});
+    for (unsigned d = 1; d < 3; ++d)
+        if (d < dimensions || e[d] > 1) out += join({"x", e[d]});
+    return out;
+}
+
+}  // namespace detail
+}  // namespace clsafe

@@ -1,0 +1,122 @@
+// What the library tells of launches, memory and time.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "detail/text.hpp"
+
+namespace clsafe {
+
+using seconds = std::chrono::duration<double>;
+
+/// What a kernel's code lets the library do.
+enum class kernel_kind : std::uint8_t {
+    independent,  ///< Nothing depends on the work-group: any size, padding and slices are safe.
+    cooperative,  ///< The work-group matters: its size is kept, and slices end at its borders.
+    unclear,      ///< It uses assembly or a vendor's built-in, and is treated as cooperative.
+    sealed,       ///< Its code cannot be read or copied, and it is launched as stated.
+};
+
+enum class bounds_check : std::uint8_t {
+    none,     ///< Not in this launch, or not a pointer.
+    partial,  ///< Some uses of the pointer could not be followed.
+    exact,
+};
+
+struct argument_report {
+    std::string name;
+    bounds_check bounds = bounds_check::none;
+    bool type_checked = true;  ///< False if neither the source nor the driver tells the parameter's type.
+    bool moved_to_global = false;
+};
+
+/// A kernel's latest launch.
+struct launch_report {
+    std::string kernel;
+    kernel_kind kind = kernel_kind::sealed;
+    bool careful = false;  ///< It was timed and waited for.
+    bool checked = false;  ///< Its accesses were checked, in `checked_slices` of its slices.
+    std::array<std::size_t, 3> global{};
+    std::array<std::size_t, 3> local{};  ///< Zeros if the driver chose.
+    std::uint64_t padding = 0;           ///< Work-items that were added and masked.
+    std::size_t slices = 0;
+    std::size_t checked_slices = 0;
+    seconds longest_slice{};  ///< This and `device_time` are measured in careful launches only.
+    seconds device_time{};
+    std::vector<std::size_t> pieces;  ///< Of `chunked` data: how many each device finished.
+    std::vector<argument_report> arguments;
+    std::vector<std::string> adaptations;  ///< Each with its reason.
+
+    std::string text() const {
+        using detail::join;
+        constexpr const char* kinds[] = {"independent", "cooperative", "unclear", "sealed"};
+        constexpr const char* checks[] = {"", " (partly checked)", " (checked)"};
+        std::string names;
+        for (const argument_report& a : arguments)
+            detail::list_item(names, join({a.name, checks[static_cast<int>(a.bounds)],
+                                           a.type_checked ? "" : " (type unknown)"}));
+        std::string out = join({kernel,
+                                "(",
+                                names,
+                                "): ",
+                                kinds[static_cast<int>(kind)],
+                                ", ",
+                                careful ? "careful" : "fast",
+                                "\n  range ",
+                                global[0],
+                                "x",
+                                global[1],
+                                "x",
+                                global[2],
+                                ", group ",
+                                local[0],
+                                "x",
+                                local[1],
+                                "x",
+                                local[2],
+                                ", padding ",
+                                padding,
+                                ", slices ",
+                                slices});
+        if (careful) out += ", longest " + detail::duration_text(longest_slice.count());
+        for (const std::string& adaptation : adaptations) out += "\n  " + adaptation;
+        return out;
+    }
+};
+
+/// The buffers and images of a context.
+struct memory_report {
+    struct site {
+        std::string where;  ///< "file:line"
+        std::size_t count = 0;
+        std::uint64_t bytes = 0;
+    };
+    std::uint64_t live_bytes = 0, peak_bytes = 0;
+    std::uint64_t pooled_bytes = 0;  ///< Released, and kept for reuse.
+    std::uint64_t device_bytes = 0;
+    std::vector<site> sites;  ///< Largest first.
+
+    std::string text(std::size_t most_sites = 5) const {
+        using detail::bytes_text;
+        std::string out = detail::join({"in use: ", bytes_text(live_bytes), " of ", bytes_text(device_bytes),
+                                        "; peak ", bytes_text(peak_bytes)});
+        for (std::size_t i = 0; i < sites.size() && i < most_sites; ++i)
+            out += detail::join(
+                {"\n  ", bytes_text(sites[i].bytes), " in ", sites[i].count, " made at ", sites[i].where});
+        return out;
+    }
+};
+
+/// One kernel's share of a queue's time.
+struct kernel_profile {
+    std::string kernel;
+    std::size_t launches = 0, slices = 0;
+    seconds device_time{}, longest_slice{};
+};
+
+}  // namespace clsafe

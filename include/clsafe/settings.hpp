@@ -1,0 +1,51 @@
+// What a queue or a launch can be told. An option set in code overrides the environment.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "report.hpp"
+
+namespace clsafe {
+
+/// Which launches have their memory accesses checked.
+enum class bounds : std::uint8_t {
+    when_new,  ///< Those that earlier clean launches do not vouch for, and samples of the rest.
+    always,
+    off,
+};
+
+struct settings {
+    std::optional<std::string> device{};     ///< CLSAFE_DEVICE
+    std::optional<seconds> slice{};          ///< CLSAFE_SLICE_MS
+    std::optional<clsafe::bounds> bounds{};  ///< CLSAFE_BOUNDS
+    std::optional<std::string> cache_dir{};  ///< CLSAFE_CACHE_DIR; empty turns the cache off
+    std::optional<std::string> trace{};      ///< CLSAFE_TRACE; empty turns it off
+    bool profile = false;                    ///< Time every launch, for `queue::profile`.
+    std::uint64_t max_allocation = 0;        ///< In bytes, in place of the limit that the device reports.
+};
+
+struct progress {
+    double fraction = 0;  ///< From 0 to 1.
+    double rate = 0;      ///< Work-items (times steps), or rounds, a second.
+    seconds elapsed{};
+    seconds remaining{};
+};
+
+/// A `std::stop_token`, or anything else with `stop_requested()`.
+class stop_condition {
+public:
+    stop_condition() = default;
+    template <class Token>
+    requires requires(const Token& token) { token.stop_requested(); }
+    stop_condition(Token token) : requested_{[token = std::move(token)] { return token.stop_requested(); }} {}
+
+    explicit operator bool() const { return requested_ && requested_(); }
+
+private:
+    std::function<bool()> requested_;
+};
+
+}  // namespace clsafe

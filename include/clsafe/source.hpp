@@ -1,0 +1,29 @@
+// OpenCL C that is known at compile time.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+namespace clsafe {
+
+/// A file that an embedded source includes.
+struct source_file {
+    std::string_view name;
+    std::string_view text;
+};
+
+struct source {
+    std::string_view text;
+    std::string_view name = "<source>";  ///< Cited in build logs and in `bounds_error`.
+    std::span<const source_file> includes;
+
+    template <std::size_t Size>
+    constexpr source(const char (&literal)[Size]) : text{literal, Size - 1} {}
+    constexpr source(std::string_view code) : text{code} {}
+    constexpr source(std::string_view code, std::string_view file_name,
+                     std::span<const source_file> files = {})
+        : text{code}, name{file_name}, includes{files} {}
+};
+
+}  // namespace clsafe
