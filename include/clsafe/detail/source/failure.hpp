@@ -1,0 +1,38 @@
+// The limits on source text, and how reading it fails at run time.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace clsafe::detail {
+
+inline constexpr std::size_t max_source_bytes = std::size_t{32}
+                                                << 20;           ///< With each include counted each time.
+inline constexpr std::size_t max_tokens = std::size_t{8} << 20;  ///< With every step of macro expansion.
+inline constexpr std::size_t max_include_depth = 64;
+inline constexpr std::size_t max_includes = 16384;
+inline constexpr int max_nesting = 256;
+
+/// Thrown inside this folder and caught at its entry points, which return it as data.
+struct source_failure {
+    std::string reason;
+    bool past_limit = false;
+};
+
+/// Counts one level of recursion for as long as it lives.
+class nesting {
+public:
+    explicit nesting(int& depth) : depth_{depth} {
+        if (depth_ >= max_nesting)
+            throw source_failure{"it nests more than " + std::to_string(max_nesting) + " levels deep", true};
+        ++depth_;
+    }
+    nesting(const nesting&) = delete;
+    nesting& operator=(const nesting&) = delete;
+    ~nesting() { --depth_; }
+
+private:
+    int& depth_;
+};
+
+}  // namespace clsafe::detail

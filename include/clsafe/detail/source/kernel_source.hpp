@@ -1,0 +1,80 @@
+// Everything that its source tells of one kernel.
+#pragma once
+
+#include <memory>
+
+#include "flow.hpp"
+
+namespace clsafe::detail {
+
+class kernel_source {
+public:
+    const unit& source;
+    const function& entry;
+    reach reached;
+    std::vector<parameter> parameters;
+    std::vector<int> slots;         ///< For each parameter: its place among the pointers, or -1.
+    std::vector<binding> pointers;  ///< The address space of each pointer parameter.
+    pointer_flow flow;
+
+    /// Null if the source has no such kernel, or its parameters cannot be read.
+    static std::unique_ptr<const kernel_source> read(const unit& source, std::string_view name) {
+        const function* const entry = source.text.failure ? nullptr : source.kernel_named(name);
+        if (entry == nullptr) return nullptr;
+        std::unique_ptr<kernel_source> k{new kernel_source{source, *entry}};
+        for (const token_range r : source.parameters_of(*entry)) {
+            parameter& p = k->parameters.emplace_back();
+            const std::string_view text = k->store_.keep(source.spelling(r));
+            if (!declaration_reader{source}.read(text, p)) return nullptr;
+            if (p.kind == binding::unknown) p.kind = binding::value;  // a type of the driver's own
+            k->slots.push_back(is_pointer(p.kind) ? static_cast<int>(k->pointers.size()) : -1);
+            if (is_pointer(p.kind)) k->pointers.push_back(p.kind);
+        }
+        k->flow = flow_walker::run(source, k->reached, k->pointers, k->slots);
+        return k;
+    }
+
+    /// The parameter's bit in an `origin_set`; 0 if it has none.
+    origin_set origin_of(std::size_t index) const {
+        const auto slot = static_cast<std::size_t>(slots[index]);
+        return slot < max_traced_pointers ? origin_set{1} << slot : 0;
+    }
+
+    bool is_used(std::size_t index) const {
+        for (std::size_t i = entry.body; i < entry.whole.end; ++i)
+            if (source[i].is(parameters[index].name)) return true;
+        return false;
+    }
+
+    /// 'f', 'i', 'u' or 'h' if the kernel always reads or writes that image with one such function, else 0.
+    char image_function_of(std::size_t index) const {
+        char found = 0;
+        for (std::size_t i = entry.body; i < entry.whole.end; ++i) {
+            const std::string_view word = source[i].text;
+            if (!word.starts_with("read_image") && !word.starts_with("write_image")) continue;
+            if (!source[i + 2].is(parameters[index].name) || !source[i + 3].is(',')) continue;
+            const std::string_view suffix = word.substr(word.find("image") + 5);
+            if (!one_of(suffix, "f i ui h") || (found != 0 && found != suffix[0])) return 0;
+            found = suffix[0];
+        }
+        return found;
+    }
+
+    /// Grows a set of `__constant` arguments by those that share a variable with them. It has `elsewhere`
+    /// if one of those variables also points to memory that cannot move.
+    origin_set moving_with(origin_set moved) const {
+        for (origin_set before = 0; before != moved;) {
+            before = moved;
+            for (const auto& [position, origins] : flow.constant_keywords)
+                if ((origins & moved & ~elsewhere) != 0) moved |= origins;
+        }
+        return moved;
+    }
+
+private:
+    kernel_source(const unit& u, const function& f) : source{u}, entry{f}, reached{u, f} {}
+
+    text_store store_;
+};
+
+}  // namespace clsafe::detail

@@ -1,0 +1,259 @@
+// Macro definition and expansion, by the rules of C99.
+#pragma once
+
+#include <algorithm>
+#include <forward_list>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "failure.hpp"
+#include "token.hpp"
+
+namespace clsafe::detail {
+
+using token_list = std::vector<token>;
+using token_span = std::span<const token>;
+
+/// Owns the text that tokens point into.
+class text_store {
+public:
+    std::string_view keep(std::string text) { return texts_.emplace_front(std::move(text)); }
+
+private:
+    std::forward_list<std::string> texts_;
+};
+
+inline std::string spell(token_span tokens) {
+    std::string out;
+    for (const token& t : tokens) out.append(t.text).append(1, ' ');
+    if (!out.empty()) out.pop_back();
+    return out;
+}
+
+/// Where expansion takes its tokens from.
+class token_source {
+public:
+    virtual token next() = 0;
+
+protected:
+    ~token_source() = default;
+};
+
+class macro_table {
+public:
+    explicit macro_table(text_store& store) : store_{&store} {}
+
+    /// `line` is what follows `#define`.
+    void define(token_span line) {
+        if (line.empty() || !line[0].is_word()) throw source_failure{"a #define has no name"};
+        macro& m = all_.emplace_front();
+        std::size_t at = 1;
+        m.function_like = line.size() > 1 && line[1].is('(') && !line[1].after_space;
+        if (m.function_like) {
+            for (++at; at < line.size() && !line[at].is(')'); ++at) {
+                m.variadic |= line[at].is("...");
+                if (line[at].is_word()) m.parameters.push_back(line[at].text);
+                if (line[at].is("...") && !line[at - 1].is_word()) m.parameters.emplace_back("__VA_ARGS__");
+            }
+            if (at++ == line.size() || m.parameters.size() > 1024)
+                throw source_failure{"a #define is malformed"};
+        }
+        m.body.assign(line.begin() + static_cast<std::ptrdiff_t>(at), line.end());
+        by_name_[line[0].text] = &m;
+    }
+
+    void undefine(std::string_view name) { by_name_[name] = nullptr; }
+    bool defined(std::string_view name) const { return find(name) != nullptr; }
+    /// Whether the source has said anything of the name. If not, the device's compiler may define it.
+    bool mentioned(std::string_view name) const { return by_name_.contains(name); }
+
+    /// In a condition, the operand of `defined` is left as it is.
+    token_list expand(token_span input, bool condition = false) {
+        struct from_span final : token_source {
+            token_span rest;
+            token next() override {
+                const token t = rest.empty() ? token{} : rest.front();
+                rest = rest.subspan(rest.empty() ? 0 : 1);
+                return t;
+            }
+        } source;
+        source.rest = input;
+        return expand(source, condition);
+    }
+
+    token_list expand(token_source& source, bool condition = false) {
+        const nesting level{depth_};
+        stream in{&source, {}, {}};
+        token_list out;
+        for (token t = read(in); t; t = read(in)) {
+            if (condition && t.is("defined")) {
+                out.push_back(t);
+                if (t = read(in); t.is('(')) out.push_back(t), t = read(in);
+                t.no_expand = true;
+            } else if (t.is_word() && !t.no_expand && replace(t, in)) {
+                continue;
+            }
+            if (t) out.push_back(t);
+        }
+        return out;
+    }
+
+private:
+    struct macro {
+        std::vector<std::string_view> parameters;
+        token_list body;
+        bool function_like = false, variadic = false, expanding = false;
+    };
+    /// `pending` holds replacements in reverse; an end token in it closes the newest macro of `open`.
+    struct stream {
+        token_source* source;
+        token_list pending;
+        std::vector<macro*> open;
+    };
+
+    macro* find(std::string_view name) const {
+        const auto found = by_name_.find(name);
+        return found == by_name_.end() ? nullptr : found->second;
+    }
+
+    void spend(std::size_t tokens) {
+        spent_ += tokens;
+        if (spent_ > max_tokens)
+            throw source_failure{join({"it expands to more than ", max_tokens, " tokens"}), true};
+    }
+
+    token read(stream& in) {
+        token t;
+        while (!t && !in.pending.empty()) {
+            t = in.pending.back();
+            in.pending.pop_back();
+            if (!t) in.open.back()->expanding = false, in.open.pop_back();
+        }
+        if (!t) t = in.source->next(), spend(1);
+        if (const macro* m = t.is_word() ? find(t.text) : nullptr) t.no_expand |= m->expanding;
+        return t;
+    }
+
+    bool replace(token& name, stream& in) {
+        macro* const m = find(name.text);
+        if (m == nullptr) {
+            if (name.is("__LINE__")) name = made(join({name.line}), name);
+            if (name.is("__COUNTER__")) name = made(join({counter_++}), name);
+            return false;
+        }
+        std::vector<token_list> arguments;
+        if (m->function_like) {
+            const token after = read(in);
+            if (!after.is('(')) {
+                if (after) in.pending.push_back(after);
+                return false;
+            }
+            arguments = collect(*m, name, in);
+        }
+        token_list body = substitute(*m, arguments, name);
+        if (!body.empty()) body.front().after_space = name.after_space;
+        m->expanding = true;
+        in.open.push_back(m);
+        in.pending.emplace_back();
+        in.pending.insert(in.pending.end(), body.rbegin(), body.rend());
+        return true;
+    }
+
+    std::vector<token_list> collect(const macro& m, const token& name, stream& in) {
+        std::vector<token_list> arguments(1);
+        int depth = 0;
+        for (token t = read(in); depth > 0 || !t.is(')'); t = read(in)) {
+            if (!t) throw source_failure{join({"the arguments of ", name.text, " do not end"})};
+            depth += t.is('(') ? 1 : t.is(')') ? -1 : 0;
+            if (depth == 0 && t.is(',') && !(m.variadic && arguments.size() == m.parameters.size()))
+                arguments.emplace_back();
+            else
+                arguments.back().push_back(t);
+        }
+        if (m.variadic && arguments.size() + 1 == m.parameters.size()) arguments.emplace_back();
+        if (m.parameters.empty() && arguments[0].empty()) arguments.pop_back();
+        if (arguments.size() != m.parameters.size())
+            throw source_failure{join({name.text, " has the wrong number of arguments"})};
+        return arguments;
+    }
+
+    token_list substitute(const macro& m, const std::vector<token_list>& arguments, const token& name) {
+        const auto position = [&](const token& t) {
+            return static_cast<std::size_t>(std::find(m.parameters.begin(), m.parameters.end(), t.text) -
+                                            m.parameters.begin());
+        };
+        std::vector<token_list> expanded(arguments.size());
+        std::vector<bool> is_expanded(arguments.size());
+        token_list out;
+        bool paste = false, left_empty = false;
+        for (std::size_t i = 0; i < m.body.size(); ++i) {
+            token t = m.body[i];
+            if (t.is("__VA_OPT__")) throw source_failure{"it uses __VA_OPT__"};
+            if (t.is("##")) {
+                paste = true;
+                continue;
+            }
+            t.line = name.line, t.file = name.file;
+            const bool last = i + 1 == m.body.size();
+            token_span piece{&t, 1};
+            const std::size_t p = position(t);
+            if (t.is('#') && !last && position(m.body[i + 1]) < arguments.size()) {
+                t = stringized(arguments[position(m.body[++i])], t);
+            } else if (p < arguments.size() && (paste || (!last && m.body[i + 1].is("##")))) {
+                piece = arguments[p];
+                // `, ## __VA_ARGS__` drops the comma before nothing, and pastes nothing.
+                if (paste && m.variadic && p + 1 == arguments.size() && !out.empty() && out.back().is(',')) {
+                    paste = false;
+                    if (piece.empty()) out.pop_back();
+                }
+            } else if (p < arguments.size()) {
+                if (!is_expanded[p]) expanded[p] = expand(arguments[p]), is_expanded[p] = true;
+                piece = expanded[p];
+            }
+            spend(piece.size() + 1);
+            const bool empty = piece.empty() && (!paste || left_empty);
+            const std::size_t start = out.size();
+            if (paste && !left_empty && !piece.empty() && !out.empty()) {
+                out.back() = made(join({out.back().text, piece.front().text}), out.back());
+                out.insert(out.end(), piece.begin() + 1, piece.end());
+            } else if (!piece.empty()) {
+                out.insert(out.end(), piece.begin(), piece.end());
+                out[start].after_space = t.after_space;
+            }
+            paste = false, left_empty = empty;
+        }
+        return out;
+    }
+
+    token stringized(const token_list& argument, const token& at) {
+        std::string text;
+        for (const token& t : argument) {
+            if (t.after_space && !text.empty()) text += ' ';
+            for (const char c : t.text) {
+                if (t.kind == token_kind::literal && (c == '"' || c == '\\')) text += '\\';
+                text += c;
+            }
+        }
+        return made(join({"\"", text, "\""}), at);
+    }
+
+    token made(std::string text, const token& at) {
+        spend(text.size() / 4);
+        lexer in{store_->keep(std::move(text))};
+        token t = in.next();
+        if (!t || in.next()) throw source_failure{"## does not give one token"};
+        t.line = at.line, t.file = at.file, t.after_space = at.after_space;
+        return t;
+    }
+
+    text_store* store_;
+    std::forward_list<macro> all_;
+    std::unordered_map<std::string_view, macro*> by_name_;
+    std::size_t spent_ = 0;
+    int depth_ = 0;
+    int counter_ = 0;
+};
+
+}  // namespace clsafe::detail

@@ -1,0 +1,291 @@
+// The run-time preprocessor. Analysis and rewriting see its tokens, so no macro hides anything from them.
+//
+// The device's compiler has macros of its own. A condition that depends on a name which the source never
+// mentions is therefore a question for that compiler: it is guessed, and the caller has the guess checked.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "condition.hpp"
+
+namespace clsafe::detail {
+
+struct named_text {
+    std::string name;
+    std::string text;
+    bool operator==(const named_text&) const = default;
+};
+
+using answers = std::map<std::string, bool>;
+
+struct source_environment {
+    std::string defines;  ///< `#define` lines that come before the source.
+    /// Finds an included file from its name as written and the name of the file that includes it.
+    std::function<std::optional<named_text>(std::string_view, const std::string&)> find_include;
+    answers known;              ///< Conditions that the device's compiler has decided.
+    std::string likely_macros;  ///< The names that it probably defines, separated by spaces.
+};
+
+struct preprocessed {
+    text_store store;
+    token_list tokens;
+    std::vector<std::string> files;  ///< Indexed by `token::file`.
+    std::string flat;  ///< The text as written, with includes in place: what the driver is given.
+    answers guesses;
+    std::optional<source_failure> failure;  ///< If set, the tokens are unusable.
+};
+
+/// The text with plain line breaks, no byte-order mark, and no splice inside a token.
+inline std::string clean_text(std::string_view text) {
+    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    text = text.substr(0, text.find_last_not_of(std::string_view{"\0\x1a", 2}) + 1);
+    std::string out;
+    out.reserve(text.size() + 2);
+    std::size_t deferred = 0;  // Splices move to the next space, which keeps later line numbers.
+    const char* const end = text.data() + text.size();
+    for (const char* p = text.data(); p != end;) {
+        if (const std::size_t length = splice_length(p, end)) {
+            p += length;
+            if (!out.empty() && p != end && may_share_token(out.back(), *p))
+                ++deferred;
+            else
+                out += "\\\n";
+            continue;
+        }
+        const char c = *p++;
+        for (; deferred > 0 && (c == ' ' || c == '\n' || c == '\r'); --deferred) out += "\\\n";
+        if (c == '\r' && p != end && *p == '\n') continue;
+        out += c == '\r' ? '\n' : c;
+    }
+    return out += "\n\n";
+}
+
+class preprocessor final : token_source {
+public:
+    static preprocessed run(const named_text& main, const source_environment& environment) {
+        preprocessed out;
+        preprocessor p{out, environment};
+        try {
+            p.enter(main);
+            p.enter({"<options>", environment.defines});
+            out.tokens = p.macros_.expand(p);
+            if (!p.branches_.empty()) throw source_failure{"an #if has no #endif"};
+        } catch (source_failure& failure) {
+            out.failure = std::move(failure);
+            if (!out.failure->past_limit) p.finish_text();
+        }
+        return out;
+    }
+
+private:
+    struct open_file {
+        std::string name;
+        std::string_view uncopied;  ///< What `flat` does not have yet.
+        lexer in;
+        std::uint32_t shown_as;   ///< The entry of `files` that tokens cite.
+        std::uint32_t resume_as;  ///< The entry and line at which `uncopied` starts.
+        std::uint32_t resume_line;
+    };
+    struct branch {
+        bool active, taken;
+    };
+
+    preprocessor(preprocessed& out, const source_environment& environment)
+        : out_{&out}, environment_{&environment}, macros_{out.store} {}
+
+    std::uint32_t file_number(std::string_view name) {
+        out_->files.emplace_back(name);
+        return static_cast<std::uint32_t>(out_->files.size() - 1);
+    }
+
+    void enter(const named_text& file) {
+        bytes_ += file.text.size();
+        if (bytes_ > max_source_bytes)
+            throw source_failure{join({"with its includes it is larger than ", bytes_text(max_source_bytes)}),
+                                 true};
+        if (open_.size() > max_include_depth || ++includes_ > max_includes)
+            throw source_failure{join({"it has more than ", max_include_depth, " nested or ", max_includes,
+                                       " includes in all, at ", file.name, "; does a file include itself?"}),
+                                 true};
+        const std::string_view text = out_->store.keep(clean_text(file.text));
+        if (contains(text, std::string_view{"\0", 1}))
+            throw source_failure{join({file.name, " holds zero bytes; save it as UTF-8, not UTF-16"}), true};
+        const std::uint32_t number = file_number(file.name);
+        open_.push_back({file.name, text, lexer{text}, number, number, 1});
+    }
+
+    /// Copies the current file up to `end`, and drops what follows up to `resume`.
+    void copy_text(const char* end, const char* resume) {
+        open_file& file = open_.back();
+        out_->flat += join({"\n#line ", file.resume_line, " ", c_literal(out_->files[file.resume_as]), "\n",
+                            text_between(file.uncopied.data(), end)});
+        file.uncopied = text_between(resume, file.uncopied.data() + file.uncopied.size());
+        file.resume_as = file.shown_as;
+        file.resume_line = file.in.line();
+    }
+
+    void leave() {
+        const char* const end = open_.back().uncopied.data() + open_.back().uncopied.size();
+        copy_text(end, end);
+        open_.pop_back();
+    }
+
+    void finish_text() {
+        while (!open_.empty()) leave();
+    }
+
+    bool active() const { return branches_.empty() || branches_.back().active; }
+
+    token next() override {
+        while (!open_.empty()) {
+            token t = read();
+            if (!t) {
+                leave();
+            } else if (t.is('#') && t.starts_line) {
+                if (const token pragma = directive(t)) return pragma;
+            } else if (active()) {
+                return t;
+            }
+        }
+        return {};
+    }
+
+    token read() {
+        token t = open_.back().in.next();
+        t.file = open_.back().shown_as;
+        return t;
+    }
+
+    token directive(const token& hash) {
+        token_list line;
+        for (token t = open_.back().in.peek(); t && !t.starts_line; t = open_.back().in.peek())
+            line.push_back(read());
+        if (line.empty()) return {};
+        const token name = line.front();
+        const token_span rest = token_span{line}.subspan(1);
+        if (one_of(name.text, "if ifdef ifndef elif elifdef elifndef else endif"))
+            return conditional(name, rest), token{};
+        if (!active()) return {};
+        if (name.is("define")) macros_.define(rest);
+        if (name.is("undef") && !rest.empty()) macros_.undefine(rest[0].text);
+        if (name.is("include")) include(hash, rest);
+        if (name.is("line")) renumber(macros_.expand(rest));
+        if (name.kind == token_kind::number) renumber(line);
+        return name.is("pragma") && !rest.empty() ? pragma(hash, rest) : token{};
+    }
+
+    token pragma(token hash, token_span rest) {
+        if (rest[0].is("once")) {
+            once_.insert(open_.back().name);
+            copy_text(hash.text.data(), open_.back().in.position());
+            return {};
+        }
+        if (rest[0].is("push_macro") || rest[0].is("pop_macro"))
+            throw source_failure{"it uses #pragma push_macro"};
+        const bool fixed_words = rest[0].is("OPENCL") || rest[0].is("STDC");
+        const std::string operands =
+            fixed_words ? spell(rest.subspan(1)) : spell(macros_.expand(rest.subspan(1)));
+        hash.text = out_->store.keep(join({"#pragma ", rest[0].text, " ", operands}));
+        hash.kind = token_kind::pragma;
+        hash.single = 0;
+        return hash;
+    }
+
+    void renumber(const token_list& operands) {
+        if (operands.empty() || operands[0].kind != token_kind::number) return;
+        std::uint32_t line = 0;
+        for (const char digit : operands[0].text) line = line * 10 + static_cast<std::uint32_t>(digit - '0');
+        open_.back().in.set_line(line - 1);
+        if (operands.size() > 1 && operands[1].kind == token_kind::literal)
+            open_.back().shown_as = file_number(operands[1].text.substr(1, operands[1].text.size() - 2));
+    }
+
+    void include(const token& hash, token_span rest) {
+        std::string written;
+        for (const token& t :
+             !rest.empty() && rest[0].is_word() ? macros_.expand(rest) : token_list(rest.begin(), rest.end()))
+            written.append(t.after_space && !written.empty() ? " " : "").append(t.text);
+        const std::size_t close = written.find_first_of("\">", 1);
+        const std::optional<named_text> file =
+            close != std::string::npos && environment_->find_include
+                ? environment_->find_include(std::string_view{written}.substr(1, close - 1),
+                                             open_.back().name)
+                : std::nullopt;
+        // The driver may have the file. Later includes are still put in place for it.
+        if (!file)
+            return void(out_->failure = source_failure{join({"its include ", written, " was not found"})});
+        copy_text(hash.text.data(), open_.back().in.position());
+        if (!once_.contains(file->name)) enter(*file);
+    }
+
+    void conditional(const token& name, token_span rest) {
+        if (name.text.starts_with("if")) branches_.push_back({false, !active()});
+        if (branches_.empty()) throw source_failure{join({"an #", name.text, " has no #if"})};
+        if (name.is("endif")) return branches_.pop_back();
+        const bool holds = !branches_.back().taken && (name.is("else") || test(name, rest));
+        branches_.back() = {holds, branches_.back().taken || holds};
+    }
+
+    bool test(const token& name, token_span rest) {
+        if (!name.text.ends_with("def")) return decide(macros_.expand(rest, true));
+        if (rest.empty()) throw source_failure{"an #ifdef has no name"};
+        return decide({lexer{"defined"}.next(), rest[0]}) != name.text.ends_with("ndef");
+    }
+
+    bool decide(const token_list& tokens) {
+        const auto truth = [](bool value) { return lexer{value ? "1" : "0"}.next(); };
+        token_list question, guess;
+        bool open = false;
+        for (std::size_t i = 0; i < tokens.size(); ++i) {
+            const std::size_t first = i;
+            token value = tokens[i];
+            bool known = true;
+            if (value.is("defined")) {
+                const std::size_t bracketed = i + 1 < tokens.size() && tokens[i + 1].is('(') ? 1 : 0;
+                i += 1 + 2 * bracketed;
+                if (i >= tokens.size()) throw source_failure{"`defined` has no name"};
+                const std::string_view macro = tokens[i - bracketed].text;
+                known = macros_.mentioned(macro);
+                value = truth(known ? macros_.defined(macro) : one_of(macro, environment_->likely_macros));
+            } else if (value.is_word()) {
+                known = macros_.mentioned(value.text);
+                value = truth(false);
+            }
+            open |= !known;
+            guess.push_back(value);
+            for (std::size_t j = known ? i : first; j <= i; ++j)
+                question.push_back(known ? value : tokens[j]);
+        }
+        const std::optional<bool> value = condition::evaluate(guess);
+        if (value && !open) return *value;
+        const std::string text = spell(question);
+        if (const auto answer = environment_->known.find(text); answer != environment_->known.end())
+            return answer->second;
+        return out_->guesses[text] = value.value_or(false);
+    }
+
+    preprocessed* out_;
+    const source_environment* environment_;
+    macro_table macros_;
+    std::vector<open_file> open_;
+    std::vector<branch> branches_;
+    std::set<std::string> once_;
+    std::size_t bytes_ = 0, includes_ = 0;
+};
+
+inline constexpr std::string_view wrong_guess_prefix = "clsafe_wrong_guess_";
+
+/// Source that defines the kernel `wrong_guess_prefix` + i exactly if guess i is wrong.
+inline std::string guess_checks(const answers& guesses) {
+    std::string out;
+    std::size_t i = 0;
+    for (const auto& [question, guess] : guesses)
+        out += join({"#if ", guess ? "!(" : "(", question, ")\n__kernel void ", wrong_guess_prefix, i++,
+                     "(__global int* p) { *p = 0; }\n#endif\n"});
+    return out;
+}
+
+}  // namespace clsafe::detail
