@@ -1,0 +1,105 @@
+// Predicts a launch's time from like launches that were timed.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace clsafe::detail {
+
+/// What a launch's cost may depend on. The lengths are the same for every launch of a kernel.
+struct magnitudes {
+    std::vector<double> counts;  ///< The range and the integers, with their signs and never within (-1, 1).
+    std::vector<double> reals;   ///< The absolute values of floating-point scalars.
+};
+
+struct prediction {
+    double seconds = -1;  ///< Negative if no launch was like this one.
+    double peak = 0;      ///< The most seconds that one work-item took for one step.
+    bool known() const { return seconds >= 0; }
+};
+
+class time_history {
+public:
+    /// The cost of a kernel with no loop is bounded by its range, which is then its only magnitude.
+    void assume_no_loops() { straight_ = true; }
+
+    prediction predict(const magnitudes& now) const {
+        const match m = closest(now);
+        return m.found == nullptr
+                   ? prediction{}
+                   : prediction{m.found->seconds * m.growth, m.found->peak * (straight_ ? 1 : m.growth)};
+    }
+
+    void record(const magnitudes& now, double seconds, double peak, double budget) {
+        for (entry& e : entries_) {
+            const bool negligible = std::max(e.seconds, seconds) < budget / 64;
+            const bool alike = negligible || (seconds < 4 * e.seconds && e.seconds < 4 * seconds);
+            const bool within = covers(e, now, 1);
+            if (e.counts != now.counts || !(alike || within)) continue;
+            // One set of reals does not speak for the rest of an entry's span, so that keeps its dearest
+            // time.
+            const bool point = within && e.lowest == e.highest;
+            e.seconds = point ? seconds : std::max(e.seconds, seconds);
+            e.peak = point ? peak : std::max(e.peak, peak);
+            for (std::size_t i = 0; i < now.reals.size(); ++i) {
+                e.lowest[i] = std::min(e.lowest[i], now.reals[i]);
+                e.highest[i] = std::max(e.highest[i], now.reals[i]);
+            }
+            return;
+        }
+        if (const prediction p = predict(now); p.known() && p.seconds <= budget && seconds <= 2 * p.seconds)
+            return;
+        if (entries_.size() < capacity) entries_.emplace_back();
+        entries_[recorded_++ % capacity] = {now.counts, now.reals, now.reals, seconds, peak};
+    }
+
+private:
+    static constexpr std::size_t capacity = 128;
+    struct entry {
+        std::vector<double> counts, lowest, highest;
+        double seconds = 0, peak = 0;
+    };
+    struct match {
+        const entry* found = nullptr;
+        double growth = 1, distance = 1;
+    };
+
+    static bool covers(const entry& e, const magnitudes& now, double factor) {
+        for (std::size_t i = 0; i < now.reals.size(); ++i)
+            if (now.reals[i] * factor < e.lowest[i] || now.reals[i] > e.highest[i] * factor) return false;
+        return true;
+    }
+
+    match compare(const entry& e, const magnitudes& now) const {
+        match m{&e};
+        if (e.counts.size() != now.counts.size() || e.lowest.size() != now.reals.size()) return {};
+        for (std::size_t i = 0; i < now.counts.size(); ++i) {
+            if (now.counts[i] == e.counts[i]) continue;
+            const double ratio = now.counts[i] / e.counts[i];
+            if (ratio > 2 || (ratio < 0.5 && !straight_)) return {};
+            m.growth *= std::max(ratio, 1.0);
+            m.distance *= std::max(ratio, 1 / ratio);
+        }
+        return covers(e, now, 2) ? m : match{};
+    }
+
+    match closest(const magnitudes& now) const {
+        match best;
+        for (const entry& e : entries_) {
+            match m = compare(e, now);
+            if (m.found == nullptr) continue;
+            if (!covers(e, now, 1)) m.distance *= 2;
+            if (best.found == nullptr || m.distance < best.distance ||
+                (m.distance == best.distance && e.seconds > best.found->seconds))
+                best = m;
+        }
+        return best;
+    }
+
+    std::vector<entry> entries_;
+    std::size_t recorded_ = 0;
+    bool straight_ = false;
+};
+
+}  // namespace clsafe::detail
