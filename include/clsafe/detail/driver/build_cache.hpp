@@ -1,0 +1,109 @@
+// Program binaries on disk. An entry holds its whole key and a checksum, and appears by renaming,
+// so a stale, damaged or half-written one is only a miss. No failure here is ever an error.
+#pragma once
+
+#include <algorithm>
+#include <map>
+
+#include "calls.hpp"
+#include "files.hpp"
+
+namespace clsafe::detail {
+
+class build_cache {
+public:
+    static constexpr std::uint64_t most_bytes = std::uint64_t{256} << 20;
+
+    /// With no `chosen` folder, the user's cache folder; with an empty one, no cache.
+    explicit build_cache(const std::optional<std::string>& chosen)
+        : folder_{path_of(chosen ? *chosen : default_folder())}, eager_{chosen.has_value()} {}
+
+    static std::string encode(std::string_view key, std::string_view binary) {
+        return join({"clsafe 1 ", key.size(), " ", hash_text(binary), "\n", key, binary});
+    }
+
+    /// The binary in an entry, or nothing.
+    static std::string_view decode(std::string_view entry, std::string_view key) {
+        const std::size_t header = entry.find('\n') + 1;
+        if (header == 0 || entry.size() < header + key.size()) return {};
+        const std::string_view binary = entry.substr(header + key.size());
+        return entry == encode(key, binary) ? binary : std::string_view{};
+    }
+
+    std::string load(std::string_view key) const {
+        if (folder_.empty()) return {};
+        const std::string entry = read_file(path(key), most_bytes / 4).value_or("");
+        std::string binary{decode(entry, key)};
+        std::error_code ignored;
+        if (!binary.empty())
+            std::filesystem::last_write_time(path(key), std::filesystem::file_time_type::clock::now(),
+                                             ignored);
+        return binary;
+    }
+
+    /// Getting a binary can cost many builds, so unless the folder was asked for, a first build only leaves a
+    /// mark.
+    bool wants(std::string_view key) const {
+        std::error_code ignored;
+        if (folder_.empty()) return false;
+        const bool seen = std::filesystem::exists(path(key), ignored);
+        return write(key, "") && (seen || eager_);
+    }
+
+    void store(std::string_view key, std::string_view binary) const {
+        if (!binary.empty() && key.size() + binary.size() < most_bytes / 4 && write(key, encode(key, binary)))
+            prune();
+    }
+
+private:
+    static std::string default_folder() {
+        for (const auto& [variable, below] :
+             {std::pair{"XDG_CACHE_HOME", ""}, {"LOCALAPPDATA", ""}, {"HOME", "/.cache"}})
+            if (const std::string base = environment(variable).value_or(""); !base.empty())
+                return join({base, below, "/clsafe"});
+        return {};
+    }
+
+    std::filesystem::path path(std::string_view key) const {
+        return folder_ / join({hash_text(key), ".clsafe"});
+    }
+
+    bool write(std::string_view key, std::string_view entry) const {
+        std::error_code failed;
+        std::filesystem::create_directories(folder_, failed);
+        const auto unique =
+            static_cast<std::uint64_t>(now() * 1e9) ^ reinterpret_cast<std::uintptr_t>(&failed);
+        const std::filesystem::path draft = folder_ / join({"draft-", unique, ".clsafe"});
+        file_ptr file = open_file(draft, true);
+        if (!file) return false;
+        const bool whole = std::fwrite(entry.data(), 1, entry.size(), file.get()) == entry.size() &&
+                           std::fflush(file.get()) == 0;
+        file.reset();
+        if (whole) std::filesystem::rename(draft, path(key), failed);
+        if (whole && !failed && entry.empty() && unique % 32 == 0) prune();
+        if (whole && !failed) return true;
+        std::filesystem::remove(draft, failed);
+        return false;
+    }
+
+    /// Removes the entries used longest ago. Each counts as at least 64 KiB, which bounds their number too.
+    void prune() const {
+        std::multimap<std::filesystem::file_time_type, std::pair<std::filesystem::path, std::uint64_t>>
+            by_age;
+        std::uint64_t total = 0;
+        std::error_code failed, ignored;
+        for (std::filesystem::directory_iterator i{folder_, failed}, end; !failed && i != end;
+             i.increment(failed)) {
+            if (i->path().extension() != ".clsafe") continue;
+            const std::uint64_t bytes = std::max<std::uint64_t>(i->file_size(ignored), 65536);
+            if (!ignored) total += bytes, by_age.insert({i->last_write_time(ignored), {i->path(), bytes}});
+        }
+        for (auto i = by_age.begin(); i != by_age.end() && total > most_bytes; total -= (i++)->second.second)
+            std::filesystem::remove(i->second.first, ignored);
+    }
+
+    std::filesystem::path folder_;
+    bool eager_;
+};
+
+}  // namespace clsafe::detail

@@ -1,0 +1,92 @@
+// Text or a binary in, a built `cl_program` out.
+#pragma once
+
+#include "build_cache.hpp"
+#include "queue_state.hpp"
+
+namespace clsafe::detail {
+
+struct built_program {
+    handle<cl_program> native;  ///< Null if the compiler refused it.
+    std::string log;
+};
+
+inline built_program finish_build(const queue_state& q, handle<cl_program> program,
+                                  const std::string& options, call_site where) {
+    const cl_int status = clBuildProgram(program.get(), 1, &q.device().id, options.c_str(), nullptr, nullptr);
+    if (status == CL_SUCCESS) return {std::move(program), {}};
+    if (status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY) require(status, "a build", where);
+    std::string log =
+        query_text(where, clGetProgramBuildInfo, program.get(), q.device().id, cl_uint{CL_PROGRAM_BUILD_LOG});
+    log.erase(log.find_last_not_of(" \n") + 1);
+    if (status != CL_BUILD_PROGRAM_FAILURE)
+        log += join({"\nthe driver answered ", status_text(status), " to the options '", options, "'"});
+    return {{}, log};
+}
+
+inline built_program compile_binary(const queue_state& q, std::string_view binary, const std::string& options,
+                                    call_site where) {
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    const std::size_t size = binary.size();
+    cl_int status = CL_SUCCESS;
+    auto program = q.context->own(clCreateProgramWithBinary(q.context->native.get(), 1, &q.device().id, &size,
+                                                            &bytes, nullptr, &status));
+    if (status != CL_SUCCESS) return {{}, "the driver does not accept the binary: " + status_text(status)};
+    return finish_build(q, std::move(program), options, where);
+}
+
+inline std::string program_binary(cl_program program, cl_device_id device, call_site where) {
+    const auto devices =
+        query_list<cl_device_id>(where, clGetProgramInfo, program, cl_uint{CL_PROGRAM_DEVICES});
+    const auto sizes =
+        query_list<std::size_t>(where, clGetProgramInfo, program, cl_uint{CL_PROGRAM_BINARY_SIZES});
+    std::vector<std::string> binaries;
+    std::vector<char*> targets;
+    binaries.reserve(sizes.size());
+    for (const std::size_t size : sizes) targets.push_back(binaries.emplace_back(size, '\0').data());
+    require(clGetProgramInfo(program, CL_PROGRAM_BINARIES, targets.size() * sizeof(char*), targets.data(),
+                             nullptr),
+            "getting a binary", where);
+    const auto index =
+        static_cast<std::size_t>(std::find(devices.begin(), devices.end(), device) - devices.begin());
+    return binaries.empty() ? std::string{} : std::move(binaries[index < binaries.size() ? index : 0]);
+}
+
+inline std::vector<std::string> kernels_in(cl_program program, call_site where) {
+    std::vector<std::string> names;
+    if (query<std::size_t>(where, clGetProgramInfo, program, cl_uint{CL_PROGRAM_NUM_KERNELS}) == 0)
+        return names;
+    const std::string list =
+        query_text(where, clGetProgramInfo, program, cl_uint{CL_PROGRAM_KERNEL_NAMES}) + ';';
+    for (std::size_t at = 0, end; (end = list.find(';', at)) != std::string::npos; at = end + 1)
+        if (end > at) names.push_back(list.substr(at, end - at));
+    return names;
+}
+
+/// `text` must include no file, or `cacheable` be false, since it is all that the cache can see.
+inline built_program compile(const queue_state& q, const std::string& text, const std::string& options,
+                             bool cacheable, std::string_view label, call_site where) {
+    q.context->health->require_alive("a build", where);
+    const traced span{q, "build", label, where};
+    const device_info& d = q.device();
+    const build_cache cache{cacheable && d.type != device_type::simulator ? q.options.cache_dir
+                                                                          : std::string{}};
+    const std::string key = join({d.platform_name, "\n", d.name, "\n", d.version, "\n", d.driver_version,
+                                  "\n", d.extensions, "\n", options, "\n", text});
+    if (const std::string binary = cache.load(key); !binary.empty())
+        if (built_program cached = compile_binary(q, binary, options, where); cached.native) return cached;
+
+    const double start = now();
+    const char* code = text.c_str();
+    cl_int status = CL_SUCCESS;
+    auto program =
+        q.context->own(clCreateProgramWithSource(q.context->native.get(), 1, &code, nullptr, &status));
+    require(status, "a build", where);
+    built_program built = finish_build(q, std::move(program), options, where);
+    // A driver that builds this fast has a good cache of its own.
+    if (built.native && now() - start > 0.01 && cache.wants(key))
+        cache.store(key, program_binary(built.native.get(), d.id, where));
+    return built;
+}
+
+}  // namespace clsafe::detail

@@ -1,0 +1,134 @@
+// A device and its context, shared by all queues on them.
+#pragma once
+
+#include <set>
+
+#include "devices.hpp"
+#include "health.hpp"
+
+namespace clsafe::detail {
+
+/// A command queue. Memory remembers the lane that last used it, and keeps it alive to be ordered after it.
+struct lane {
+    handle<cl_command_queue> native;
+    command_log log;
+};
+
+/// A `cl_mem`, in use or in the pool.
+struct block {
+    handle<cl_mem> native;
+    std::size_t capacity = 0;
+    std::uint64_t id = unique_number();  ///< Handles are reused by drivers; this is not.
+    std::shared_ptr<lane> last_lane;
+};
+
+/// Parts of a context that the layers above add when first needed. They go before the context does.
+struct context_part {
+    virtual ~context_part() = default;
+};
+
+struct context_state {
+    std::shared_ptr<device_health> health = std::make_shared<device_health>();
+    device_info device;
+    handle<cl_context> native;
+
+    /// Held while commands are enqueued and while the members below change; never while waiting.
+    std::mutex mutex;
+    std::vector<std::weak_ptr<lane>> lanes;
+    std::set<const allocation*> live;
+    std::uint64_t live_bytes = 0, peak_bytes = 0, pooled_bytes = 0;
+    std::vector<block> pool;  ///< Oldest first.
+    std::vector<std::pair<const char*, std::size_t>> pinned;
+    std::set<std::string, std::less<>> kernel_names;
+    std::unique_ptr<context_part> programs, staging;
+
+    template <class Object>
+    handle<Object*> own(Object* object) const {
+        return handle<Object*>{object, releaser{&health->lost}};
+    }
+
+    template <class Part>
+    Part& part(std::unique_ptr<context_part>& slot) {
+        const std::lock_guard lock{mutex};
+        if (!slot) slot = std::make_unique<Part>();
+        return static_cast<Part&>(*slot);
+    }
+
+    const char* lasting_name(std::string_view name) {
+        const std::lock_guard lock{mutex};
+        return kernel_names.emplace(name).first->c_str();
+    }
+
+    /// Releases the oldest pooled blocks until the rest are within the bounds. The caller holds `mutex`.
+    void trim_pool(std::uint64_t bytes, std::size_t blocks = SIZE_MAX) {
+        std::size_t dropped = 0;
+        while (dropped < pool.size() && (pooled_bytes > bytes || pool.size() - dropped > blocks))
+            pooled_bytes -= pool[dropped++].capacity;
+        pool.erase(pool.begin(), pool.begin() + static_cast<std::ptrdiff_t>(dropped));
+    }
+};
+
+/// The contexts of this process, so that queues made apart still share buffers and builds.
+class context_registry {
+public:
+    /// With a null `adopted`, the library's own context for the device.
+    static std::shared_ptr<context_state> get(const device_info& device, cl_context adopted,
+                                              call_site where) {
+        context_registry& self = instance();
+        const std::lock_guard lock{self.mutex_};
+        std::erase_if(self.entries_, [](const entry& e) { return e.context.expired(); });
+        for (const entry& e : self.entries_) {
+            std::shared_ptr<context_state> c = e.context.lock();
+            if (c && c->device.id == device.id &&
+                (adopted ? c->native.get() == adopted : e.ours && !c->health->lost))
+                return c;
+        }
+        auto c = std::make_shared<context_state>();
+        c->device = device;
+        if (adopted != nullptr) require(clRetainContext(adopted), "adopting a context", where);
+        c->native = c->own(adopted ? adopted : self.create(*c, where));
+        self.entries_.push_back({c, adopted == nullptr});
+        return c;
+    }
+
+private:
+    struct entry {
+        std::weak_ptr<context_state> context;
+        bool ours;
+    };
+
+    // Never destroyed: a driver may call back during exit.
+    static context_registry& instance() {
+        static auto* const registry = new context_registry;
+        return *registry;
+    }
+
+    cl_context create(const context_state& c, call_site where) {
+        const cl_context_properties properties[] = {
+            CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(c.device.platform), 0};
+        {
+            const std::lock_guard lock{listeners_mutex_};
+            std::erase_if(listeners_, [](const std::weak_ptr<device_health>& h) { return h.expired(); });
+            listeners_.push_back(c.health);
+        }
+        cl_int status = 0;
+        cl_context context = clCreateContext(properties, 1, &c.device.id, notify, c.health.get(), &status);
+        require(status, "creating a context", where);
+        return context;
+    }
+
+    // The context may outlive its state, in the hands of other code, so `listener` is only compared.
+    static void CL_CALLBACK notify(const char* text, const void*, std::size_t, void* listener) {
+        context_registry& self = instance();
+        const std::lock_guard lock{self.listeners_mutex_};
+        for (const std::weak_ptr<device_health>& weak : self.listeners_)
+            if (const auto health = weak.lock(); health.get() == listener && text != nullptr)
+                health->note_driver_message(text);
+    }
+
+    std::mutex mutex_, listeners_mutex_;
+    std::vector<entry> entries_;
+    std::vector<std::weak_ptr<device_health>> listeners_;
+};
+
+}  // namespace clsafe::detail

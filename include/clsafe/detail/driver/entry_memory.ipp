@@ -1,0 +1,167 @@
+// Entry points: buffers, images, samplers and pinned arrays.
+#pragma once
+
+#include "images.hpp"
+
+namespace clsafe::detail::core {
+
+CLSAFE_API memory_span allocate(const queue_ptr& q, std::uint64_t count, std::size_t element, bool zeroed,
+                                call_site where) {
+    allocator source{*q, "a buffer", count, element, where};
+    memory_span m{q, source.buffer(), 0, source.bytes()};
+    m.memory->needs_zeroing = zeroed;
+    return m;
+}
+
+CLSAFE_API memory_span adopt_buffer(const queue_ptr& q, cl_mem native, std::size_t count, std::size_t element,
+                                    call_site where) {
+    const char* const what = "an adopted buffer";
+    q->context->health->require_alive(what, where);
+    if (query<cl_context>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_CONTEXT}) !=
+        q->context->native.get())
+        throw error{
+            what, where, {"belongs to another context than the queue; adopt its queue or context too"}};
+    if (query<cl_mem_object_type>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_TYPE}) !=
+        CL_MEM_OBJECT_BUFFER)
+        throw error{what, where, {"is not a buffer"}};
+    const auto capacity = query<std::size_t>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_SIZE});
+    if (count == SIZE_MAX ? capacity % element != 0 : count > capacity / element)
+        throw size_error{what,
+                         where,
+                         {"has ", bytes_text(capacity), ", which is not ",
+                          count == SIZE_MAX ? "a whole number of" : join({"enough for ", count}),
+                          " elements of ", element, " bytes"}};
+    const std::size_t bytes = count == SIZE_MAX ? capacity : count * element;
+    require(clRetainMemObject(native), what, where);
+    auto memory = std::make_shared<allocation>(
+        q->context, block{q->context->own(native), capacity, unique_number(), q->own}, bytes, where);
+    memory->exposed = true;
+    return {q, std::move(memory), 0, bytes};
+}
+
+CLSAFE_API memory_span allocate_over(const queue_ptr& q, std::uint64_t count, std::size_t element,
+                                     const std::function<std::shared_ptr<void>(std::size_t)>& make,
+                                     call_site where) {
+    allocator source{*q, "a buffer", count, element, where};
+    const std::size_t capacity = std::max(source.bytes(), element);
+    const std::shared_ptr<void> storage = make(capacity);
+    if (!storage) source.refuse("the driver has no room for it");
+    block b = source.create(
+        capacity,
+        [&](cl_int& status) {
+            return clCreateBuffer(q->context->native.get(), CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, capacity,
+                                  storage.get(), &status);
+        },
+        [&](cl_mem memory) { return enqueue_fill(*q, memory, "", 1, 0, capacity); });
+    auto memory = std::make_shared<allocation>(q->context, std::move(b), source.bytes(), where);
+    memory->storage = storage;
+    return {q, std::move(memory), 0, source.bytes()};
+}
+
+CLSAFE_API std::shared_ptr<void> allocate_pinned(const queue_ptr& q, std::uint64_t count, std::size_t element,
+                                                 call_site where) {
+    const std::size_t bytes = allocator{*q, "a pinned array", count, element, where}.bytes();
+    if (bytes == 0) return {};
+    auto pinned = std::make_shared<pinned_block>(*q, bytes, where);
+    const std::pair<const char*, std::size_t> entry{pinned->data(), bytes};
+    std::memset(pinned->data(), 0, bytes);
+    const std::shared_ptr<void> owner{pinned->data(), [context = q->context, pinned, entry](void*) mutable {
+                                          pinned.reset();
+                                          const std::lock_guard lock{context->mutex};
+                                          std::erase(context->pinned, entry);
+                                      }};
+    const std::lock_guard lock{q->context->mutex};
+    q->context->pinned.push_back(entry);
+    return owner;
+}
+
+CLSAFE_API cl_mem native_memory(const memory_span& m, call_site where) {
+    if (!m.memory) return nullptr;
+    m.memory->exposed = true;
+    memory_command{m, "handing out a buffer", false, where}.order(false);
+    return m.memory->native();
+}
+
+CLSAFE_API memory_span on_queue(const memory_span& m, const queue_ptr& q, call_site where) {
+    if (m.memory) require_context(*m.memory, *q, "a view", where);
+    return {q, m.memory, m.offset, m.bytes};
+}
+
+CLSAFE_API void write(const memory_span& to, const void* host, call_site where) {
+    transfer_now(to, const_cast<void*>(host), true, where);
+}
+CLSAFE_API void read(const memory_span& from, void* host, call_site where) {
+    transfer_now(from, host, false, where);
+}
+
+CLSAFE_API void prepare_host(const memory_span& from, void* host) {
+    if (from.bytes < (std::size_t{8} << 20) || from.queue->device().type != device_type::gpu) return;
+    clFlush(from.queue->native());
+    from.queue->context->part<staging>(from.queue->context->staging)
+        .down.touch(static_cast<char*>(host), from.bytes);
+}
+
+CLSAFE_API event_ptr transfer_async(const memory_span& m, void* host, bool to_device,
+                                    std::shared_ptr<void> owner, call_site where) {
+    if (m.bytes == 0) return {};
+    return std::make_shared<event_state>(
+        event_state{m.queue, transfer_later(m, host, to_device, std::move(owner), where)});
+}
+
+CLSAFE_API void transfer_box(const memory_span& m, std::size_t element, const range& part,
+                             const extent& shape, void* host, std::size_t host_count, bool to_device,
+                             call_site where) {
+    const char* const what = to_device ? "a write" : "a read";
+    const std::string size = extent_text(part.size(), part.dimensions());
+    if (saturating_product(volume(shape), element) > m.bytes)
+        throw size_error{what,
+                         where,
+                         {"takes the buffer as ", extent_text(shape, part.dimensions()), ", but it has ",
+                          m.bytes / element, " elements"}};
+    for (std::size_t d = 0; d < 3 && !part.empty(); ++d)
+        if (saturating_sum(part.first()[d], part.size()[d]) > shape[d])
+            throw size_error{what,
+                             where,
+                             {"of ", size, " elements from ", extent_text(part.first(), part.dimensions()),
+                              " does not lie within ", extent_text(shape, part.dimensions())}};
+    if (volume(part.size()) != host_count)
+        throw size_error{what,
+                         where,
+                         {"has ", host_count, " elements on the host, but ", size, " = ", volume(part.size()),
+                          " on the device"}};
+    if (!part.empty()) transfer_part(m, element, part, shape, host, to_device, where);
+}
+
+CLSAFE_API void fill(const memory_span& m, const void* value, std::size_t size, call_site where) {
+    fill_elements(m, static_cast<const char*>(value), size, where);
+}
+CLSAFE_API void copy(const memory_span& to, const memory_span& from, call_site where) {
+    copy_elements(to, from, where);
+}
+CLSAFE_API std::shared_ptr<void> map(const memory_span& m, bool writable, call_site where) {
+    return map_elements(m, writable, where);
+}
+
+CLSAFE_API memory_span allocate_image(const queue_ptr& q, const range& size, cl_image_format format,
+                                      std::size_t pixel, call_site where) {
+    return create_image(q, size, format, pixel, where);
+}
+
+CLSAFE_API std::shared_ptr<sampler_state> make_sampler(const queue_ptr& q, bool normalized,
+                                                       cl_addressing_mode addressing, cl_filter_mode filter,
+                                                       call_site where) {
+    q->context->health->require_alive("a sampler", where);
+    if (q->device().limits.image2d[0] == 0)
+        throw limit_error{
+            "a sampler", where, {"cannot be made: ", q->device().name, " has no image support"}};
+    if (!normalized && (addressing == CL_ADDRESS_REPEAT || addressing == CL_ADDRESS_MIRRORED_REPEAT))
+        throw error{"a sampler", where, {"that repeats needs normalized coordinates"}};
+    cl_int status = CL_SUCCESS;
+    auto sampler = std::make_shared<sampler_state>(sampler_state{
+        q,
+        q->context->own(create_sampler(q->context->native.get(), normalized, addressing, filter, status))});
+    require(status, "a sampler", where);
+    return sampler;
+}
+
+}  // namespace clsafe::detail::core

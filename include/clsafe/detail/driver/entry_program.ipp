@@ -1,0 +1,58 @@
+// Entry points: programs.
+#pragma once
+
+#include "programs.hpp"
+
+namespace clsafe::detail::core {
+
+CLSAFE_API program_text load_file(const std::string& utf8_path, call_site where) {
+    const std::filesystem::path path = path_of(utf8_path);
+    std::optional<std::string> text = read_file(path, max_source_bytes);
+    std::error_code ignored;
+    if (!text)
+        throw build_error{
+            join({"the file '", utf8_path, "'"}),
+            where,
+            {"cannot be read; it was looked for at ", utf8_of(std::filesystem::absolute(path, ignored))}};
+    return {std::move(*text), utf8_of(path), {}, true};
+}
+
+CLSAFE_API program_ptr build(queue_state& q, const program_text& source, std::string_view options,
+                             std::string_view defines, call_site where) {
+    program_recipe recipe{
+        {source.name, source.text}, {}, source.is_file, std::string{options}, std::string{defines}};
+    for (const source_file& file : source.embedded)
+        recipe.embedded.push_back({std::string{file.name}, std::string{file.text}});
+    return program_builder::build(q, recipe, where);
+}
+
+CLSAFE_API program_ptr build_binary(queue_state& q, std::span<const unsigned char> binary, call_site where) {
+    q.context->health->require_alive("a build", where);
+    return sourceless_program(
+        q, compile_binary(q, {reinterpret_cast<const char*>(binary.data()), binary.size()}, "", where),
+        where);
+}
+
+CLSAFE_API program_ptr own_program(queue_state& q, cl_program native, const char* options, call_site where) {
+    handle<cl_program> owned = q.context->own(native);
+    if (query<cl_context>(where, clGetProgramInfo, native, cl_uint{CL_PROGRAM_CONTEXT}) !=
+        q.context->native.get())
+        throw error{"an adopted program",
+                    where,
+                    {"belongs to another context than the queue; adopt its queue or context too"}};
+    return sourceless_program(q,
+                              options != nullptr ? finish_build(q, std::move(owned), options, where)
+                                                 : built_program{std::move(owned), {}},
+                              where);
+}
+
+CLSAFE_API cl_program native_program(const program_state& p) { return p.native.get(); }
+CLSAFE_API std::vector<std::string> kernel_names(const program_state& p) { return p.names; }
+
+CLSAFE_API std::vector<unsigned char> binary_of(const program_state& p, call_site where) {
+    p.context->health->require_alive("getting a binary", where);
+    const std::string binary = program_binary(p.native.get(), p.context->device.id, where);
+    return {binary.begin(), binary.end()};
+}
+
+}  // namespace clsafe::detail::core

@@ -1,0 +1,116 @@
+// Image formats, and the creation of images within the device's limits.
+#pragma once
+
+#include "transfers.hpp"
+
+namespace clsafe::detail {
+
+struct channel_type {
+    cl_channel_type code;
+    const char* name;
+    std::size_t bytes;  ///< Of one channel; of the whole pixel if `packed`.
+    char read_as;       ///< The suffix of the `read_image` function: 'f', 'i' or 'u'.
+    bool packed = false;
+};
+
+inline channel_type channel_type_of(cl_image_format format) {
+    constexpr channel_type types[] = {{CL_SNORM_INT8, "CL_SNORM_INT8", 1, 'f'},
+                                      {CL_SNORM_INT16, "CL_SNORM_INT16", 2, 'f'},
+                                      {CL_UNORM_INT8, "CL_UNORM_INT8", 1, 'f'},
+                                      {CL_UNORM_INT16, "CL_UNORM_INT16", 2, 'f'},
+                                      {CL_SIGNED_INT8, "CL_SIGNED_INT8", 1, 'i'},
+                                      {CL_SIGNED_INT16, "CL_SIGNED_INT16", 2, 'i'},
+                                      {CL_SIGNED_INT32, "CL_SIGNED_INT32", 4, 'i'},
+                                      {CL_UNSIGNED_INT8, "CL_UNSIGNED_INT8", 1, 'u'},
+                                      {CL_UNSIGNED_INT16, "CL_UNSIGNED_INT16", 2, 'u'},
+                                      {CL_UNSIGNED_INT32, "CL_UNSIGNED_INT32", 4, 'u'},
+                                      {CL_HALF_FLOAT, "CL_HALF_FLOAT", 2, 'f'},
+                                      {CL_FLOAT, "CL_FLOAT", 4, 'f'},
+                                      {CL_UNORM_SHORT_565, "CL_UNORM_SHORT_565", 2, 'f', true},
+                                      {CL_UNORM_SHORT_555, "CL_UNORM_SHORT_555", 2, 'f', true},
+                                      {CL_UNORM_INT_101010, "CL_UNORM_INT_101010", 4, 'f', true}};
+    for (const channel_type& type : types)
+        if (type.code == format.image_channel_data_type) return type;
+    return {0, "another channel type", 0, 0};
+}
+
+inline std::pair<const char*, std::size_t> channel_order_of(cl_image_format format) {
+    constexpr std::pair<const char*, std::size_t> orders[] = {
+        {"CL_R", 1},    {"CL_A", 1},    {"CL_RG", 2},   {"CL_RA", 2},        {"CL_RGB", 3},
+        {"CL_RGBA", 4}, {"CL_BGRA", 4}, {"CL_ARGB", 4}, {"CL_INTENSITY", 1}, {"CL_LUMINANCE", 1}};
+    const std::size_t index = format.image_channel_order - CL_R;
+    return index < std::size(orders) ? orders[index]
+                                     : std::pair<const char*, std::size_t>{"another channel order", 0};
+}
+
+inline std::string format_text(cl_image_format format) {
+    return join({channel_order_of(format).first, " ", channel_type_of(format).name});
+}
+
+inline void require_format(const queue_state& q, cl_mem_object_type type, cl_image_format format,
+                           call_site where) {
+    cl_uint count = 0;
+    require(clGetSupportedImageFormats(q.context->native.get(), CL_MEM_READ_WRITE, type, 0, nullptr, &count),
+            "an image", where);
+    std::vector<cl_image_format> formats(count);
+    if (count > 0)
+        require(clGetSupportedImageFormats(q.context->native.get(), CL_MEM_READ_WRITE, type, count,
+                                           formats.data(), nullptr),
+                "an image", where);
+    std::string others;
+    for (const cl_image_format& f : formats) {
+        if (f.image_channel_data_type != format.image_channel_data_type) continue;
+        if (f.image_channel_order == format.image_channel_order) return;
+        list_item(others, channel_order_of(f).first);
+    }
+    throw limit_error{"an image",
+                      where,
+                      {"needs the format ", format_text(format), ", which ", q.device().name,
+                       " lacks. With that channel type it has: ", others.empty() ? "nothing" : others}};
+}
+
+inline memory_span create_image(const queue_ptr& q, const range& shape, cl_image_format format,
+                                std::size_t pixel, call_site where) {
+    const bool flat = shape.dimensions() == 2;
+    const extent &size = shape.size(),
+                 &limit = flat ? q->device().limits.image2d : q->device().limits.image3d;
+    const channel_type channel = channel_type_of(format);
+    if (const std::size_t bytes = channel.bytes * (channel.packed ? 1 : channel_order_of(format).second);
+        bytes != pixel)
+        throw size_error{
+            "an image",
+            where,
+            {"has pixels of ", pixel, " bytes, but those of ", format_text(format), " have ", bytes}};
+    if (limit[0] == 0)
+        throw limit_error{
+            "an image", where, {"cannot be made: ", q->device().name, " has no image support; use a buffer"}};
+    if (size[0] > limit[0] || size[1] > limit[1] || size[2] > limit[2])
+        throw limit_error{
+            "an image",
+            where,
+            {"is ", extent_text(size, shape.dimensions()), ", but the device's images are at most ",
+             extent_text(limit, shape.dimensions()), "; use a buffer, or tiles"}};
+    allocator source{*q, "an image", volume(size), pixel, where};
+    cl_image_desc description{};
+    description.image_type = flat ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_IMAGE3D;
+    require_format(*q, description.image_type, format, where);
+    const extent real = shape.empty() ? extent{1, 1, flat ? 1U : 2U} : size;  // OpenCL has no empty images
+    description.image_width = real[0], description.image_height = real[1], description.image_depth = real[2];
+    block b = source.create(
+        source.bytes(),
+        [&](cl_int& status) {
+            return clCreateImage(q->context->native.get(), CL_MEM_READ_WRITE, &format, &description, nullptr,
+                                 &status);
+        },
+        [&](cl_mem image) {
+            const cl_uint zeros[4] = {};
+            return clEnqueueFillImage(q->native(), image, zeros, extent{}.data(), real.data(), 0, nullptr,
+                                      nullptr);
+        });
+    auto image = std::make_shared<allocation>(q->context, std::move(b), source.bytes(), where);
+    image->image_size = real;
+    image->format = format;
+    return {q, std::move(image), 0, source.bytes()};
+}
+
+}  // namespace clsafe::detail

@@ -1,0 +1,231 @@
+// Device memory: the ledger, the pool, and allocation that fails at once or not at all.
+#pragma once
+
+#include <map>
+
+#include "queue_state.hpp"
+
+namespace clsafe::detail {
+
+struct allocation {
+    std::shared_ptr<context_state> context;
+    std::shared_ptr<void> storage;  ///< Host memory that the buffer lies over.
+    block memory;
+    std::size_t bytes = 0;
+    call_site where;
+    extent image_size{};  ///< Zeros for a buffer.
+    cl_image_format format{};
+    bool needs_zeroing =
+        false;  ///< Put off until first use, which often overwrites it all. Under the context's lock.
+    std::atomic<bool> exposed{false};  ///< Other code has the handle: it may write at any time, or keep it.
+    std::atomic<int> maps{0};
+    std::atomic<std::uint64_t> version{unique_number()};  ///< Changes when the host changes the contents.
+
+    allocation(std::shared_ptr<context_state> c, block b, std::size_t size, call_site site)
+        : context{std::move(c)}, memory{std::move(b)}, bytes{size}, where{site} {
+        const std::lock_guard lock{context->mutex};
+        context->live.insert(this);
+        context->live_bytes += bytes;
+        context->peak_bytes = std::max(context->peak_bytes, context->live_bytes);
+    }
+
+    allocation(const allocation&) = delete;
+    allocation& operator=(const allocation&) = delete;
+
+    ~allocation() {
+        if (storage && memory.last_lane && !context->health->lost) clFinish(memory.last_lane->native.get());
+        const std::lock_guard lock{context->mutex};
+        context->live.erase(this);
+        context->live_bytes -= bytes;
+        const std::uint64_t pool_limit =
+            std::min(context->device.limits.global_memory / 4, std::uint64_t{4} << 30);
+        if (exposed || storage || image_size[0] != 0 || !memory.native || memory.capacity > pool_limit)
+            return;
+        context->pooled_bytes += memory.capacity;
+        context->pool.push_back(std::move(memory));
+        context->trim_pool(pool_limit, 64);
+    }
+
+    cl_mem native() const { return memory.native.get(); }
+};
+
+inline memory_report report_memory(context_state& c) {
+    const std::lock_guard lock{c.mutex};
+    memory_report report{c.live_bytes, c.peak_bytes, c.pooled_bytes, c.device.limits.global_memory, {}};
+    std::map<std::string, memory_report::site> by_site;
+    for (const allocation* a : c.live) {
+        memory_report::site& site = by_site[a->where.text()];
+        ++site.count;
+        site.bytes += a->bytes;
+    }
+    for (auto& [where, site] : by_site) {
+        site.where = where;
+        const auto smaller = [&, bytes = site.bytes](const memory_report::site& other) {
+            return other.bytes < bytes;
+        };
+        report.sites.insert(std::find_if(report.sites.begin(), report.sites.end(), smaller), site);
+    }
+    return report;
+}
+
+/// Fills with a pattern whose size is a power of two, up to 128, that divides `offset` and `bytes`.
+inline cl_int enqueue_fill(const queue_state& q, cl_mem memory, const void* value, std::size_t size,
+                           std::size_t offset, std::size_t bytes) {
+    // Drivers fill a pattern at a time: GPUs have a fast path for words, and CPUs gain up to the widest.
+    unsigned char pattern[128];
+    std::size_t width = q.device().type == device_type::gpu ? std::max<std::size_t>(size, 4) : sizeof pattern;
+    while (offset % width != 0 && width > size) width /= 2;
+    for (std::size_t i = 0; i < width; ++i) pattern[i] = static_cast<const unsigned char*>(value)[i % size];
+    cl_int status = CL_SUCCESS;
+    while (bytes > 0 && status == CL_SUCCESS) {
+        if (bytes < width) width = size;
+        const std::size_t part = std::min(bytes - bytes % width, std::size_t{1} << 30);
+        status = clEnqueueFillBuffer(q.native(), memory, pattern, width, offset, part, 0, nullptr, nullptr);
+        offset += part, bytes -= part;
+    }
+    return status;
+}
+
+/// Readies memory for a command on `q`. The caller holds the context's lock.
+inline cl_int use(queue_state& q, allocation& a, bool overwrites_all = false) {
+    cl_int status = q.follow(a.memory);
+    if (status != CL_SUCCESS || !a.needs_zeroing) return status;
+    const char zero = 0;
+    if (!overwrites_all) status = enqueue_fill(q, a.native(), &zero, 1, 0, a.bytes);
+    if (status == CL_SUCCESS && q.out_of_order)
+        status = clEnqueueBarrierWithWaitList(q.native(), 0, nullptr, nullptr);
+    a.needs_zeroing = status != CL_SUCCESS;
+    return status;
+}
+
+class allocator {
+public:
+    allocator(queue_state& q, const char* what, std::uint64_t count, std::size_t element, call_site where)
+        : q_{q},
+          c_{*q.context},
+          what_{what},
+          count_{count},
+          bytes_{saturating_product(count, element)},
+          where_{where} {
+        c_.health->require_alive(what, where);
+        if (bytes_ > limit(q) || bytes_ > SIZE_MAX)
+            refuse(join({"one allocation on this device is at most ", bytes_text(limit(q))}));
+    }
+
+    static std::uint64_t limit(const queue_state& q) {
+        return q.options.max_allocation != 0 ? q.options.max_allocation : q.device().limits.allocation;
+    }
+    std::size_t bytes() const { return static_cast<std::size_t>(bytes_); }
+
+    std::shared_ptr<allocation> buffer() {
+        block b = from_pool();
+        if (!b.native) {
+            // OpenCL 1.2 has no empty buffers, and a failed check may read a whole element at the start.
+            const std::size_t capacity = bytes_ == 0 ? 256 : bytes();
+            b = create(
+                capacity,
+                [&](cl_int& status) {
+                    return clCreateBuffer(c_.native.get(), CL_MEM_READ_WRITE, capacity, nullptr, &status);
+                },
+                [&](cl_mem memory) { return enqueue_fill(q_, memory, "", 1, 0, 1); });
+        }
+        return std::make_shared<allocation>(q_.context, std::move(b), bytes(), where_);
+    }
+
+    /// `make` creates the object, and `touch` enqueues a command on it: only then do some drivers find room.
+    template <class Make, class Touch>
+    block create(std::size_t capacity, Make make, Touch touch) {
+        reserve();
+        for (bool last_try = false;; last_try = true) {
+            cl_int status = CL_SUCCESS;
+            block b{c_.own(make(status)), capacity, unique_number(), q_.own};
+            if (status == CL_SUCCESS) q_.make_room(static_cast<double>(capacity) * 1e-10, where_);
+            if (status == CL_SUCCESS)
+                status = q_.try_submit({what_, where_}, [&] { return touch(b.native.get()); });
+            if (status == CL_SUCCESS) return b;
+            q_.confirm_alive(status, what_, where_, now());
+            if (last_try) refuse(join({"the driver has no room for it, with ", status_text(status)}));
+            const std::lock_guard lock{c_.mutex};
+            c_.trim_pool(0);
+        }
+    }
+
+    [[noreturn]] void refuse(const std::string& reason) const {
+        throw limit_error{
+            what_,
+            where_,
+            {"needs ", bytes_ == UINT64_MAX ? "more than 2^64 bytes" : bytes_text(bytes_), " for ", count_,
+             " elements, but ", reason,
+             ". Free what is not needed, or keep the data on the host and pass it as clsafe::chunked\n  ",
+             report_memory(c_).text()}};
+    }
+
+private:
+    block from_pool() {
+        const std::lock_guard lock{c_.mutex};
+        const std::uint64_t least = bytes_ == 0 ? 256 : bytes_;
+        auto best = c_.pool.end();
+        for (auto b = c_.pool.begin(); b != c_.pool.end(); ++b)
+            if (b->capacity >= least && b->capacity - least <= least / 8 &&
+                (best == c_.pool.end() || b->capacity <= best->capacity))
+                best = b;
+        if (best == c_.pool.end()) return {};
+        block taken = std::move(*best);
+        c_.pool.erase(best);
+        c_.pooled_bytes -= taken.capacity;
+        return taken;
+    }
+
+    void reserve() {
+        const std::uint64_t total = c_.device.limits.global_memory;
+        std::unique_lock lock{c_.mutex};
+        const std::uint64_t needed = saturating_sum(c_.live_bytes, bytes_);
+        if (needed <= total) return c_.trim_pool(total - needed);
+        lock.unlock();
+        refuse(join({"the device's memory is ", bytes_text(total), " in all"}));
+    }
+
+    queue_state& q_;
+    context_state& c_;
+    const char* what_;
+    std::uint64_t count_, bytes_;
+    call_site where_;
+};
+
+/// Page-locked host memory, which the bus reads and writes at its full rate.
+class pinned_block {
+public:
+    pinned_block(queue_state& q, std::size_t bytes, call_site where)
+        : health_{q.context->health}, lane_{q.own} {
+        cl_int status = CL_SUCCESS;
+        memory_ = q.context->own(clCreateBuffer(
+            q.context->native.get(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, &status));
+        if (status == CL_SUCCESS)
+            data_ = clEnqueueMapBuffer(q.native(), memory_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                       bytes, 0, nullptr, nullptr, &status);
+        if (status == CL_SUCCESS) return;
+        q.confirm_alive(status, "pinned host memory", where, now());
+        throw limit_error{
+            "pinned host memory",
+            where,
+            {"of ", bytes_text(bytes), " was refused with ", status_text(status), "; use a std::vector"}};
+    }
+
+    pinned_block(const pinned_block&) = delete;
+    pinned_block& operator=(const pinned_block&) = delete;
+    ~pinned_block() {
+        if (health_->lost) return;
+        clEnqueueUnmapMemObject(lane_->native.get(), memory_.get(), data_, 0, nullptr, nullptr);
+        clFinish(lane_->native.get());
+    }
+
+    char* data() const { return static_cast<char*>(data_); }
+
+private:
+    std::shared_ptr<device_health> health_;
+    std::shared_ptr<lane> lane_;
+    handle<cl_mem> memory_;
+    void* data_ = nullptr;
+};
+
+}  // namespace clsafe::detail

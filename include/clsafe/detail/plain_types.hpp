@@ -1,0 +1,140 @@
+// What the typed shell and the core hand to each other.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "../settings.hpp"
+#include "../source.hpp"
+#include "opencl.hpp"
+#include "plan/contract.hpp"
+#include "source/signature.hpp"
+
+namespace clsafe {
+
+enum class device_type : std::uint8_t { gpu, accelerator, cpu, simulator };  // in order of preference
+enum class watchdog : std::uint8_t { unknown, absent, present };
+
+struct device_limits {
+    std::size_t compute_units = 1;
+    std::size_t group = 1;  ///< Work-items in a group. A kernel's own limit may be lower.
+    extent items{1, 1, 1};  ///< The same for each dimension.
+    std::uint64_t global_memory = 0, allocation = 0, local_memory = 0, constant_memory = 0;  ///< In bytes.
+    std::size_t constant_arguments = 0;
+    std::size_t alignment = 1;  ///< Of a sub-buffer, in bytes.
+    unsigned address_bits = 64;
+    extent image2d{}, image3d{};  ///< Zeros without images.
+    bool has_double = false;
+    bool shares_host_memory = false;
+    clsafe::watchdog watchdog = clsafe::watchdog::unknown;
+};
+
+namespace detail {
+
+struct context_state;
+struct queue_state;
+struct allocation;
+struct program_state;
+struct kernel_state;
+struct event_state;
+struct sampler_state;
+using queue_ptr = std::shared_ptr<queue_state>;
+
+struct device_info {
+    cl_device_id id = nullptr;
+    cl_platform_id platform = nullptr;
+    std::string name, platform_name, version, driver_version, extensions;
+    device_type type = device_type::cpu;
+    device_limits limits;
+};
+
+/// A host type that crosses to the device.
+struct host_type {
+    builtin_type builtin;  ///< Empty for a struct.
+    std::uint32_t size = 0, alignment = 0;
+    std::vector<member_layout> (*members)() = nullptr;  ///< Empty if they cannot be listed.
+    bool any_sign = false;                              ///< `char`, `bool` or an enum.
+    bool three_or_four = false;  ///< `cl_float4` and its like, which are also `cl_float3`.
+
+    std::string name() const { return builtin ? builtin.name() : join({"a struct of ", size, " bytes"}); }
+};
+
+/// Elements of a buffer, or an image, and the queue that works on them. All is null in one moved from.
+struct memory_span {
+    queue_ptr queue;
+    std::shared_ptr<allocation> memory;
+    std::size_t offset = 0, bytes = 0;
+};
+
+enum class argument_kind : std::uint8_t {
+    number,
+    bytes,
+    step_begin,
+    step_end,
+    buffer,
+    null,
+    local,
+    per_item,
+    image2d,
+    image3d,
+    sampler,
+    chunked
+};
+
+constexpr bool binds_to(argument_kind a, binding b) {
+    using enum argument_kind;
+    if (a <= step_end) return b == binding::value;
+    if (a == local || a == per_item) return b == binding::local;
+    if (a == image2d || a == image3d) return b == (a == image2d ? binding::image2d : binding::image3d);
+    return a == sampler ? b == binding::sampler : is_buffer(b);
+}
+
+/// Whether a number may be passed for a parameter. An integer's value is checked at the launch.
+constexpr bool converts(scalar from, scalar to) {
+    return from == to || is_integer(from) || (from == scalar::f32 && to == scalar::f64);
+}
+
+constexpr bool same_elements(const host_type& host, builtin_type device) {
+    return same_scalar(host.builtin.element, host.any_sign, device.element) &&
+           (host.builtin.lanes == device.lanes || (host.three_or_four && device.lanes == 3));
+}
+
+struct argument {
+    argument_kind kind = argument_kind::null;
+    bool is_const = false;
+    const host_type* type = nullptr;
+    const void* data = nullptr;  ///< A value's bytes, a `memory_span`, a `sampler_state` or host elements.
+    std::uint64_t number = 0;    ///< An integer, sign-extended, or a count of elements.
+    std::uint64_t halo = 0;
+};
+
+struct declared_parameter {
+    binding kind = binding::value;
+    bool input = false, output = false;  ///< `in` and `out`. Both are false for a value.
+    const host_type* type = nullptr;     ///< Null for the two of `steps`.
+    equation contract;
+};
+
+struct declared_signature {
+    std::span<const declared_parameter> parameters;
+    std::span<const equation> over;
+};
+
+struct launch_control {
+    std::function<void(const progress&)> on_progress;
+    stop_condition stop;
+    std::optional<std::chrono::steady_clock::time_point> deadline;
+    std::optional<bounds> bounds_mode;
+    std::vector<queue_ptr> also_on;
+    std::optional<seconds> slice;
+    bool splittable = false;
+};
+
+struct program_text {
+    std::string text, name;
+    std::span<const source_file> embedded;
+    bool is_file = false;  ///< `name` is a path, beside which includes are looked for.
+};
+
+}  // namespace detail
+}  // namespace clsafe
