@@ -1,0 +1,8 @@
+// Compile this file once in a program that defines CLSAFE_SEPARATE_COMPILATION. Other programs do not need
+// it.
+#ifndef CLSAFE_SEPARATE_COMPILATION
+#define CLSAFE_SEPARATE_COMPILATION
+#endif
+
+#include "detail/core.hpp"
+#include "detail/core.ipp"

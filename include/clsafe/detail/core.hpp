@@ -1,0 +1,104 @@
+// Every entry point of the core, which has no templates. The public headers are a typed shell over these.
+//
+// With CLSAFE_SEPARATE_COMPILATION the definitions are left to core.cpp.
+#pragma once
+
+#include "plain_types.hpp"
+
+#ifdef CLSAFE_SEPARATE_COMPILATION
+#define CLSAFE_API
+#else
+#define CLSAFE_API inline
+#endif
+
+namespace clsafe::detail::core {
+
+using event_ptr = std::shared_ptr<event_state>;
+using program_ptr = std::shared_ptr<program_state>;
+using kernel_ptr = std::shared_ptr<kernel_state>;
+
+CLSAFE_API std::vector<device_info> list_devices(call_site where);
+CLSAFE_API device_info describe(cl_device_id id, call_site where);
+
+/// With a null `device`, the settings choose one.
+CLSAFE_API queue_ptr open_queue(cl_context context, cl_device_id device, const settings& wanted,
+                                call_site where);
+CLSAFE_API queue_ptr adopt_queue(cl_command_queue native, const settings& wanted, call_site where);
+CLSAFE_API queue_ptr another_queue(const queue_state& q, call_site where);
+CLSAFE_API const device_info& device_of(const queue_state& q);
+CLSAFE_API cl_command_queue native_queue(const queue_state& q);
+CLSAFE_API cl_context native_context(const queue_state& q);
+CLSAFE_API void finish(queue_state& q, call_site where);
+CLSAFE_API void flush(queue_state& q, call_site where);
+CLSAFE_API memory_report memory_of(const queue_state& q);
+CLSAFE_API void release_pool(queue_state& q);
+CLSAFE_API std::vector<kernel_profile> profile_of(queue_state& q, call_site where);
+CLSAFE_API void repeat(queue_state& q, std::size_t rounds, const std::function<void(std::size_t)>& body,
+                       const launch_control& control, call_site where);
+
+CLSAFE_API event_ptr mark(const queue_ptr& q, call_site where);
+CLSAFE_API event_ptr adopt_event(const queue_ptr& q, cl_event native, call_site where);
+CLSAFE_API cl_event native_event(const event_state& e);
+CLSAFE_API bool is_done(event_state& e, bool wait, call_site where);
+CLSAFE_API void wait_on_device(queue_state& q, event_state& e, call_site where);
+
+CLSAFE_API memory_span allocate(const queue_ptr& q, std::uint64_t count, std::size_t element, bool zeroed,
+                                call_site where);
+/// A `count` of SIZE_MAX takes all the elements.
+CLSAFE_API memory_span adopt_buffer(const queue_ptr& q, cl_mem native, std::size_t count, std::size_t element,
+                                    call_site where);
+/// A buffer over storage that `make` allocates; it is dropped when the buffer is no longer in use.
+CLSAFE_API memory_span allocate_over(const queue_ptr& q, std::uint64_t count, std::size_t element,
+                                     const std::function<std::shared_ptr<void>(std::size_t)>& make,
+                                     call_site where);
+CLSAFE_API std::shared_ptr<void> allocate_pinned(const queue_ptr& q, std::uint64_t count, std::size_t element,
+                                                 call_site where);
+CLSAFE_API cl_mem native_memory(const memory_span& m, call_site where);
+CLSAFE_API memory_span on_queue(const memory_span& m, const queue_ptr& q, call_site where);
+CLSAFE_API void write(const memory_span& to, const void* host, call_site where);
+CLSAFE_API void read(const memory_span& from, void* host, call_site where);
+/// Readies the pages of fresh host memory that a large read is about to fill.
+CLSAFE_API void prepare_host(const memory_span& from, void* host);
+/// The queue keeps `owner` until the transfer has ended.
+CLSAFE_API event_ptr transfer_async(const memory_span& m, void* host, bool to_device,
+                                    std::shared_ptr<void> owner, call_site where);
+/// `shape` is that of a buffer's elements; an image has its own.
+CLSAFE_API void transfer_box(const memory_span& m, std::size_t element, const range& part,
+                             const extent& shape, void* host, std::size_t host_count, bool to_device,
+                             call_site where);
+CLSAFE_API void fill(const memory_span& m, const void* value, std::size_t size, call_site where);
+CLSAFE_API void copy(const memory_span& to, const memory_span& from, call_site where);
+CLSAFE_API std::shared_ptr<void> map(const memory_span& m, bool writable, call_site where);
+
+CLSAFE_API memory_span allocate_image(const queue_ptr& q, const range& size, cl_image_format format,
+                                      std::size_t pixel, call_site where);
+CLSAFE_API std::shared_ptr<sampler_state> make_sampler(const queue_ptr& q, bool normalized,
+                                                       cl_addressing_mode addressing, cl_filter_mode filter,
+                                                       call_site where);
+
+CLSAFE_API program_text load_file(const std::string& utf8_path, call_site where);
+CLSAFE_API program_ptr build(queue_state& q, const program_text& source, std::string_view options,
+                             std::string_view defines, call_site where);
+CLSAFE_API program_ptr build_binary(queue_state& q, std::span<const unsigned char> binary, call_site where);
+/// Takes over one reference to `native`. With `options` it is built first.
+CLSAFE_API program_ptr own_program(queue_state& q, cl_program native, const char* options, call_site where);
+CLSAFE_API cl_program native_program(const program_state& p);
+CLSAFE_API std::vector<std::string> kernel_names(const program_state& p);
+CLSAFE_API std::vector<unsigned char> binary_of(const program_state& p, call_site where);
+
+CLSAFE_API kernel_ptr make_kernel(const queue_ptr& q, const program_ptr& p, std::string_view name,
+                                  const declared_signature* declared, call_site where);
+CLSAFE_API kernel_ptr adopt_kernel(const queue_ptr& q, cl_kernel native, const declared_signature* declared,
+                                   call_site where);
+CLSAFE_API cl_kernel native_kernel(kernel_state& k);
+CLSAFE_API void launch(kernel_state& k, const queue_ptr& q, const launch_control* control,
+                       const launch_range& items, std::span<const argument> arguments);
+CLSAFE_API extent local_size(kernel_state& k, const launch_range& items,
+                             std::span<const argument> local_arguments);
+CLSAFE_API launch_report report_of(kernel_state& k);
+
+}  // namespace clsafe::detail::core
+
+#ifndef CLSAFE_SEPARATE_COMPILATION
+#include "core.ipp"
+#endif

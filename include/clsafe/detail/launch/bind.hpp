@@ -1,0 +1,368 @@
+// Binds a launch's arguments to the parameters, and notes what its bounds and its time depend on.
+// Once a kernel has been launched, nothing here allocates.
+#pragma once
+
+#include <cmath>
+
+#include "../plan/slices.hpp"
+#include "type_check.hpp"
+
+namespace clsafe::detail {
+
+/// One launch.
+struct launch_job {
+    kernel_state& k;
+    const queue_ptr& queue;
+    const launch_control* control;
+    range items;
+    call_site where;
+    box part{{}, items.size()};  ///< The work-items to run, counted from the range's first.
+
+    std::size_t step_slot = SIZE_MAX;  ///< The first of the two parameters that `steps` fills.
+    std::int64_t first_step = 0;
+    std::uint64_t steps = 1;
+    bool shifted = false;   ///< Some buffer does not start at its element 0.
+    bool streamed = false;  ///< It has `chunked` arguments.
+    group_request request{items};
+
+    queue_state& q() const { return *queue; }
+    double budget() const {
+        return control != nullptr && control->slice ? control->slice->count() : queue->options.slice;
+    }
+};
+
+template <class Value>
+Value load(const void* bytes) {
+    Value value;
+    std::memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+/// The value of any scalar, as far as a double holds it.
+inline double value_at(const void* bytes, scalar type) {
+    switch (type) {
+        case scalar::i8:
+            return load<std::int8_t>(bytes);
+        case scalar::u8:
+            return load<std::uint8_t>(bytes);
+        case scalar::i16:
+            return load<std::int16_t>(bytes);
+        case scalar::u16:
+            return load<std::uint16_t>(bytes);
+        case scalar::i32:
+            return load<std::int32_t>(bytes);
+        case scalar::u32:
+            return load<std::uint32_t>(bytes);
+        case scalar::i64:
+            return static_cast<double>(load<std::int64_t>(bytes));
+        case scalar::u64:
+            return static_cast<double>(load<std::uint64_t>(bytes));
+        case scalar::f16:
+            return half_to_double(load<std::uint16_t>(bytes));
+        case scalar::f32:
+            return load<float>(bytes);
+        default:
+            return load<double>(bytes);
+    }
+}
+
+template <class Value>
+void store(parameter_slot& s, Value value) {
+    s.value = 0;
+    std::memcpy(&s.value, &value, sizeof value);
+    s.data = &s.value;
+    s.size = sizeof value;
+    s.identity = s.value;
+}
+
+/// Stores an integer as the parameter's type. False if that type cannot hold it exactly.
+inline bool store_integer(parameter_slot& s, std::uint64_t bits, bool negative) {
+    const scalar type = s.number_type.element;
+    const std::uint64_t size = negative ? 0 - bits : bits;
+    if (is_floating(type)) {
+        const double value = negative ? -static_cast<double>(size) : static_cast<double>(size);
+        type == scalar::f64   ? store(s, value)
+        : type == scalar::f32 ? store(s, static_cast<float>(value))
+                              : store(s, double_to_half(value));
+        const std::uint64_t significant = size == 0 ? 0 : size >> std::countr_zero(size);
+        return significant >> (type == scalar::f64   ? 53
+                               : type == scalar::f32 ? 24
+                                                     : 11) ==
+                   0 &&
+               (type != scalar::f16 || size < 65536);
+    }
+    const std::size_t bytes = size_of(type);
+    bytes == 4   ? store(s, static_cast<std::uint32_t>(bits))
+    : bytes == 8 ? store(s, bits)
+    : bytes == 2 ? store(s, static_cast<std::uint16_t>(bits))
+                 : store(s, static_cast<std::uint8_t>(bits));
+    const std::uint64_t most =
+        UINT64_MAX >> (64 - 8 * bytes + (is_signed(type) && (negative || !s.layout.is_integer) ? 1 : 0));
+    return negative ? is_signed(type) && size - 1 <= most : size <= most;
+}
+
+class binder {
+public:
+    explicit binder(launch_job& job) : job_{job}, k_{job.k} {}
+
+    void bind(std::span<const argument> arguments) {
+        if (arguments.size() != k_.slots.size()) refuse_count(k_, arguments.size(), "passed", job_.where);
+        k_.fields.clear();
+        k_.scale.counts.clear();
+        k_.scale.reals.clear();
+        describe_range();
+        for (std::size_t i = 0; i < arguments.size(); ++i) {
+            const argument& a = arguments[i];
+            parameter_slot& s = k_.slots[i];
+            if (!s.has_accepted || s.accepted.kind != a.kind || s.accepted.type != a.type ||
+                s.accepted.is_const != a.is_const)
+                check_argument(k_, i, a, job_.where);
+            s.memory = nullptr;
+            bind_one(i, s, a);
+        }
+        if (k_.has_images) check_images();
+        if (k_.has_contracts) check_contracts();
+    }
+
+    /// Adds a `__local` argument to what the group's size is solved against.
+    static void add_local(group_request& request, const argument& a) {
+        const std::uint64_t bytes =
+            saturating_product(a.kind == argument_kind::local ? a.number : 1, a.type->size);
+        std::uint64_t& sum = a.kind == argument_kind::local ? request.local_fixed : request.local_per_item;
+        sum = saturating_sum(sum, bytes);
+        request.has_fixed_local_argument |= a.kind == argument_kind::local;
+    }
+
+private:
+    void describe_range() {
+        const range& r = job_.items;
+        for (std::size_t d = 0; d < 3; ++d) {
+            if (saturating_sum(r.size()[d], r.first()[d]) >>
+                        (job_.q().device().limits.address_bits < 64 ? 32 : 62) !=
+                    0 ||
+                volume(r.size()) >> 62 != 0)
+                throw limit_error{
+                    k_.subject(),
+                    job_.where,
+                    {"is launched over ", extent_text(r.size(), r.dimensions()), " work-items from ",
+                     extent_text(r.first(), r.dimensions()), ", more than the device's size_t can number"}};
+            k_.fields.push_back(r.size()[d]);
+            k_.fields.push_back(r.first()[d]);
+        }
+        const extent& local = r.stated_local();
+        k_.fields.push_back(mix(mix(mix(r.dimensions(), local[0]), local[1]), local[2]));
+        k_.scale.counts.push_back(static_cast<double>(volume(r.size())));
+        // A loop's length may come from a size or an id as well as from an argument.
+        for (std::size_t d = 0; d < 3 && k_.has_loops; ++d)
+            note_count(static_cast<double>(r.size()[d] + r.first()[d]));
+        if (k_.kind != kernel_kind::independent) note_count(static_cast<double>(volume(local)));
+    }
+
+    void note_count(double value) {
+        if (k_.has_loops) k_.scale.counts.push_back(value < 0 ? value : std::max(value, 1.0));
+    }
+
+    void note_scalar(const void* bytes, scalar type) {
+        if (is_integer(type)) {
+            std::uint64_t bits = 0;
+            std::memcpy(&bits, bytes, size_of(type));
+            k_.fields.push_back(bits);
+            if (k_.has_loops) note_count(value_at(bytes, type));
+        } else if (k_.has_loops) {
+            const double size = std::fabs(value_at(bytes, type));
+            k_.scale.reals.push_back(size < 1e300 ? size : 1e300);
+        }
+    }
+
+    void bind_one(std::size_t index, parameter_slot& s, const argument& a) {
+        switch (a.kind) {
+            case argument_kind::number:
+                bind_number(s, a);
+                return note_scalar(&s.value, s.number_type.element);
+            case argument_kind::step_begin:
+            case argument_kind::step_end:
+                return bind_step(index, s, a);
+            case argument_kind::bytes:
+                return bind_bytes(s, a);
+            case argument_kind::local:
+            case argument_kind::per_item:
+                add_local(job_.request, a);
+                s.data = nullptr;
+                s.per_item = a.kind == argument_kind::per_item ? a.type->size : 0;
+                s.measure = a.number;
+                s.bytes = saturating_product(a.number, a.type->size);
+                return k_.fields.push_back(s.bytes);
+            case argument_kind::sampler: {
+                const auto& sampler = *static_cast<const sampler_state*>(a.data);
+                if (sampler.queue->context != job_.q().context)
+                    refuse_argument(k_, index, job_.where, "the sampler is of another context");
+                store(s, sampler.native.get());
+                s.identity = sampler.id;
+                return;
+            }
+            case argument_kind::chunked:
+                job_.streamed = true;
+                [[fallthrough]];
+            case argument_kind::null:
+                store(s, cl_mem{});
+                s.shift = s.start = 0, s.bytes = 0, s.measure = a.number;
+                k_.fields.push_back(UINT64_MAX);
+                return k_.fields.push_back(0);
+            default:
+                return bind_memory(s, a);
+        }
+    }
+
+    void bind_number(parameter_slot& s, const argument& a) {
+        const scalar from = a.type->builtin.element;
+        if (is_floating(from)) {
+            if (from == scalar::f16) return store(s, load<std::uint16_t>(a.data));
+            return s.number_type.element == scalar::f32 ? store(s, load<float>(a.data))
+                                                        : store(s, value_at(a.data, from));
+        }
+        const bool negative = is_signed(from) && static_cast<std::int64_t>(a.number) < 0;
+        const bool any_byte = a.type->any_sign && a.type->size == 1 && size_of(s.number_type.element) == 1;
+        s.measure = a.number;
+        if (!store_integer(s, a.number, negative) && !any_byte)
+            throw size_error{k_.subject(),
+                             job_.where,
+                             {"is passed ", negative ? "-" : "", negative ? 0 - a.number : a.number, " for '",
+                              s.name, "', which is ", s.number_type.name(), " and cannot hold it exactly"}};
+    }
+
+    void bind_step(std::size_t index, parameter_slot& s, const argument& a) {
+        bind_number(s, a);
+        k_.fields.push_back(a.number);
+        const auto value = static_cast<std::int64_t>(a.number);
+        if (a.kind == argument_kind::step_begin) {
+            job_.step_slot = index, job_.first_step = value;
+            return;
+        }
+        if (value < job_.first_step)
+            throw size_error{
+                k_.subject(),
+                job_.where,
+                {"is passed steps from ", job_.first_step, " to ", value, ", a negative number of them"}};
+        // The first parameter also takes the border of every interval.
+        parameter_slot& first = k_.slots[index - 1];
+        if (value > job_.first_step) {
+            argument last = first.accepted;
+            bind_number(first, (last.number = a.number - 1, last));
+            bind_number(first, (last.number = static_cast<std::uint64_t>(job_.first_step), last));
+        }
+        job_.steps = a.number - static_cast<std::uint64_t>(job_.first_step);
+        k_.scale.counts.push_back(static_cast<double>(job_.steps));
+    }
+
+    void bind_bytes(parameter_slot& s, const argument& a) {
+        s.data = a.data;
+        s.size = a.type->size;
+        const auto* const bytes = static_cast<const char*>(a.data);
+        const auto lane = [&](std::uint64_t at, scalar type) { note_scalar(bytes + at, type); };
+        if (const builtin_type type = a.type->builtin ? a.type->builtin : s.from_source.type)
+            return for_each_lane(0, type, lane);
+        for (const device_member& m : s.layout.members)
+            for_each_lane(m.offset, m.type ? m.type : builtin_type{m.size < 4 ? scalar::u8 : scalar::u32},
+                          lane);
+        for (std::size_t at = 0; s.layout.members.empty() && at + 4 <= s.size; at += 4) lane(at, scalar::u32);
+    }
+
+    void bind_memory(parameter_slot& s, const argument& a) {
+        const memory_span& m = *static_cast<const memory_span*>(a.data);
+        if (!m.memory)
+            throw size_error{
+                k_.subject(), job_.where, {"is passed an object that was moved from for '", s.name, "'"}};
+        if (m.memory->context != job_.q().context || m.memory->maps.load(std::memory_order_relaxed) != 0) {
+            require_context(*m.memory, job_.q(), k_.subject(), job_.where);
+            require_unmapped(*m.memory, k_.subject(), job_.where);
+        }
+        store(s, m.memory->native());
+        s.identity = m.memory->memory.id;
+        s.memory = m.memory.get();
+        s.shift = static_cast<std::int64_t>(m.offset), s.start = 0, s.bytes = m.bytes, s.measure = a.number;
+        job_.shifted |= m.offset != 0;
+        k_.fields.push_back(m.bytes);
+        // Integers may be indices. Those that other code can write may be new at any launch.
+        const bool may_index =
+            a.kind == argument_kind::buffer && !is_floating(a.type->builtin.element) && s.used;
+        k_.fields.push_back(!may_index          ? 0
+                            : m.memory->exposed ? unique_number()
+                                                : mix(m.memory->version, m.offset));
+    }
+
+    void check_images() const {
+        for (std::size_t i = 0; i < k_.slots.size(); ++i) {
+            const parameter_slot& s = k_.slots[i];
+            if (!is_image(s.kind())) continue;
+            const char holds = channel_type_of(s.memory->format).read_as,
+                       wants = s.image_function == 'h' ? 'f' : s.image_function;
+            if (wants != 0 && holds != wants)
+                refuse_argument(
+                    k_, i, job_.where,
+                    join({"the kernel uses it through the '",
+                          wants == 'u'   ? "ui"
+                          : wants == 'i' ? "i"
+                                         : "f",
+                          "' image functions, which do not work on ", format_text(s.memory->format),
+                          wants == 'f' ? "; make the image with clsafe::normalized" : ""}));
+            for (const parameter_slot& other : k_.slots)
+                if (&other != &s && other.memory == s.memory && !other.from_source.read_only)
+                    refuse_argument(
+                        k_, i, job_.where,
+                        join({"the same image is also the output '", other.name, "'; use a second image"}));
+        }
+    }
+
+    std::string measured(std::size_t i) const {
+        const std::uint64_t actual = k_.equations[i].actual;
+        if (i >= k_.slots.size())
+            return join({"dimension ", i - k_.slots.size(), " of the range is ", actual});
+        const parameter_slot& s = k_.slots[i];
+        return s.kind() == binding::value ? join({"'", s.name, "' is ", static_cast<std::int64_t>(actual)})
+                                          : join({"'", s.name, "' has ", actual, " elements"});
+    }
+
+    void check_contracts() {
+        const std::size_t parameters = k_.slots.size(), dimensions = k_.equations.size() - parameters;
+        if (dimensions != 0 && dimensions != job_.items.dimensions())
+            throw size_error{k_.subject(),
+                             job_.where,
+                             {"is declared over ", dimensions, " dimensions, but the range has ",
+                              job_.items.dimensions()}};
+        for (std::size_t i = 0; i < k_.equations.size(); ++i) {
+            equation& e = k_.equations[i];
+            e.actual = i < parameters ? k_.slots[i].measure : job_.items.size()[i - parameters];
+            e.known = i >= parameters || (k_.slots[i].accepted.kind != argument_kind::null &&
+                                          k_.slots[i].accepted.kind != argument_kind::per_item);
+            if (!e.expression.empty() && e.actual >> 63 != 0)
+                throw size_error{
+                    k_.subject(), job_.where, {"breaks its contract: ", measured(i), ", which is no length"}};
+        }
+        contract_solver solver;
+        const std::size_t broken = solver.solve(k_.equations);
+        if (broken == contract_solver::all_hold) return;
+        const equation& e = k_.equations[broken];
+        std::string wanted = solver.text(e.expression, false), origins;
+        if (const std::string values = solver.text(e.expression, true); values != wanted)
+            wanted += " = " + values;
+        const std::uint64_t value = solver.determined(e.expression) ? solver.evaluate(e.expression) : 0;
+        if (!solver.determined(e.expression))
+            wanted += ", and no whole number gives that";
+        else if (value == UINT64_MAX)
+            wanted += ", which overflows";
+        else if (e.expression.size() > 1)
+            wanted += join({" = ", value});
+        for (const auto& d : solver.dimensions())
+            origins += join({"\n  ", d.name, " = ", d.value, ", because ", measured(d.from)});
+        throw size_error{k_.subject(),
+                         job_.where,
+                         {"breaks its contract: ", measured(broken), ", but should ",
+                          broken < parameters && k_.slots[broken].kind() != binding::value ? "have " : "be ",
+                          e.at_least ? "at least " : "", wanted, origins}};
+    }
+
+    launch_job& job_;
+    kernel_state& k_;
+};
+
+}  // namespace clsafe::detail

@@ -1,0 +1,97 @@
+// Enqueues one box of a launch's range with one compiled kernel.
+#pragma once
+
+#include "fit.hpp"
+
+namespace clsafe::detail {
+
+inline void set_argument(launch_job& job, compiled_kernel& c, std::size_t index, std::size_t size,
+                         const void* data) {
+    const cl_int status = clSetKernelArg(c.native.get(), static_cast<cl_uint>(index), size, data);
+    if (status == CL_SUCCESS) return;
+    // Only a kernel whose parameters nobody could tell gets this far with a wrong argument.
+    if (index < job.k.slots.size() &&
+        (status == CL_INVALID_ARG_SIZE || status == CL_INVALID_ARG_VALUE || status == CL_INVALID_MEM_OBJECT))
+        refuse_argument(
+            job.k, index, job.where,
+            join({"the driver refuses the argument, of ", size, " bytes, with ", status_text(status)}));
+    require(status, job.k.subject(), job.where);
+}
+
+inline void set_arguments(launch_job& job, compiled_kernel& c, const extent& local) {
+    kernel_state& k = job.k;
+    c.last_set.resize(k.slots.size() + 1);
+    for (std::size_t i = 0; i < k.slots.size(); ++i) {
+        parameter_slot& s = k.slots[i];
+        if (s.data == nullptr) {
+            if (s.per_item != 0) s.bytes = s.per_item * volume(local);
+            s.identity = s.size = std::max(static_cast<std::size_t>(s.bytes), s.element_size());
+        }
+        if (c.last_set[i] == s.identity && !c.shared && s.accepted.kind != argument_kind::bytes) continue;
+        c.last_set[i].reset();
+        set_argument(job, c, i, s.size, s.data);
+        if (s.accepted.kind != argument_kind::bytes) c.last_set[i] = s.identity;
+    }
+}
+
+/// Sets what a variant needs in order to run `part` as a part of the whole range.
+inline void set_hidden_arguments(launch_job& job, compiled_kernel& c, const box& part, const extent& local) {
+    kernel_state& k = job.k;
+    for (std::size_t d = 0; d < 3; ++d) {
+        k.words[word::first_id + d] = job.items.first()[d] + part.first[d];
+        k.words[word::item_count + d] = part.size[d];
+        k.words[word::global_size + d] = job.items.size()[d];
+        k.words[word::global_offset + d] = job.items.first()[d];
+        if (k.kind == kernel_kind::independent) continue;
+        k.words[word::first_group + d] = local[d] == 0 ? 0 : part.first[d] / local[d];
+        k.words[word::group_count + d] = local[d] == 0 ? 0 : job.items.size()[d] / local[d];
+    }
+    for (std::size_t i = 0; i < k.slots.size(); ++i) {
+        if (k.code->slots[i] < 0) continue;
+        const auto slot = static_cast<std::size_t>(k.code->slots[i]);
+        k.words[word::shift(slot)] = static_cast<std::uint64_t>(k.slots[i].shift);
+        k.words[word::start(slot)] = static_cast<std::uint64_t>(k.slots[i].start);
+        k.words[word::bytes(slot)] = c.form.checked ? k.slots[i].bytes : 0;
+    }
+    if (c.last_words != k.words) {
+        c.last_words.clear();
+        set_argument(job, c, k.slots.size(), k.words.size() * sizeof(std::uint64_t), k.words.data());
+        c.last_words = k.words;
+    }
+    if (!c.form.checked) return;
+    if (!k.log) {
+        std::vector<char> zeros(fault_log::bytes);
+        cl_int status = CL_SUCCESS;
+        k.log = job.q().context->own(clCreateBuffer(job.q().context->native.get(),
+                                                    CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, zeros.size(),
+                                                    zeros.data(), &status));
+        job.q().check(status, k.subject(), job.where);
+    }
+    cl_mem log = k.log.get();
+    set_argument(job, c, k.slots.size() + 1, sizeof(cl_mem), &log);
+}
+
+/// Returns the driver's status. A variant is always launched from id 0, because drivers narrow the offset.
+inline cl_int enqueue_part(launch_job& job, compiled_kernel& c, const box& part, const extent& local,
+                           bool smallest, cl_event* event) {
+    kernel_state& k = job.k;
+    queue_state& q = job.q();
+    set_arguments(job, c, local);
+    if (!c.original) set_hidden_arguments(job, c, part, local);
+    const extent global = c.original || local[0] == 0 ? part.size : padded(part.size, local);
+    extent offset{};
+    for (std::size_t d = 0; d < 3 && c.original; ++d) offset[d] = job.items.first()[d] + part.first[d];
+    // A required size may have more dimensions than the range.
+    const unsigned dimensions = std::max(job.items.dimensions(), local[2] > 1 ? 3U : local[1] > 1 ? 2U : 1U);
+    return q.try_submit({k.name, job.where, true, c.form.checked, smallest}, [&] {
+        for (const parameter_slot& s : k.slots)
+            if (s.memory != nullptr)
+                if (const cl_int status = use(q, *s.memory); status != CL_SUCCESS) return status;
+        return clEnqueueNDRangeKernel(q.native(), c.native.get(), dimensions,
+                                      (offset[0] | offset[1] | offset[2]) == 0 ? nullptr : offset.data(),
+                                      global.data(), local[0] == 0 ? nullptr : local.data(), 0, nullptr,
+                                      event);
+    });
+}
+
+}  // namespace clsafe::detail

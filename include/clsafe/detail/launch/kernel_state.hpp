@@ -1,0 +1,137 @@
+// A kernel: its parameters, its compiled variants, and what its launches have taught.
+#pragma once
+
+#include "../driver/images.hpp"
+#include "../driver/programs.hpp"
+#include "../plan/bounds_history.hpp"
+#include "../plan/time_history.hpp"
+#include "../plan/tuner.hpp"
+
+namespace clsafe::detail {
+
+/// A parameter, and the argument that the current launch binds to it.
+struct parameter_slot {
+    parameter from_source;
+    std::string name;
+    device_layout layout;  ///< If its type is not built in.
+    const declared_parameter* declared = nullptr;
+    bool used = true, written = false;
+    char image_function = 0;
+
+    argument accepted;  ///< The kind and type of the last argument that passed the checks.
+    bool has_accepted = false;
+    builtin_type number_type;  ///< What a number is converted to.
+
+    std::uint64_t value = 0;     ///< The bytes of a number or a handle.
+    const void* data = nullptr;  ///< This and `size` are for clSetKernelArg.
+    std::size_t size = 0;
+    std::uint64_t identity = 0;  ///< Equal for equal arguments, unless `data` is the user's.
+    allocation* memory = nullptr;
+    std::int64_t shift = 0;      ///< Bytes from the start of the memory to element 0.
+    std::int64_t start = 0;      ///< Bytes from element 0 to the first that may be touched.
+    std::uint64_t bytes = 0;     ///< That may be touched.
+    std::uint64_t measure = 0;   ///< What a contract speaks of: a length, or an integer's value.
+    std::uint64_t per_item = 0;  ///< Bytes of local memory for each work-item.
+
+    binding kind() const { return from_source.kind; }
+    std::size_t element_size() const {
+        return accepted.type != nullptr
+                   ? accepted.type->size
+                   : std::max<std::size_t>(from_source.type ? from_source.type.size() : layout.size, 1);
+    }
+};
+
+/// One `cl_kernel`, with the arguments last set on it so that those unchanged are not set again.
+struct compiled_kernel {
+    variant form;
+    bool original = false;
+    handle<cl_kernel> native;  ///< Null if the variant does not build or the driver refused to launch it.
+    std::string why_not;
+    std::size_t group_limit = 0;
+    std::vector<std::optional<std::uint64_t>> last_set;
+    std::vector<std::uint64_t> last_words;
+    bool shared = false;  ///< Other code may set its arguments.
+};
+
+/// How a launch is to run, apart from its slices.
+struct launch_plan {
+    group_request request;
+    group_choice group;
+    origin_set moved = 0;
+};
+
+struct launch_record {
+    bool careful = false;
+    std::size_t slices = 0, checked_slices = 0;
+    double longest = 0, seconds = 0;
+    extent local{};
+    const char* unchecked_because = nullptr;
+};
+
+struct kernel_state {
+    queue_ptr home;
+    std::shared_ptr<program_state> program;
+    const char* name = "";
+    const kernel_source* code = nullptr;
+    const declared_signature* declared = nullptr;
+    kernel_kind kind = kernel_kind::sealed;
+    std::string sealed_because;
+    group_limits limits;
+    std::uint64_t static_local = 0;
+    bool has_loops = true, has_contracts = false, has_constants = false, has_images = false;
+    text_store argument_info;
+
+    std::recursive_mutex mutex;  ///< Held for a whole launch. It guards everything below.
+    bool launching = false;
+    std::vector<parameter_slot> slots;
+    std::deque<compiled_kernel> compiled;  ///< The original first.
+    std::vector<std::uint64_t> fields, words;
+    std::vector<equation> equations;
+    magnitudes scale, predicted_for;
+    prediction predicted;
+    bounds_history checks;
+    time_history times;
+    std::optional<launch_plan> plan;
+    std::deque<group_tuner> tuners;
+    handle<cl_event> trial;  ///< The launch that is being timed for `tuners.front()`.
+    std::uint64_t plan_repeats = 0;
+    handle<cl_mem> log;
+    launch_record last;
+    std::vector<std::string> notes;  ///< Of the last streamed launch.
+    std::vector<std::size_t> pieces;
+    std::vector<std::shared_ptr<kernel_state>> stream_workers;
+
+    std::string subject() const { return join({"kernel '", name, "'"}); }
+    bool rewritable() const { return kind != kernel_kind::sealed; }
+
+    compiled_kernel& add_compiled(handle<cl_kernel> native, const variant& form, call_site where) {
+        compiled_kernel c{form, compiled.empty(), std::move(native), {}, 0, {}, {}, false};
+        if (c.native)
+            c.group_limit =
+                std::max<std::size_t>(group_info<std::size_t>(c, CL_KERNEL_WORK_GROUP_SIZE, where), 1);
+        return compiled.emplace_back(std::move(c));
+    }
+
+    template <class Value>
+    Value group_info(const compiled_kernel& c, cl_kernel_work_group_info key, call_site where) const {
+        return query<Value>(where, clGetKernelWorkGroupInfo, c.native.get(), home->device().id, key);
+    }
+
+    /// Builds the variant when it is first needed.
+    compiled_kernel& variant_for(const variant& form, const queue_state& q, call_site where) {
+        for (compiled_kernel& c : compiled)
+            if (!c.original && c.form == form) return c;
+        const std::string entry = variant_name(name);
+        const built_program& built = program->derive(q, rewriter::run(*code, form), entry, where);
+        cl_int status = CL_SUCCESS;
+        handle<cl_kernel> native =
+            built.native ? q.context->own(clCreateKernel(built.native.get(), entry.c_str(), &status))
+                         : handle<cl_kernel>{};
+        require(status, subject(), where);
+        compiled_kernel& c = add_compiled(std::move(native), form, where);
+        if (!c.native) c.why_not = "it does not build: " + built.log.substr(0, 400);
+        return c;
+    }
+};
+
+}  // namespace clsafe::detail

@@ -1,0 +1,225 @@
+// Creates a kernel: reads its parameters, has the device measure its structs, and checks a declared
+// signature.
+#pragma once
+
+#include "type_check.hpp"
+
+namespace clsafe::detail {
+
+class kernel_maker {
+public:
+    static std::shared_ptr<kernel_state> from_program(const queue_ptr& q,
+                                                      const std::shared_ptr<program_state>& program,
+                                                      std::string_view name,
+                                                      const declared_signature* declared, call_site where) {
+        q->context->health->require_alive("a kernel", where);
+        if (std::find(program->names.begin(), program->names.end(), name) == program->names.end()) {
+            std::string names;
+            for (const std::string& other : program->names) list_item(names, other);
+            throw signature_error{
+                join({"kernel '", name, "'"}),
+                where,
+                {"is not in the program, which has ", names.empty() ? "no kernels" : names}};
+        }
+        cl_int status = CL_SUCCESS;
+        cl_kernel native = clCreateKernel(program->native.get(), std::string{name}.c_str(), &status);
+        if (status == CL_INVALID_KERNEL_NAME)
+            native = clCreateKernel(program->native.get(), join({"_cl_", name}).c_str(), &status);
+        require(status, "creating a kernel", where);
+        return kernel_maker{q, program, name, declared, where}.finish(q->context->own(native));
+    }
+
+    static std::shared_ptr<kernel_state> adopt(const queue_ptr& q, cl_kernel native,
+                                               const declared_signature* declared, call_site where) {
+        q->context->health->require_alive("a kernel", where);
+        if (query<cl_context>(where, clGetKernelInfo, native, cl_uint{CL_KERNEL_CONTEXT}) !=
+            q->context->native.get())
+            throw error{"an adopted kernel",
+                        where,
+                        {"belongs to another context than the queue; adopt its queue or context too"}};
+        const std::string name = query_text(where, clGetKernelInfo, native, cl_uint{CL_KERNEL_FUNCTION_NAME});
+        require(clRetainKernel(native), "adopting a kernel", where);
+        auto k = kernel_maker{q, nullptr, name, declared, where}.finish(q->context->own(native));
+        k->compiled[0].shared = true;
+        return k;
+    }
+
+private:
+    kernel_maker(const queue_ptr& q, const std::shared_ptr<program_state>& program, std::string_view name,
+                 const declared_signature* declared, call_site where)
+        : q_{*q}, where_{where} {
+        k_->home = q;
+        k_->program = program;
+        k_->name = q->context->lasting_name(name);
+        k_->declared = declared;
+    }
+
+    std::shared_ptr<kernel_state> finish(handle<cl_kernel> native) {
+        kernel_state& k = *k_;
+        const compiled_kernel& original = k.add_compiled(std::move(native), {}, where_);
+        const device_limits& device = q_.device().limits;
+        k.limits = {original.group_limit,
+                    device.group,
+                    device.items,
+                    k.group_info<extent>(original, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, where_),
+                    device.compute_units,
+                    device.local_memory,
+                    q_.device().type != device_type::gpu && q_.device().type != device_type::accelerator};
+        k.slots.resize(
+            query<cl_uint>(where_, clGetKernelInfo, original.native.get(), cl_uint{CL_KERNEL_NUM_ARGS}));
+        k.code = k.program ? k.program->code_of(k.name) : nullptr;
+        if (k.code != nullptr && k.code->parameters.size() != k.slots.size()) k.code = nullptr;
+        k.code != nullptr ? read_source() : ask_driver(original.native.get());
+        // Asked before any argument is set: some drivers would count those, and others not.
+        const bool no_array = k.code != nullptr && (k.code->reached.all & uses::local_array) == 0;
+        k.static_local = k.group_info<cl_ulong>(original, CL_KERNEL_LOCAL_MEM_SIZE, where_);
+        if (no_array && k.static_local <= 8) k.static_local = 0;
+        for (std::size_t i = 0; i < k.slots.size(); ++i) {
+            parameter_slot& s = k.slots[i];
+            s.name =
+                s.from_source.name.empty() ? join({"parameter ", i + 1}) : std::string{s.from_source.name};
+        }
+        if (k.program && k.program->source) measure_types();
+        if (k.declared != nullptr) check_signature();
+        for (const parameter_slot& s : k.slots) {
+            k.has_constants |= s.kind() == binding::constant;
+            k.has_images |= is_image(s.kind());
+        }
+        return k_;
+    }
+
+    void read_source() {
+        kernel_state& k = *k_;
+        const kernel_source& code = *k.code;
+        if ((code.reached.all & uses::double_type) != 0 && !q_.device().limits.has_double)
+            throw limit_error{k.subject(),
+                              where_,
+                              {"uses double, but ", q_.device().name,
+                               " has no double precision (cl_khr_fp64); use float, or another device"}};
+        k.kind = code.reached.kind();
+        k.sealed_because = (code.reached.all & uses::state) != 0 ? "its program has mutable variables"
+                                                                 : "it reads its position past the built-ins";
+        k.has_loops = (code.reached.all & (uses::loop | uses::unknown)) != 0;
+        if (!k.has_loops) k.times.assume_no_loops();
+        k.words.resize(word::count(code.pointers.size()));
+        for (std::size_t i = 0; i < k.slots.size(); ++i) {
+            parameter_slot& s = k.slots[i];
+            s.from_source = code.parameters[i];
+            s.used = code.is_used(i);
+            s.written = (code.flow.written & code.origin_of(i)) != 0;
+            if (is_image(s.kind())) s.image_function = code.image_function_of(i);
+        }
+    }
+
+    /// A parameter stays unknown if the driver keeps no argument information.
+    void ask_driver(cl_kernel native) {
+        kernel_state& k = *k_;
+        const unit* const source = k.program ? k.program->source.get() : nullptr;
+        k.sealed_because = source == nullptr ? "it has no source"
+                                             : "its source cannot be read: " +
+                                                   (source->text.failure ? source->text.failure->reason
+                                                                         : "its head is of an unknown form");
+        for (cl_uint i = 0; i < k.slots.size(); ++i) {
+            cl_kernel_arg_address_qualifier space = 0;
+            if (clGetKernelArgInfo(native, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space,
+                                   nullptr) != CL_SUCCESS)
+                return;
+            const auto text = [&](cl_uint key) {
+                return query_text(where_, clGetKernelArgInfo, native, i, key);
+            };
+            const auto qualifiers = query<cl_kernel_arg_type_qualifier>(
+                where_, clGetKernelArgInfo, native, i, cl_uint{CL_KERNEL_ARG_TYPE_QUALIFIER});
+            const auto access = query<cl_kernel_arg_access_qualifier>(
+                where_, clGetKernelArgInfo, native, i, cl_uint{CL_KERNEL_ARG_ACCESS_QUALIFIER});
+            const std::string declaration =
+                join({space == CL_KERNEL_ARG_ADDRESS_GLOBAL     ? "global "
+                      : space == CL_KERNEL_ARG_ADDRESS_LOCAL    ? "local "
+                      : space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? "constant "
+                                                                : "",
+                      access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY   ? "write_only "
+                      : access == CL_KERNEL_ARG_ACCESS_READ_WRITE ? "read_write "
+                                                                  : "",
+                      (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0 ? "const " : "",
+                      text(CL_KERNEL_ARG_TYPE_NAME), " ", text(CL_KERNEL_ARG_NAME)});
+            const definitions none;
+            if (parameter p; declaration_reader{none}.read(k.argument_info.keep(declaration), p))
+                k.slots[i].from_source = p;
+        }
+    }
+
+    void measure_types() {
+        kernel_state& k = *k_;
+        layout_probe probe{*k.program->source};
+        std::vector<parameter_slot*> asked;
+        for (parameter_slot& s : k.slots) {
+            const parameter& p = s.from_source;
+            if (p.type || p.untyped || p.type_name.empty() ||
+                (p.kind != binding::value && p.kind != binding::unknown && !is_pointer(p.kind)))
+                continue;
+            probe.add(p);
+            asked.push_back(&s);
+        }
+        if (asked.empty()) return;
+        const std::vector<std::uint64_t> words = run_probe(probe.source(), probe.words());
+        if (words.empty()) return;
+        std::vector<device_layout> layouts = probe.decode(words);
+        for (std::size_t i = 0; i < asked.size(); ++i) asked[i]->layout = std::move(layouts[i]);
+    }
+
+    /// Empty if it does not build, as for a pointer to a struct that is never defined.
+    std::vector<std::uint64_t> run_probe(const std::string& source, std::size_t count) {
+        program_state& program = *k_->program;
+        const built_program& built = program.derive(q_, source, layout_probe::kernel_name, where_);
+        const std::lock_guard lock{program.mutex};
+        if (!built.native || program.probe_results.contains(source)) return program.probe_results[source];
+        std::vector<std::uint64_t> words(count);
+        cl_int status = CL_SUCCESS;
+        const auto kernel =
+            q_.context->own(clCreateKernel(built.native.get(), layout_probe::kernel_name, &status));
+        require(status, k_->subject(), where_);
+        const auto out =
+            q_.context->own(clCreateBuffer(q_.context->native.get(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                                           count * 8, words.data(), &status));
+        require(status, k_->subject(), where_);
+        cl_mem memory = out.get();
+        require(clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), &memory), k_->subject(), where_);
+        const command c{"measuring a struct", where_};
+        const std::size_t one = 1;
+        q_.check(q_.try_submit(c,
+                               [&] {
+                                   return clEnqueueNDRangeKernel(q_.native(), kernel.get(), 1, nullptr, &one,
+                                                                 &one, 0, nullptr, nullptr);
+                               }),
+                 c.what, where_);
+        q_.drain(c.what, where_, [&] {
+            return clEnqueueReadBuffer(q_.native(), memory, CL_TRUE, 0, count * 8, words.data(), 0, nullptr,
+                                       nullptr);
+        });
+        return program.probe_results[source] = words;
+    }
+
+    void check_signature() {
+        kernel_state& k = *k_;
+        const std::span<const declared_parameter> declared = k.declared->parameters;
+        if (declared.size() != k.slots.size()) refuse_count(k, declared.size(), "declared", where_);
+        for (std::size_t i = 0; i < declared.size(); ++i) {
+            parameter_slot& s = k.slots[i];
+            s.declared = &declared[i];
+            check_declared(k, i, where_);
+            if (s.kind() == binding::unknown &&
+                (declared[i].type != nullptr || declared[i].kind == binding::sampler))
+                s.from_source.kind = declared[i].kind,
+                s.from_source.read_only = declared[i].input && !declared[i].output;
+            k.equations.push_back(declared[i].contract);
+            k.has_contracts |= !declared[i].contract.expression.empty();
+        }
+        k.equations.insert(k.equations.end(), k.declared->over.begin(), k.declared->over.end());
+        k.has_contracts |= !k.declared->over.empty();
+    }
+
+    queue_state& q_;
+    call_site where_;
+    std::shared_ptr<kernel_state> k_ = std::make_shared<kernel_state>();
+};
+
+}  // namespace clsafe::detail

@@ -1,0 +1,306 @@
+// Runs a bound launch: fast if earlier launches vouch for it, otherwise in timed and checked slices.
+#pragma once
+
+#include "enqueue.hpp"
+#include "fault.hpp"
+#include "watch.hpp"
+
+namespace clsafe::detail {
+
+class launch_runner {
+public:
+    explicit launch_runner(launch_job& job) : job_{job}, k_{job.k}, q_{job.q()} {}
+
+    void run() {
+        mode_ = job_.streamed             ? bounds::always
+                : job_.control != nullptr ? job_.control->bounds_mode.value_or(q_.options.bounds_mode)
+                                          : q_.options.bounds_mode;
+        plan_ = plan_launch(job_);
+        check_ = mode_ != bounds::off && k_.rewritable() && !k_.code->flow.accesses.empty() &&
+                 (mode_ == bounds::always || k_.checks.needs_check(k_.fields));
+        if (k_.scale.counts != k_.predicted_for.counts || k_.scale.reals != k_.predicted_for.reals) {
+            k_.predicted = k_.times.predict(k_.scale);
+            k_.predicted_for = k_.scale;
+        }
+        // Each round that fails has changed the kernel's limits or dropped a variant, and has run nothing.
+        while (!attempt()) plan_ = plan_launch(job_);
+    }
+
+private:
+    bool attempt() {
+        k_.last = {};
+        local_ = k_.last.local = plan_.group.local;
+        const extent most = most_groups(q_.device(), local_);
+        bool too_wide = false;
+        for (std::size_t d = 0; d < 3; ++d) {
+            too_wide |= job_.part.size[d] > most[d] * std::max<std::size_t>(local_[d], 1);
+            far_ids_ |= job_.items.first()[d] + job_.items.size()[d] > most_ids;
+        }
+        if ((far_ids_ && !k_.rewritable()) || (too_wide && !can_slice()))
+            throw limit_error{k_.subject(),
+                              job_.where,
+                              {"is launched over ", extent_text(job_.items.size(), job_.items.dimensions()),
+                               ", with ids or group counts beyond what drivers number correctly, and cannot "
+                               "be sliced because ",
+                               why_whole(), "; launch it in parts"}};
+        const bool watched = job_.control != nullptr && job_.control->on_progress;
+        const bool vouched = k_.predicted.known() && k_.predicted.seconds <= job_.budget();
+        return vouched && !check_ && !too_wide && !watched && mode_ != bounds::always ? run_fast()
+                                                                                      : run_careful(most);
+    }
+
+    bool can_slice() const {
+        return !job_.items.is_whole() &&
+               (k_.rewritable() ? local_[0] != 0 : job_.control != nullptr && job_.control->splittable);
+    }
+    std::string why_whole() const {
+        return !k_.rewritable()        ? k_.sealed_because
+               : job_.items.is_whole() ? "of .whole()"
+                                       : "it has no stated group size";
+    }
+
+    /// The kernel to run a part with. Null if the launch must be planned again.
+    compiled_kernel* compiled_for(const box& part, bool checked) {
+        const bool as_written = part.size == job_.items.size() && !job_.shifted && plan_.moved == 0 &&
+                                !plan_.group.recompile && !far_ids_ &&
+                                (local_[0] == 0 || divides(local_, part.size));
+        if (!k_.rewritable() || (as_written && !checked)) return &k_.compiled.front();
+        variant form{checked, plan_.moved, plan_.group.recompile ? local_ : extent{}};
+        compiled_kernel* c = &k_.variant_for(form, q_, job_.where);
+        if (c->native && volume(local_) > c->group_limit && form.required[0] == 0 &&
+            k_.limits.required[0] == 0) {
+            if (plan_.group.free && k_.last.slices == 0) return lower_limit(c->group_limit), nullptr;
+            form.required = local_;
+            c = &k_.variant_for(form, q_, job_.where);
+        }
+        if (c->native) return c;
+        if (checked) {
+            if (job_.streamed)
+                throw limit_error{
+                    k_.subject(),
+                    job_.where,
+                    {"cannot take chunked data: its checked variant is needed, and ", c->why_not}};
+            k_.last.unchecked_because = c->why_not.c_str();
+            return compiled_for(part, false);
+        }
+        if (plan_.moved != 0) refuse_constants(job_, "with them moved " + c->why_not);
+        if (plan_.group.recompile)
+            refuse_group(k_, plan_.request, {local_, false, false, group_refusal::above_kernel}, job_.where);
+        if (k_.last.slices > 0 || job_.shifted)
+            throw limit_error{
+                k_.subject(), job_.where, {"needs a variant for its slices or views, and ", c->why_not}};
+        k_.sealed_because = "its variant is unusable: " + c->why_not;
+        k_.kind = kernel_kind::sealed;
+        check_ = false;
+        return nullptr;
+    }
+
+    void lower_limit(std::size_t limit) {
+        k_.limits.kernel = limit;
+        k_.plan.reset();
+        k_.trial.reset();
+        k_.tuners.clear();
+    }
+
+    /// The driver did not take a launch. Returns if something was changed that may help.
+    void adapt_to_refusal(cl_int status, compiled_kernel& c) {
+        q_.confirm_alive(status, k_.subject(), job_.where, now());
+        if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE && k_.last.slices == 0 &&
+            !std::exchange(pool_emptied_, true)) {
+            const std::lock_guard lock{q_.context->mutex};
+            return q_.context->trim_pool(0);
+        }
+        const bool resources = status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE ||
+                               status == CL_INVALID_WORK_ITEM_SIZE;
+        if (!resources || k_.last.slices > 0) q_.fail(status, k_.subject(), job_.where, now());
+        if (plan_.group.free && volume(local_) > 16)
+            return lower_limit(static_cast<std::size_t>(volume(local_)) / 2);
+        if (c.form.checked && ++refusals_ > 1) {
+            c.native.reset();
+            c.why_not = "the driver refuses to launch it, with " + status_text(status);
+        }
+        if (c.form.checked) return;
+        if (plan_.group.recompile)
+            refuse_group(k_, plan_.request, {local_, false, false, group_refusal::above_kernel}, job_.where);
+        throw limit_error{k_.subject(),
+                          job_.where,
+                          {"was refused by the driver with ", status_text(status), " in groups of ",
+                           extent_text(local_, job_.items.dimensions()), " with ",
+                           plan_.request.local_fixed + plan_.request.local_per_item * volume(local_),
+                           " bytes of __local memory", q_.context->health->take_driver_message(),
+                           ". It needs more registers, private or __local memory than the device has; use "
+                           "smaller groups or arrays"}};
+    }
+
+    bool run_fast() {
+        bool timed = false;
+        if (plan_.group.free) std::tie(local_, timed) = tuned_group(job_, true);
+        compiled_kernel* const c = compiled_for(job_.part, false);
+        if (c == nullptr) return false;
+        q_.make_room(k_.predicted.seconds, job_.where);
+        const double start = q_.observed() ? now() : 0;
+        cl_event event = nullptr;
+        const cl_int status =
+            enqueue_part(job_, *c, job_.part, local_, false, timed || q_.observed() ? &event : nullptr);
+        if (status != CL_SUCCESS) return q_.context->own(event), adapt_to_refusal(status, *c), false;
+        k_.last.local = local_;
+        k_.last.slices = 1;
+        if (timed && (!q_.observed() || clRetainEvent(event) == CL_SUCCESS))
+            k_.trial = q_.context->own(event);
+        if (q_.observed()) q_.watch({q_.context->own(event), {k_.name, job_.where, true}, start, {}, 0});
+        return true;
+    }
+
+    slice_rules make_rules(const extent& most) {
+        // On a CPU one group of a heavy kernel may be too long, and a masked kernel can run less than that.
+        fine_ = k_.limits.cpu && plan_.group.free && can_slice();
+        cell_ = local_[0] == 0 || fine_ ? extent{1, 1, 1} : local_;
+        slice_rules rules;
+        rules.cells = groups_covering(job_.part.size, cell_);
+        rules.steps = job_.steps;
+        rules.budget = job_.budget();
+        rules.least = k_.limits.compute_units;
+        rules.wave =
+            rules.least * (k_.limits.cpu ? 1 : std::clamp<std::uint64_t>(2048 / volume(cell_), 1, 32));
+        if (local_[0] == 0 && !k_.limits.cpu) rules.least *= 256, rules.wave *= 64;
+        rules.hides_latency = !k_.limits.cpu;
+        rules.may_have_cliff = k_.has_loops;
+        rules.known_peak = k_.predicted.peak * static_cast<double>(volume(cell_));
+        rules.check_for = !check_ ? 0 : mode_ == bounds::always ? 1e300 : 0.1;
+        for (std::size_t d = 0; d < 3; ++d) rules.largest[d] = fine_ ? most_ids / 4096 * 4096 : most[d];
+        if (!k_.has_loops) rules.least = 4 * rules.wave * (fine_ ? volume(local_) : 1);
+        if (!fine_ && k_.code != nullptr && k_.code->flow.may_spin)
+            rules.least = std::max<std::uint64_t>(rules.least, 32 * k_.limits.compute_units);
+        if (!can_slice() || (k_.predicted.known() &&
+                             k_.predicted.seconds * (check_ ? 2 : 1) <= job_.budget() && job_.steps == 1))
+            rules.least = volume(rules.cells);
+        if (job_.items.is_whole()) rules.known_peak = 1e-300;  // Nor are its steps split.
+        return rules;
+    }
+
+    bool run_careful(const extent& most) {
+        if (plan_.group.free) local_ = k_.last.local = tuned_group(job_, false).first;
+        const slice_rules rules = make_rules(most);
+        slice_schedule schedule{rules};
+        const double work = static_cast<double>(volume(job_.part.size)) * static_cast<double>(job_.steps);
+        const progress_reporter reporter{job_.control, work};
+        k_.last.careful = true;
+        q_.finish(k_.subject(), job_.where);
+        while (!schedule.done()) {
+            if (const char* reason = reason_to_stop(job_.control))
+                throw_cancelled(k_.subject(), job_.where, reason, schedule.fraction());
+            const slice s = schedule.next();
+            const std::optional<double> time =
+                run_slice(s, volume(s.cells.size) <= rules.least && s.steps == 1);
+            if (!time) return false;
+            schedule.record(s, *time);
+            // A smaller group costs a CPU driver a compile, so it shrinks in wide steps, until each core has
+            // several.
+            while (fine_ && volume(local_) > 1 &&
+                   schedule.cell_seconds() * static_cast<double>(volume(local_)) > rules.budget / 4 &&
+                   k_.last.slices > 1)
+                local_ = k_.last.local = padded_shape(
+                    job_.items.size(), k_.limits,
+                    std::max<std::size_t>(static_cast<std::size_t>(volume(local_)) / 16, 1), 4096);
+            reporter.report(schedule.done() ? 1 : schedule.fraction());
+        }
+        if (check_) k_.checks.passed();
+        k_.last.seconds = schedule.seconds();
+        k_.times.record(k_.scale, schedule.seconds(), schedule.peak() / static_cast<double>(volume(cell_)),
+                        rules.budget);
+        k_.predicted = k_.times.predict(k_.scale);
+        return true;
+    }
+
+    /// Returns the slice's seconds on the device, or nothing if the launch must be planned again.
+    std::optional<double> run_slice(const slice& s, bool smallest) {
+        box part;
+        for (std::size_t d = 0; d < 3; ++d) {
+            part.first[d] = job_.part.first[d] + s.cells.first[d] * cell_[d];
+            part.size[d] =
+                std::min(s.cells.size[d] * cell_[d], job_.part.size[d] - s.cells.first[d] * cell_[d]);
+        }
+        for (std::size_t i = 0; i < 2 && job_.step_slot != SIZE_MAX; ++i) {
+            const std::uint64_t step =
+                static_cast<std::uint64_t>(job_.first_step) + s.first_step + i * s.steps;
+            store_integer(k_.slots[job_.step_slot + i], step, static_cast<std::int64_t>(step) < 0);
+        }
+        compiled_kernel* const c = compiled_for(part, s.checked);
+        if (c == nullptr) return std::nullopt;
+        const double start = now();
+        cl_event raw = nullptr;
+        const cl_int status = enqueue_part(job_, *c, part, local_, smallest, &raw);
+        const handle<cl_event> event = q_.context->own(raw);
+        if (status != CL_SUCCESS) return adapt_to_refusal(status, *c), std::nullopt;
+
+        fault_record record{};
+        handle<cl_mem> log =
+            c->form.checked ? std::move(k_.log) : handle<cl_mem>{};  // Kept only if it is still clean.
+        q_.drain(k_.subject(), job_.where, [&] {
+            const cl_int waited = log ? clEnqueueReadBuffer(q_.native(), log.get(), CL_TRUE, 0, sizeof record,
+                                                            record.data(), 0, nullptr, nullptr)
+                                      : CL_SUCCESS;
+            return waited != CL_SUCCESS ? waited : clWaitForEvents(1, &raw);
+        });
+        // The host's clock would also count a driver's compile before a first launch.
+        const double wall = now() - start;
+        const device_interval interval = q_.interval_of(raw);
+        const double time = interval.length < 0 ? wall : std::min(interval.length, wall);
+        note_slice(start + interval.delay, time, part, c->form.checked);
+        if (record[fault_log::claimed] != 0) k_.checks.failed(), throw_fault(job_, record);
+        if (log) k_.log = std::move(log);
+        return time;
+    }
+
+    void note_slice(double start, double time, const box& part, bool checked) {
+        launch_record& last = k_.last;
+        last.checked_slices += checked ? 1 : 0;
+        last.longest = std::max(last.longest, time);
+        if (++last.slices; !q_.observed()) return;
+        const std::lock_guard lock{q_.context->mutex};
+        q_.account({k_.name, job_.where, true}, start, time, last.slices == 1,
+                   join({checked ? "checked " : "", "slice ", last.slices, ": ",
+                         extent_text(part.size, job_.items.dimensions()), " work-items"}));
+    }
+
+    launch_job& job_;
+    kernel_state& k_;
+    queue_state& q_;
+    launch_plan plan_;
+    extent local_{}, cell_{};
+    bounds mode_ = bounds::when_new;
+    bool check_ = false, far_ids_ = false, fine_ = false, pool_emptied_ = false;
+    int refusals_ = 0;
+};
+
+/// A kernel that cannot be rewritten gets each view as a buffer of its own: a sub-buffer, or else a copy.
+inline void run_with_whole_buffers(launch_job& job, std::span<const argument> arguments) {
+    std::vector<handle<cl_mem>> sub_buffers;
+    std::vector<std::pair<memory_span, memory_span>> copied_back;
+    std::vector<memory_span> copies;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+        parameter_slot& s = job.k.slots[i];
+        if (s.memory == nullptr || s.shift == 0 || s.bytes == 0) continue;
+        memory_span view = *static_cast<const memory_span*>(arguments[i].data);
+        view.queue = job.queue;
+        const cl_buffer_region region{view.offset, view.bytes};
+        cl_int status = CL_MISALIGNED_SUB_BUFFER_OFFSET;
+        if (view.offset % job.q().device().limits.alignment == 0)
+            sub_buffers.push_back(job.q().context->own(
+                clCreateSubBuffer(s.memory->native(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status)));
+        if (status != CL_SUCCESS) {
+            copies.push_back({job.queue,
+                              allocator{job.q(), "the copy of a view", view.bytes, 1, job.where}.buffer(), 0,
+                              view.bytes});
+            copy_apart(copies.back(), view, job.where);
+            if (!s.from_source.read_only && !arguments[i].is_const)
+                copied_back.emplace_back(view, copies.back());
+        }
+        store(s, status == CL_SUCCESS ? sub_buffers.back().get() : copies.back().memory->native());
+        s.identity = unique_number();
+    }
+    launch_runner{job}.run();
+    for (const auto& [view, copy] : copied_back) copy_apart(view, copy, job.where);
+}
+
+}  // namespace clsafe::detail
