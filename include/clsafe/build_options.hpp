@@ -1,0 +1,85 @@
+// Compiler options, and defines that keep their type and their exact value in any locale.
+#pragma once
+
+#include <cmath>
+
+#include "detail/host_type.hpp"
+
+namespace clsafe {
+
+class build_options {
+public:
+    build_options() = default;
+    /// As for clBuildProgram. Quotes keep spaces inside a -D value or an -I folder.
+    build_options(const char* text) : flags_{text} {}
+    build_options(std::string text) : flags_{std::move(text)} {}
+    build_options(std::string_view text) : flags_{text} {}
+
+    /// Defines a number with its type, or a string as a string literal.
+    template <class Value>
+    build_options& define(std::string_view name, const Value& value, call_site where = call_site::here()) {
+        constexpr bool is_text = std::is_convertible_v<Value, std::string_view>;
+        constexpr detail::scalar type = detail::scalar_of<std::conditional_t<is_text, int, Value>>();
+        static_assert(type != detail::scalar::none, "clsafe: a define's value is a number or a string");
+        if constexpr (is_text)
+            return define_code(name, detail::c_literal(value), where);
+        else if constexpr (detail::is_floating(type))
+            return define_code(name, real_literal(static_cast<double>(value), type), where);
+        else if constexpr (type != detail::scalar::none)
+            return define_code(name, integer_literal(static_cast<std::uint64_t>(value), type), where);
+        else
+            return *this;
+    }
+
+    /// Defines the OpenCL C name of a scalar or vector type.
+    template <class Type>
+    build_options& define_type(std::string_view name, call_site where = call_site::here()) {
+        static_assert(static_cast<bool>(detail::builtin_of<Type>),
+                      "clsafe: only a scalar or vector type has a name on the device");
+        return define_code(name, detail::builtin_of<Type>.name(), where);
+    }
+
+    /// Defines a piece of code, which may span lines.
+    build_options& define_code(std::string_view name, std::string_view code = "1",
+                               call_site where = call_site::here()) {
+        if (const detail::token t = detail::lexer{name}.next(); !t.is_word() || t.text != name)
+            throw build_error{"a define", where, {"is named '", name, "', which is not an identifier"}};
+        defines_ += detail::join({"#define ", name, " "});
+        detail::lexer in{code};
+        for (detail::token t = in.next(); t; t = in.next())
+            defines_.append(t.after_space ? " " : "").append(t.text);
+        defines_ += " /**/\n";
+        return *this;
+    }
+
+    const std::string& flags() const { return flags_; }
+    const std::string& defines() const { return defines_; }
+
+private:
+    static std::string integer_literal(std::uint64_t bits, detail::scalar type) {
+        using enum detail::scalar;
+        const char* const suffix = type == u32 ? "u" : type == i64 ? "l" : type == u64 ? "ul" : "";
+        if (!detail::is_signed(type) || bits >> 63 == 0) return detail::join({bits, suffix});
+        return detail::join({"(-", ~bits, suffix, " - 1)"});  // The least value has no positive twin.
+    }
+
+    static std::string real_literal(double value, detail::scalar type) {
+        const char* const cast = type == detail::scalar::f64   ? "(double)"
+                                 : type == detail::scalar::f16 ? "(half)"
+                                                               : "";
+        const char* const sign = std::signbit(value) ? "-" : "";
+        if (!std::isfinite(value))
+            return detail::join({"(", cast, sign, std::isnan(value) ? "NAN" : "INFINITY", ")"});
+        int exponent = 0;
+        const auto digits =
+            static_cast<std::uint64_t>(std::ldexp(std::frexp(std::fabs(value), &exponent), 56));
+        std::string hex;
+        for (int shift = 52; shift >= 0; shift -= 4) hex += "0123456789abcdef"[digits >> shift & 15];
+        return detail::join(
+            {"(", cast, sign, "0x0.", hex, "p", exponent, type == detail::scalar::f64 ? ")" : "f)"});
+    }
+
+    std::string flags_, defines_;
+};
+
+}  // namespace clsafe

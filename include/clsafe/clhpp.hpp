@@ -1,0 +1,44 @@
+// clsafe's objects as those of OpenCL-CLHPP, which retain them. The other way is each class's `adopt`.
+// CLHPP's settings are the user's: define them before including this.
+#pragma once
+
+#include "clsafe.hpp"
+
+#ifndef CL_HPP_TARGET_OPENCL_VERSION
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#ifndef CL_HPP_MINIMUM_OPENCL_VERSION
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#endif
+#endif
+#include <CL/opencl.hpp>
+
+namespace clsafe {
+
+// These are static because CLHPP's inline code differs with its settings, which may differ between files.
+[[maybe_unused]] static cl::CommandQueue to_clhpp(const queue& q) {
+    return cl::CommandQueue{q.native(), true};
+}
+[[maybe_unused]] static cl::Context to_clhpp_context(const queue& q) {
+    return cl::Context{q.native_context(), true};
+}
+[[maybe_unused]] static cl::Device to_clhpp(const device& d) { return cl::Device{d.native(), true}; }
+[[maybe_unused]] static cl::Program to_clhpp(const program& p) { return cl::Program{p.native(), true}; }
+[[maybe_unused]] static cl::Kernel to_clhpp(const detail::kernel_handle& k) {
+    return cl::Kernel{k.native(), true};
+}
+[[maybe_unused]] static cl::Event to_clhpp(const event& e) { return cl::Event{e.native(), true}; }
+
+template <class T, std::size_t Length>
+static cl::Buffer to_clhpp(const buffer<T, Length>& b) {
+    return cl::Buffer{b.native(), true};
+}
+template <class Pixel>
+static cl::Image2D to_clhpp(const image2d<Pixel>& i) {
+    return cl::Image2D{i.native(), true};
+}
+template <class Pixel>
+static cl::Image3D to_clhpp(const image3d<Pixel>& i) {
+    return cl::Image3D{i.native(), true};
+}
+
+}  // namespace clsafe

@@ -1,0 +1,12 @@
+// All of clsafe but the opt-in headers: clhpp.hpp, spirv.hpp and svm.hpp.
+#pragma once
+
+#define CLSAFE_VERSION_MAJOR 0
+#define CLSAFE_VERSION_MINOR 1
+#define CLSAFE_VERSION_PATCH 0
+
+#include "buffer.hpp"
+#include "image.hpp"
+#include "kernel.hpp"
+#include "pinned_array.hpp"
+#include "progress_bar.hpp"

@@ -1,0 +1,136 @@
+// Named dimensions, and the sums and products that size contracts are made of.
+#pragma once
+
+#include <type_traits>
+
+#include "detail/plan/contract.hpp"
+
+namespace clsafe {
+
+/// A string as a template argument.
+template <std::size_t Size>
+struct fixed_string {
+    char text[Size] = {};
+
+    constexpr fixed_string() = default;
+    constexpr fixed_string(const char (&literal)[Size]) {
+        for (std::size_t i = 0; i < Size; ++i) text[i] = literal[i];
+    }
+    constexpr std::string_view view() const { return {text, Size - 1}; }
+};
+
+/// A length that each launch determines: `constexpr clsafe::dim<"n"> n;`.
+template <fixed_string Name>
+struct dim {
+    constexpr dim() = default;
+};
+
+template <class Left, class Right>
+struct sum {
+    Left left;
+    Right right;
+};
+template <class Left, class Right>
+struct product {
+    Left left;
+    Right right;
+};
+template <class Left>
+struct difference {
+    Left left;
+    long long right;
+};
+template <class Size>
+struct minimum {
+    Size size;
+};
+struct any_size {};
+
+namespace detail {
+
+template <class>
+inline constexpr bool is_size_expression = false;
+template <fixed_string Name>
+inline constexpr bool is_size_expression<dim<Name>> = true;
+template <class Left, class Right>
+inline constexpr bool is_size_expression<sum<Left, Right>> = true;
+template <class Left, class Right>
+inline constexpr bool is_size_expression<product<Left, Right>> = true;
+template <class Left>
+inline constexpr bool is_size_expression<difference<Left>> = true;
+
+template <class T>
+concept size_operand = is_size_expression<T> || std::is_integral_v<T>;
+
+/// A contract in the solver's form.
+struct compiled_contract {
+    term terms[contract_solver::max_terms] = {};
+    std::size_t size = 0;
+    bool at_least = false, valid = true;
+
+    constexpr void push(const term& t) {
+        valid &= size < contract_solver::max_terms;
+        if (valid) terms[size++] = t;
+    }
+    constexpr void add(any_size) {}
+    template <class Integer>
+    requires std::is_integral_v<Integer>
+    constexpr void add(Integer value) {
+        valid &= static_cast<long long>(value) >= 0;
+        push({'0', static_cast<std::uint64_t>(value), {}});
+    }
+    template <fixed_string Name>
+    constexpr void add(dim<Name>) {
+        push({'d', 0, Name.view()});
+    }
+    template <class Left, class Right>
+    constexpr void add(sum<Left, Right> s) {
+        add(s.left), add(s.right), push({'+', 0, {}});
+    }
+    template <class Left, class Right>
+    constexpr void add(product<Left, Right> p) {
+        add(p.left), add(p.right), push({'*', 0, {}});
+    }
+    template <class Left>
+    constexpr void add(difference<Left> d) {
+        add(d.left), valid &= d.right >= 0, push({'-', static_cast<std::uint64_t>(d.right), {}});
+    }
+    template <class Size>
+    constexpr void add(minimum<Size> m) {
+        at_least = true, add(m.size);
+    }
+
+    constexpr equation as_equation() const { return {{terms, valid ? size : 0}, at_least}; }
+};
+
+template <auto Size>
+inline constexpr compiled_contract contract_of = [] {
+    compiled_contract c;
+    c.add(Size);
+    return c;
+}();
+
+}  // namespace detail
+
+template <detail::size_operand Left, detail::size_operand Right>
+constexpr sum<Left, Right> operator+(Left left, Right right) {
+    return {left, right};
+}
+
+template <detail::size_operand Left, detail::size_operand Right>
+constexpr product<Left, Right> operator*(Left left, Right right) {
+    return {left, right};
+}
+
+/// Never below zero.
+template <class Left>
+requires detail::is_size_expression<Left>
+constexpr difference<Left> operator-(Left left, long long right) { return {left, right}; }
+
+/// A longer buffer will do as well.
+template <detail::size_operand Size>
+constexpr minimum<Size> at_least(Size size) {
+    return {size};
+}
+
+}  // namespace clsafe

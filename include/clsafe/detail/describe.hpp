@@ -1,0 +1,162 @@
+// Describes arguments and declared parameters, for the compile-time checks and for the core.
+#pragma once
+
+#include "../buffer.hpp"
+#include "../image.hpp"
+#include "../parameters.hpp"
+
+namespace clsafe::detail {
+
+/// The type of a word that has none.
+struct no_element {
+    char unused;
+};
+
+template <argument_kind Kind, class Element, std::size_t Length = std::dynamic_extent>
+struct argument_form {
+    using element = std::remove_const_t<Element>;
+    static constexpr argument_kind kind = Kind;
+    static constexpr bool is_const = std::is_const_v<Element>;
+    static constexpr std::size_t length = Length;
+};
+
+template <class T>
+constexpr auto form_of(const T&) {
+    if constexpr (std::is_same_v<T, std::nullptr_t>)
+        return argument_form<argument_kind::null, no_element>{};
+    else if constexpr (std::is_same_v<T, steps>)
+        return argument_form<argument_kind::step_begin, std::int64_t>{};
+    else if constexpr (std::is_same_v<T, sampler>)
+        return argument_form<argument_kind::sampler, no_element>{};
+    else
+        return argument_form < scalar_of<T>() != scalar::none ? argument_kind::number : argument_kind::bytes,
+               T > {};
+}
+template <class T, std::size_t Length>
+argument_form<argument_kind::buffer, T, Length> form_of(const buffer<T, Length>&);
+template <class T>
+argument_form<argument_kind::buffer, T> form_of(const buffer_view<T>&);
+template <class T, unsigned Dimensions>
+argument_form<Dimensions == 2 ? argument_kind::image2d : argument_kind::image3d, T> form_of(
+    const image<T, Dimensions>&);
+template <class T, auto Size>
+argument_form<argument_kind::local, T> form_of(const local<T, Size>&);
+template <class T>
+argument_form<argument_kind::per_item, T> form_of(const per_item<T>&);
+template <class T>
+argument_form<argument_kind::chunked, T> form_of(const chunked<T>&);
+
+/// `Argument` has its const but no reference.
+template <class Argument>
+struct argument_traits : decltype(form_of(std::declval<Argument&>())) {
+    using form = decltype(form_of(std::declval<Argument&>()));
+    static constexpr bool in_memory = form::kind == argument_kind::buffer ||
+                                      form::kind == argument_kind::image2d ||
+                                      form::kind == argument_kind::image3d;
+    static constexpr bool is_const = form::is_const || (in_memory && std::is_const_v<Argument>);
+    static constexpr bool crosses =
+        form::kind == argument_kind::number || (detail::crosses<typename form::element>() && !requires {
+            requires form::kind == argument_kind::bytes;
+            Argument::extent;
+        });
+    static constexpr std::size_t width = form::kind == argument_kind::step_begin ? 2 : 1;
+};
+
+/// Writes the core's form of an argument, which may refer to `value`, and returns where the next one goes.
+template <class Argument>
+argument* pack(argument* out, Argument& value) {
+    using traits = argument_traits<Argument>;
+    using enum argument_kind;
+    constexpr argument_kind kind = traits::kind;
+    *out = {kind, traits::is_const,
+            kind == null || kind == sampler ? nullptr : &host_type_of<typename traits::element>,
+            std::addressof(value)};
+    if constexpr (kind == number && is_integer(scalar_of<typename traits::element>())) {
+        out->number = static_cast<std::uint64_t>(value);  // NOLINT(bugprone-signed-char-misuse)
+    } else if constexpr (traits::in_memory) {
+        out->data = &span_of(value), out->number = value.size();
+    } else if constexpr (kind == step_begin) {
+        out[1] = {step_end, false, out->type, nullptr, static_cast<std::uint64_t>(value.last)};
+        out->number = static_cast<std::uint64_t>(value.first);
+    } else if constexpr (kind == local) {
+        out->number = value.size;
+    } else if constexpr (kind == sampler) {
+        out->data = state_of(value);
+    } else if constexpr (kind == chunked) {
+        out->data = value.elements.data(), out->number = value.elements.size(), out->halo = value.halo_shares;
+    }
+    return out + traits::width;
+}
+
+template <binding Kind, class Element, auto Size = any_size{}, bool Input = false, bool Output = false,
+          std::size_t Width = 1>
+struct parameter_form {
+    using element = std::remove_const_t<Element>;
+    static constexpr binding kind = Kind;
+    static constexpr bool input = Input, output = Output;
+    static constexpr std::size_t width = Width;  ///< The kernel's parameters that it stands for.
+    static constexpr bool typed = !std::is_same_v<Element, no_element>;
+    static constexpr bool valid_contract = contract_of<Size>.valid;
+    static constexpr equation contract = contract_of<Size>.as_equation();
+    static constexpr std::span<const equation> range_contract{};
+};
+
+template <class T, auto Size, bool Input, bool Output>
+struct memory_form : parameter_form<binding::global, T, Size, Input, Output> {};
+template <class T, unsigned Dimensions, auto Size, bool Input, bool Output>
+struct memory_form<image<T, Dimensions>, Size, Input, Output>
+    : parameter_form<Dimensions == 2 ? binding::image2d : binding::image3d, T, Size, Input, Output> {};
+
+template <class T>
+struct parameter_traits : parameter_form<binding::value, T> {};
+template <class T, auto Size>
+struct parameter_traits<in<T, Size>> : memory_form<T, Size, true, false> {};
+template <class T, auto Size>
+struct parameter_traits<out<T, Size>> : memory_form<T, Size, false, true> {};
+template <class T, auto Size>
+struct parameter_traits<inout<T, Size>> : memory_form<T, Size, true, true> {};
+template <class T, auto Size>
+struct parameter_traits<constant<T, Size>> : parameter_form<binding::constant, T, Size, true> {};
+template <class T, auto Size>
+struct parameter_traits<local<T, Size>> : parameter_form<binding::local, T, Size> {};
+template <class T, auto Size>
+struct parameter_traits<length<T, Size>> : parameter_form<binding::value, T, Size> {
+    static constexpr bool valid_contract = contract_of<Size>.valid && is_integer(scalar_of<T>());
+};
+template <>
+struct parameter_traits<sampler> : parameter_form<binding::sampler, no_element> {};
+template <>
+struct parameter_traits<steps> : parameter_form<binding::value, no_element, any_size{}, false, false, 2> {};
+template <auto... Sizes>
+struct parameter_traits<over<Sizes...>>
+    : parameter_form<binding::unknown, no_element, any_size{}, false, false, 0> {
+    static constexpr bool valid_contract =
+        sizeof...(Sizes) >= 1 && sizeof...(Sizes) <= 3 && (contract_of<Sizes>.valid && ...);
+    static constexpr std::array<equation, sizeof...(Sizes)> range_contract{
+        contract_of<Sizes>.as_equation()...};
+};
+
+/// A declared signature in the core's form.
+template <class... Params>
+struct signature_of {
+    static constexpr auto parameters = [] {
+        std::array<declared_parameter, (parameter_traits<Params>::width + ... + 0)> all{};
+        [[maybe_unused]] std::size_t at = 0;
+        (
+            [&]<class P>(P) {
+                for (std::size_t i = 0; i != P::width; ++i)
+                    all[at++] = {P::kind, P::input, P::output,
+                                 P::typed ? &host_type_of<typename P::element> : nullptr, P::contract};
+            }(parameter_traits<Params>{}),
+            ...);
+        return all;
+    }();
+    static constexpr std::span<const equation> over = [] {
+        std::span<const equation> last;
+        ((last = parameter_traits<Params>::range_contract), ...);
+        return last;
+    }();
+    static constexpr declared_signature value{parameters, over};
+};
+
+}  // namespace clsafe::detail

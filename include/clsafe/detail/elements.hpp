@@ -1,0 +1,231 @@
+// What buffers and their views can do.
+#pragma once
+
+#include "../queue.hpp"
+#include "host_range.hpp"
+
+namespace clsafe {
+
+template <class T>
+class buffer_view;
+
+/// A buffer's elements in host memory, with no copy if the device shares it. The buffer is usable again
+/// when the mapping and its copies are gone.
+template <class T>
+class mapping {
+public:
+    mapping(std::shared_ptr<void> host, std::size_t size) : host_{std::move(host)}, size_{size} {}
+
+    T* data() const { return static_cast<T*>(host_.get()); }
+    std::size_t size() const { return host_ ? size_ : 0; }
+    T* begin() const { return data(); }
+    T* end() const { return data() + size(); }
+    T& operator[](std::size_t i) const { return data()[i]; }
+
+private:
+    std::shared_ptr<void> host_;
+    std::size_t size_;
+};
+
+namespace detail {
+
+/// `Element` is const in a view that may not be written.
+template <class Element, std::size_t Length>
+class elements {
+    using T = std::remove_const_t<Element>;
+    static_assert(check_element<T>());
+
+public:
+    using value_type = T;
+
+    std::size_t size() const { return span_.bytes / sizeof(T); }
+    bool empty() const { return span_.bytes == 0; }
+
+    template <class Host>
+    void write(const Host& host, call_site where = call_site::here()) {
+        if constexpr (check_writable<const Host>())
+            core::write(matching(std::size(host), "a write", where), std::data(host), where);
+    }
+    void write(std::initializer_list<T> host, call_site where = call_site::here()) {
+        write(std::span{host.begin(), host.size()}, where);
+    }
+
+    template <class Host>
+    requires(!std::is_same_v<std::remove_cvref_t<Host>, call_site>) void read(
+        Host&& host, call_site where = call_site::here()) const {
+        if constexpr (check_host<T, Length, std::remove_reference_t<Host>, true>())
+            core::read(matching(std::size(host), "a read", where), std::data(host), where);
+    }
+
+    [[nodiscard]] std::vector<T> read(call_site where = call_site::here()) const {
+        std::vector<T> host = vector_for<T>(span_, size());
+        read(host, where);
+        return host;
+    }
+
+    /// Transfers the box `part` of a buffer that holds `shape` in row order. `host` holds just that box.
+    template <class Host>
+    void write(const Host& host, const range& part, const range& shape, call_site where = call_site::here()) {
+        if constexpr (check_writable<const Host, std::dynamic_extent>())
+            core::transfer_box(span_, sizeof(T), part, shape.size(),
+                               const_cast<void*>(static_cast<const void*>(std::data(host))), std::size(host),
+                               true, where);
+    }
+    template <class Host>
+    void read(Host&& host, const range& part, const range& shape, call_site where = call_site::here()) const {
+        if constexpr (check_host<T, std::dynamic_extent, std::remove_reference_t<Host>, true>())
+            core::transfer_box(span_, sizeof(T), part, shape.size(), std::data(host), std::size(host), false,
+                               where);
+    }
+
+    /// Starts a transfer that takes over `host`, a `std::vector` or a `pinned_array`.
+    template <class Host>
+    transfer<Host> write_async(Host host, call_site where = call_site::here()) {
+        check_writable<Host>();
+        return start(std::move(host), true, where);
+    }
+    template <class Host>
+    requires(!std::is_same_v<Host, call_site>)
+        [[nodiscard]] transfer<Host> read_async(Host host, call_site where = call_site::here()) const {
+        check_host<T, Length, Host, true>();
+        return start(std::move(host), false, where);
+    }
+    [[nodiscard]] transfer<std::vector<T>> read_async(call_site where = call_site::here()) const {
+        return read_async(vector_for<T>(span_, size()), where);
+    }
+
+    void fill(const T& value, call_site where = call_site::here()) {
+        if constexpr (check_writable<std::span<T>>()) core::fill(span_, &value, sizeof(T), where);
+    }
+
+    /// The two may overlap.
+    template <class Other, std::size_t OtherLength>
+    void copy_from(const elements<Other, OtherLength>& from, call_site where = call_site::here()) {
+        constexpr bool same_type = same_element<std::remove_const_t<Other>, T>();
+        static_assert(same_type, "clsafe: a copy's source has another element type than its destination");
+        static_assert(!same_type || Length == OtherLength || Length == std::dynamic_extent ||
+                          OtherLength == std::dynamic_extent,
+                      "clsafe: a copy's source has another length than its destination");
+        if (from.size() != size())
+            throw size_error{
+                "a copy",
+                where,
+                {"has ", from.size(), " elements in its source, but ", size(), " in its destination"}};
+        if constexpr (check_writable<std::span<T>>()) core::copy(span_, span_of(from), where);
+    }
+
+    template <class Host>
+    void write(const Host&) const {
+        static_assert(never<Host>, "clsafe: a const buffer cannot be written");
+    }
+    template <class Argument>
+    void fill(const Argument&) const requires std::is_same_v<Argument, T> {
+        static_assert(never<Argument>, "clsafe: a const buffer cannot be written");
+    }
+
+    [[nodiscard]] mapping<Element> map(call_site where = call_site::here()) {
+        return {core::map(span_, !std::is_const_v<Element>, where), size()};
+    }
+    [[nodiscard]] mapping<const T> map(call_site where = call_site::here()) const {
+        return {core::map(span_, false, where), size()};
+    }
+
+    /// `length` elements from `first`. A view keeps the memory alive.
+    buffer_view<Element> view(count first, count length, call_site where = call_site::here()) {
+        return buffer_view<Element>{part(first, length, where)};
+    }
+    buffer_view<const T> view(count first, count length, call_site where = call_site::here()) const {
+        return buffer_view<const T>{part(first, length, where)};
+    }
+
+    /// The same bytes as elements of another type, such as `float4` over `float`.
+    template <class U>
+    auto as(call_site where = call_site::here()) {
+        return buffer_view<std::conditional_t<std::is_const_v<Element>, const U, U>>{
+            retyped(sizeof(U), alignof(U), where)};
+    }
+    template <class U>
+    auto as(call_site where = call_site::here()) const {
+        return buffer_view<const U>{retyped(sizeof(U), alignof(U), where)};
+    }
+
+    /// A view whose transfers go through another queue of the same context.
+    buffer_view<Element> on(const queue& q, call_site where = call_site::here()) {
+        return buffer_view<Element>{core::on_queue(span_, state_of(q), where)};
+    }
+    buffer_view<const T> on(const queue& q, call_site where = call_site::here()) const {
+        return buffer_view<const T>{core::on_queue(span_, state_of(q), where)};
+    }
+
+    /// The whole allocation, not retained, and ready for commands on this buffer's queue. It may be
+    /// longer than `size()`, and the elements start at `native_offset()`.
+    cl_mem native(call_site where = call_site::here()) const { return core::native_memory(span_, where); }
+    std::size_t native_offset() const { return span_.offset / sizeof(T); }
+
+    friend const memory_span& span_of(const elements& e) { return e.span_; }
+
+protected:
+    elements() = default;
+    explicit elements(memory_span span) : span_{std::move(span)} {}
+    elements(const elements&) = default;
+    elements& operator=(const elements&) = default;
+    elements(elements&& other) noexcept : span_{std::exchange(other.span_, {})} {}
+    elements& operator=(elements&& other) noexcept { return span_ = std::exchange(other.span_, {}), *this; }
+    ~elements() = default;
+
+    memory_span span_;
+
+private:
+    template <class Host, std::size_t Wanted = Length>
+    static constexpr bool check_writable() {
+        static_assert(!std::is_const_v<Element>, "clsafe: a const buffer cannot be written");
+        if constexpr (std::is_const_v<Element>)
+            return false;
+        else
+            return check_host<T, Wanted, Host, false>();
+    }
+
+    const memory_span& matching(std::size_t host, const char* what, call_site where) const {
+        if (host == size()) return span_;
+        throw size_error{what,
+                         where,
+                         {"has ", host, " elements on the host, but the buffer has ", size(),
+                          !span_.memory   ? ", because it was moved from or never allocated"
+                          : host < size() ? "; use view(first, count) for a part of it"
+                                          : ""}};
+    }
+
+    memory_span part(std::size_t first, std::size_t length, call_site where) const {
+        if (first > size() || length > size() - first)
+            throw size_error{
+                "a view",
+                where,
+                {"of ", length, " elements from ", first, " does not lie within the buffer's ", size()}};
+        return {span_.queue, span_.memory, span_.offset + first * sizeof(T), length * sizeof(T)};
+    }
+
+    memory_span retyped(std::size_t element, std::size_t alignment, call_site where) const {
+        if (span_.bytes % element != 0 || span_.offset % alignment != 0)
+            throw size_error{"a view",
+                             where,
+                             {"of ", span_.bytes, " bytes from byte ", span_.offset,
+                              " is no whole number of aligned elements of ", element, " bytes"}};
+        return span_;
+    }
+
+    template <class Host>
+    transfer<Host> start(Host host, bool to_device, call_site where) const {
+        // Only a container passes its own const on to its elements.
+        static_assert(
+            requires { requires !std::is_same_v<host_element<const Host>, host_element<Host>>; },
+            "clsafe: an asynchronous transfer must own its host memory; pass a vector or a pinned_array");
+        auto owned = std::make_shared<Host>(std::move(host));
+        void* const data = const_cast<void*>(static_cast<const void*>(std::data(*owned)));
+        return {core::transfer_async(matching(std::size(*owned), to_device ? "a write" : "a read", where),
+                                     data, to_device, owned, where),
+                owned};
+    }
+};
+
+}  // namespace detail
+}  // namespace clsafe

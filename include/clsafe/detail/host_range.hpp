@@ -1,0 +1,86 @@
+// Checks the host side of a transfer. One mistake gives one compile error.
+#pragma once
+
+#include <iterator>
+#include <span>
+
+#include "core.hpp"
+#include "host_type.hpp"
+
+namespace clsafe::detail {
+
+template <class Host>
+concept host_range = requires(Host& host) {
+    *std::data(host);
+    std::size(host);
+};
+
+/// With its `const`.
+template <host_range Host>
+using host_element = std::remove_pointer_t<decltype(std::data(std::declval<Host&>()))>;
+
+template <class Host>
+constexpr std::size_t static_length() {
+    if constexpr (requires(Host & host) { std::span{host}; })
+        return decltype(std::span{std::declval<Host&>()})::extent;
+    else
+        return std::dynamic_extent;
+}
+
+/// One type, or two spellings of one built-in type, such as `long` and `long long`, or `cl_float4` and
+/// `float4`.
+template <class A, class B>
+constexpr bool same_element() {
+    if constexpr (std::is_same_v<A, B> || !builtin_of<A> || !builtin_of<B> || std::is_enum_v<A> ||
+                  std::is_enum_v<B>)
+        return std::is_same_v<A, B>;
+    else
+        return same_elements(host_type_of<A>, builtin_of<B>) || same_elements(host_type_of<B>, builtin_of<A>);
+}
+
+template <class Element, std::size_t Length, class Host, bool Filled>
+constexpr bool check_host() {
+    if constexpr (!host_range<Host>) {
+        static_assert(
+            host_range<Host>,
+            "clsafe: the host data must be a contiguous range, such as a vector, an array or a span");
+        return false;
+    } else {
+        constexpr bool same_type = same_element<std::remove_const_t<host_element<Host>>, Element>();
+        constexpr bool writable = !Filled || !std::is_const_v<host_element<Host>>;
+        constexpr bool same_length = Length == std::dynamic_extent ||
+                                     static_length<Host>() == std::dynamic_extent ||
+                                     static_length<Host>() == Length;
+        static_assert(same_type, "clsafe: the host range's element type differs from the device's");
+        static_assert(!same_type || writable, "clsafe: the host range that a read fills is const");
+        static_assert(!same_type || !writable || same_length,
+                      "clsafe: the host range's length differs from the buffer's");
+        return same_type && writable && same_length;
+    }
+}
+
+/// Always true, so that a failure is one error.
+template <class T>
+constexpr bool check_element() {
+    static_assert(crosses<T>(),
+                  "clsafe: this element type cannot cross to a device; use a number, a vector or a trivially "
+                  "copyable struct");
+    return true;
+}
+
+template <class>
+inline constexpr bool never = false;
+
+/// A vector to read `from` into.
+template <class T>
+std::vector<T> vector_for([[maybe_unused]] const memory_span& from, std::size_t size) {
+    std::vector<T> host;
+    host.reserve(size);
+#if defined(__GLIBCXX__) && !defined(_GLIBCXX_SANITIZE_VECTOR)  // Others may poison reserved storage.
+    core::prepare_host(from, host.data());
+#endif
+    host.resize(size);
+    return host;
+}
+
+}  // namespace clsafe::detail

@@ -1,0 +1,154 @@
+// Describes a C++ type to the core: which built-in type it is, or how its members are laid out.
+#pragma once
+
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "../types.hpp"
+#include "plain_types.hpp"
+
+namespace clsafe::detail {
+
+template <class T>
+constexpr scalar scalar_of() {
+    if constexpr (std::is_enum_v<T>)
+        return scalar_of<std::underlying_type_t<T>>();
+    else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8)
+        return static_cast<scalar>(2 * std::countr_zero(sizeof(T)) + (std::is_signed_v<T> ? 1 : 2));
+    else
+        return std::is_same_v<T, float>    ? scalar::f32
+               : std::is_same_v<T, double> ? scalar::f64
+               : std::is_same_v<T, half>   ? scalar::f16
+                                           : scalar::none;
+}
+
+template <class T>
+concept cl_vector = std::is_union_v<T> && std::is_array_v<decltype(T::s)> && sizeof(T) == sizeof(T::s);
+
+template <class T>
+inline constexpr builtin_type builtin_of{scalar_of<T>()};
+template <class T, int Lanes>
+inline constexpr builtin_type builtin_of<vec<T, Lanes>>{scalar_of<T>(), Lanes};
+template <cl_vector T>
+inline constexpr builtin_type builtin_of<T>{scalar_of<std::remove_extent_t<decltype(T::s)>>(),
+                                            std::extent_v<decltype(T::s)>};
+
+template <class T>
+inline constexpr bool has_any_sign = std::is_enum_v<T> || std::is_same_v<T, char> || std::is_same_v<T, bool>;
+
+/// Initialises one scalar or vector member of an aggregate, and tells its type. Brace elision takes
+/// it through arrays and nested structs. Only the member asked about gets bytes that are not zero.
+struct member_probe {
+    member_layout* asked;
+
+    template <class Member>
+    requires(static_cast<bool>(builtin_of<Member>)) operator Member() const {
+        Member value{};
+        if (asked == nullptr) return value;
+        *asked = {0, builtin_of<Member>, has_any_sign<Member>};
+        std::memset(static_cast<void*>(&value), 1, sizeof value);
+        return value;
+    }
+};
+
+struct any_member {
+    template <class Member>
+    operator Member() const;
+};
+
+#ifdef __GNUC__
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#endif
+
+template <class T, class... Next, std::size_t... I>
+constexpr bool takes(std::index_sequence<I...>) {
+    return requires { T{(void(I), member_probe{})..., std::declval<Next>()...}; };
+}
+
+/// How many scalars and vectors an aggregate starts with, up to `max_compared_members`.
+template <class T, std::size_t Low = 0, std::size_t High = max_compared_members>
+constexpr std::size_t leading_members() {
+    constexpr std::size_t middle = High - Low > 32 ? Low + 16 : (Low + High + 1) / 2;
+    if constexpr (Low == High)
+        return Low;
+    else if constexpr (takes<T>(std::make_index_sequence<middle>{}))
+        return leading_members<T, middle, High>();
+    else
+        return leading_members<T, Low, middle - 1>();
+}
+
+template <class T, class Next>
+constexpr bool goes_on_with() {
+    if constexpr (std::is_class_v<T> && std::is_aggregate_v<T> && !builtin_of<T>)
+        return takes<T, Next>(std::make_index_sequence<leading_members<T>()>{});
+    else
+        return false;
+}
+
+template <class T, std::size_t... I>
+std::vector<member_layout> probe_members(std::index_sequence<I...>) {
+    std::vector<member_layout> members(sizeof...(I));
+    std::vector<T> storage(1);
+    std::size_t at = 0;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+        const void* const object = new (storage.data()) T{member_probe{I == i ? &members[i] : nullptr}...};
+        const std::string marks(size_of(members[i].type.element) * members[i].type.lanes, '\1');
+        at = std::string_view{static_cast<const char*>(object), sizeof(T)}.find(marks, at);
+        if (at == std::string_view::npos) return {};
+        members[i].offset = static_cast<std::uint32_t>(at);
+        at += members[i].type.size();
+    }
+    return members;
+}
+
+#ifdef __GNUC__
+#pragma GCC diagnostic pop
+#endif
+
+/// Empty unless `T` is an aggregate of scalars and vectors alone.
+template <class T>
+std::vector<member_layout> members_of() {
+    if constexpr (std::is_class_v<T> && std::is_aggregate_v<T> && std::is_default_constructible_v<T> &&
+                  !builtin_of<T>)
+        if constexpr (!goes_on_with<T, any_member>())
+            return probe_members<T>(std::make_index_sequence<leading_members<T>()>{});
+    return {};
+}
+
+template <class T>
+inline constexpr host_type host_type_of{builtin_of<T>,   sizeof(T),
+                                        alignof(T),      members_of<T>,
+                                        has_any_sign<T>, cl_vector<T>&& builtin_of<T>.lanes == 4};
+
+/// Whether the bytes of a `T` mean the same on a device. `bool` has no fixed size there.
+template <class T>
+constexpr bool crosses() {
+    if constexpr (builtin_of<T>)
+        return !std::is_same_v<T, bool>;
+    else if constexpr (std::is_trivially_copyable_v<T> && (std::is_class_v<T> || std::is_union_v<T>))
+        return !std::is_empty_v<T>;
+    else
+        return false;
+}
+
+template <class T>
+constexpr bool holds_pointer() {
+    if constexpr (crosses<T>())
+        return goes_on_with<T, std::nullptr_t>();
+    else
+        return false;
+}
+
+/// The raw handle of a CLHPP or Boost.Compute object, or the handle itself.
+template <class Object>
+auto native_of(const Object& object) {
+    if constexpr (std::is_pointer_v<Object>)
+        return object;
+    else
+        return object.get();
+}
+
+}  // namespace clsafe::detail

@@ -1,0 +1,36 @@
+// The devices of this machine.
+#pragma once
+
+#include "detail/core.hpp"
+
+namespace clsafe {
+
+class device {
+public:
+    explicit device(cl_device_id native, call_site where = call_site::here())
+        : info_{detail::core::describe(native, where)} {}
+    explicit device(detail::device_info info) : info_{std::move(info)} {}
+
+    std::string name() const { return info_.name; }
+    std::string platform_name() const { return info_.platform_name; }
+    std::string version() const { return info_.version; }
+    std::string driver_version() const { return info_.driver_version; }
+    device_type type() const { return info_.type; }
+    device_limits limits() const { return info_.limits; }
+    bool has_extension(std::string_view extension) const {
+        return detail::one_of(extension, info_.extensions);
+    }
+    cl_device_id native() const { return info_.id; }
+
+private:
+    detail::device_info info_;
+};
+
+/// In the order of the indices that CLSAFE_DEVICE takes. Empty if no driver is installed.
+inline std::vector<device> devices(call_site where = call_site::here()) {
+    std::vector<device> all;
+    for (detail::device_info& info : detail::core::list_devices(where)) all.emplace_back(std::move(info));
+    return all;
+}
+
+}  // namespace clsafe

@@ -1,0 +1,49 @@
+// A point in a queue's work, and a transfer that is under way.
+#pragma once
+
+#include "detail/core.hpp"
+
+namespace clsafe {
+
+/// A default-constructed event is done.
+class event {
+public:
+    event() = default;
+    explicit event(detail::core::event_ptr state) : state_{std::move(state)} {}
+
+    void wait(call_site where = call_site::here()) const {
+        if (state_) detail::core::is_done(*state_, true, where);
+    }
+    bool done(call_site where = call_site::here()) const {
+        return !state_ || detail::core::is_done(*state_, false, where);
+    }
+    cl_event native() const { return state_ ? detail::core::native_event(*state_) : nullptr; }
+
+private:
+    friend class queue;
+    detail::core::event_ptr state_;
+};
+
+/// An asynchronous transfer, which owns its host memory. Dropping it does not wait: the queue keeps the
+/// memory.
+template <class Host>
+class transfer : public event {
+public:
+    transfer(detail::core::event_ptr state, std::shared_ptr<Host> host)
+        : event{std::move(state)}, host_{std::move(host)} {}
+    transfer(transfer&&) noexcept = default;
+    transfer& operator=(transfer&&) noexcept = default;
+
+    /// Waits, and hands the host memory over.
+    Host get(call_site where = call_site::here()) {
+        if (!host_) throw error{"a transfer", where, {"has already handed over its host memory"}};
+        wait(where);
+        const std::shared_ptr<Host> host = std::move(host_);
+        return std::move(*host);
+    }
+
+private:
+    std::shared_ptr<Host> host_;
+};
+
+}  // namespace clsafe

@@ -1,0 +1,181 @@
+// Typed images, and samplers.
+#pragma once
+
+#include "detail/host_range.hpp"
+#include "queue.hpp"
+
+namespace clsafe {
+
+enum class coordinates : std::uint8_t { pixels, normalized };
+
+/// Makes an image of 8- or 16-bit integers read as floats in [0, 1], or [-1, 1] if signed.
+inline constexpr struct normalized_t {
+} normalized;
+
+/// How the channels of a pixel are stored.
+class image_format {
+public:
+    /// From the pixel type: one, two or four channels of its scalar.
+    constexpr image_format() = default;
+    constexpr image_format(normalized_t) : normalized_{true} {}
+    /// Any format whose pixels have the size of the pixel type, such as `{CL_BGRA, CL_UNORM_INT8}`.
+    constexpr image_format(cl_channel_order order, cl_channel_type type) : stated_{order, type} {}
+
+    cl_image_format for_pixel(detail::builtin_type pixel, call_site where) const {
+        if (stated_.image_channel_order != 0) return stated_;
+        constexpr cl_channel_type plain[] = {0,
+                                             CL_SIGNED_INT8,
+                                             CL_UNSIGNED_INT8,
+                                             CL_SIGNED_INT16,
+                                             CL_UNSIGNED_INT16,
+                                             CL_SIGNED_INT32,
+                                             CL_UNSIGNED_INT32,
+                                             0,
+                                             0,
+                                             CL_HALF_FLOAT,
+                                             CL_FLOAT,
+                                             0};
+        constexpr cl_channel_type scaled[] = {0,
+                                              CL_SNORM_INT8,
+                                              CL_UNORM_INT8,
+                                              CL_SNORM_INT16,
+                                              CL_UNORM_INT16,
+                                              0,
+                                              0,
+                                              0,
+                                              0,
+                                              CL_HALF_FLOAT,
+                                              CL_FLOAT,
+                                              0};
+        const cl_channel_type type = (normalized_ ? scaled : plain)[static_cast<int>(pixel.element)];
+        if (type == 0)
+            throw limit_error{
+                "an image",
+                where,
+                {"has no ", normalized_ ? "normalized " : "", "format for ",
+                 pixel ? pixel.name() : "a struct", "; state one, such as {CL_RGBA, CL_UNORM_INT8}"}};
+        return {static_cast<cl_channel_order>(pixel.lanes == 1   ? CL_R
+                                              : pixel.lanes == 2 ? CL_RG
+                                                                 : CL_RGBA),
+                type};
+    }
+
+private:
+    cl_image_format stated_{};
+    bool normalized_ = false;
+};
+
+/// Zeroed and move-only. Host data is in row order, with no padding.
+template <class Pixel, unsigned Dimensions>
+class image {
+    static constexpr detail::builtin_type channels = detail::builtin_of<Pixel>;
+    static_assert(detail::check_element<Pixel>());
+    static_assert(channels.lanes != 3 && channels.lanes <= 4 && detail::size_of(channels.element) <= 4,
+                  "clsafe: a pixel has one, two or four channels of at most 32 bits");
+
+public:
+    using value_type = Pixel;
+
+    image() = default;
+    image(const queue& q, count width, count height, image_format format = {},
+          call_site where = call_site::here()) requires(Dimensions == 2)
+        : image{q, range{width, height}, format, where} {}
+    image(const queue& q, count width, count height, count depth, image_format format = {},
+          call_site where = call_site::here()) requires(Dimensions == 3)
+        : image{q, range{width, height, depth}, format, where} {}
+    image(image&&) noexcept = default;
+    image& operator=(image&&) noexcept = default;
+
+    /// The range with one work-item for each pixel.
+    range shape() const { return span_.memory ? shape_ : range{0, 0}; }
+    std::size_t width() const { return shape().size()[0]; }
+    std::size_t height() const { return shape().size()[1]; }
+    std::size_t depth() const { return shape().size()[2]; }
+    std::size_t size() const { return width() * height() * depth(); }
+
+    template <class Host>
+    void write(const Host& host, call_site where = call_site::here()) {
+        write(host, shape(), where);
+    }
+
+    /// `host` holds just the box `part`.
+    template <class Host>
+    void write(const Host& host, const range& part, call_site where = call_site::here()) {
+        if constexpr (detail::check_host<Pixel, std::dynamic_extent, const Host, false>())
+            move_pixels(const_cast<void*>(static_cast<const void*>(std::data(host))), std::size(host), part,
+                        true, where);
+    }
+
+    template <class Host>
+    requires(!std::is_same_v<std::remove_cvref_t<Host>, call_site>) void read(
+        Host&& host, call_site where = call_site::here()) const {
+        read(host, shape(), where);
+    }
+
+    template <class Host>
+    void read(Host&& host, const range& part, call_site where = call_site::here()) const {
+        if constexpr (detail::check_host<Pixel, std::dynamic_extent, std::remove_reference_t<Host>, true>())
+            move_pixels(std::data(host), std::size(host), part, false, where);
+    }
+
+    [[nodiscard]] std::vector<Pixel> read(call_site where = call_site::here()) const {
+        std::vector<Pixel> host(size());
+        read(host, where);
+        return host;
+    }
+
+    cl_mem native(call_site where = call_site::here()) const {
+        return detail::core::native_memory(span_, where);
+    }
+    friend const detail::memory_span& span_of(const image& i) { return i.span_; }
+
+private:
+    image(const queue& q, const range& shape, image_format format, call_site where)
+        : span_{detail::core::allocate_image(state_of(q), shape, format.for_pixel(channels, where),
+                                             sizeof(Pixel), where)},
+          shape_{shape} {}
+
+    void move_pixels(void* host, std::size_t length, const range& part, bool to_device,
+                     call_site where) const {
+        detail::core::transfer_box(span_, sizeof(Pixel), part, shape().size(), host, length, to_device,
+                                   where);
+    }
+
+    detail::memory_span span_;
+    range shape_{0, 0};
+};
+
+template <class Pixel>
+using image2d = image<Pixel, 2>;
+template <class Pixel>
+using image3d = image<Pixel, 3>;
+
+enum class filter : cl_filter_mode { nearest = CL_FILTER_NEAREST, linear = CL_FILTER_LINEAR };
+
+enum class addressing : cl_addressing_mode {
+    clamp_to_edge = CL_ADDRESS_CLAMP_TO_EDGE,
+    clamp = CL_ADDRESS_CLAMP,
+    repeat = CL_ADDRESS_REPEAT,
+    mirrored_repeat = CL_ADDRESS_MIRRORED_REPEAT,
+    none = CL_ADDRESS_NONE,
+};
+
+/// A shared handle.
+class sampler {
+public:
+    explicit sampler(const queue& q, filter between = filter::nearest,
+                     addressing outside = addressing::clamp_to_edge, coordinates unit = coordinates::pixels,
+                     call_site where = call_site::here())
+        : state_{detail::core::make_sampler(state_of(q), unit == coordinates::normalized,
+                                            static_cast<cl_addressing_mode>(outside),
+                                            static_cast<cl_filter_mode>(between), where)} {}
+    sampler(const sampler&) = default;
+    sampler& operator=(const sampler&) = default;
+
+    friend const detail::sampler_state* state_of(const sampler& s) { return s.state_.get(); }
+
+private:
+    std::shared_ptr<detail::sampler_state> state_;
+};
+
+}  // namespace clsafe

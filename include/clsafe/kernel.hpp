@@ -1,0 +1,174 @@
+// Kernels: shared handles, usable from any thread, that are launched by calling them.
+#pragma once
+
+#include "detail/static_check.hpp"
+#include "launch_options.hpp"
+#include "program.hpp"
+
+namespace clsafe {
+namespace detail {
+
+/// What all kernel types share, apart from the check of their arguments.
+class kernel_handle {
+public:
+    kernel_handle(const kernel_handle&) = default;
+    kernel_handle& operator=(const kernel_handle&) = default;
+
+    /// The group size of a launch over `items`; zeros if the driver chooses. Each `__local` argument counts
+    /// as `per_item` unless they are all given. Only an independent kernel's can change later, by tuning.
+    template <class... Local>
+    extent local_size(const launch_range& items, const Local&... local_arguments) const {
+        static_assert(((argument_traits<Local>::kind == argument_kind::local ||
+                        argument_traits<Local>::kind == argument_kind::per_item) &&
+                       ...),
+                      "clsafe: local_size takes a range, and then only the __local arguments");
+        argument packed[sizeof...(Local) + 1];
+        [[maybe_unused]] argument* next = packed;
+        ((next = pack(next, local_arguments)), ...);
+        return core::local_size(*state_, items, {packed, sizeof...(Local)});
+    }
+
+    /// Of the latest launch through this handle or any made from it.
+    launch_report report() const { return core::report_of(*state_); }
+
+    /// The kernel as written, not retained.
+    cl_kernel native() const { return core::native_kernel(*state_); }
+
+protected:
+    kernel_handle(queue_ptr q, core::kernel_ptr state) : queue_{std::move(q)}, state_{std::move(state)} {}
+    kernel_handle(const program& p, std::string_view name, const declared_signature* declared,
+                  call_site where)
+        : queue_{queue_of(p)}, state_{core::make_kernel(queue_, state_of(p), name, declared, where)} {}
+    ~kernel_handle() = default;
+
+    template <class... Arguments>
+    void launch(const launch_range& items, Arguments&... arguments) const {
+        argument packed[(argument_traits<Arguments>::width + ... + 1)];
+        argument* next = packed;
+        ((next = pack(next, arguments)), ...);
+        core::launch(*state_, queue_, control_.get(), items, {packed, next});
+    }
+
+    queue_ptr queue_;
+    core::kernel_ptr state_;
+    std::shared_ptr<const launch_control> control_;
+};
+
+template <class Kernel>
+class kernel_base : public kernel_handle {
+public:
+    /// The same kernel, launched with these options in place of any earlier ones.
+    [[nodiscard]] Kernel with(const launch_options& options) const {
+        Kernel copy = static_cast<const Kernel&>(*this);
+        copy.control_ = std::make_shared<const launch_control>(control_of(options));
+        return copy;
+    }
+
+    /// The same kernel, launched on another queue of its context.
+    [[nodiscard]] Kernel on(const queue& q) const {
+        Kernel copy = static_cast<const Kernel&>(*this);
+        copy.queue_ = state_of(q);
+        return copy;
+    }
+
+protected:
+    using kernel_handle::kernel_handle;
+};
+
+}  // namespace detail
+
+/// A declared signature: arguments are checked against it at compile time, and it against the source at
+/// construction.
+template <class... Params>
+class kernel : public detail::kernel_base<kernel<Params...>> {
+    using declared = detail::declared_list<Params...>;
+    static constexpr detail::finding flaw = declared::check_alone();
+    static_assert(CLSAFE_REPORT(flaw) != 0);
+
+public:
+    kernel(const program& p, std::string_view name, call_site where = call_site::here())
+        : detail::kernel_base<kernel>{p, name, &detail::signature_of<Params...>::value, where} {}
+
+    /// Shares an existing kernel, given as a raw handle or an object of CLHPP or Boost.Compute. It is sealed.
+    template <class Native>
+    static kernel adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
+        return kernel{state_of(q),
+                      detail::core::adopt_kernel(state_of(q), detail::native_of(native),
+                                                 &detail::signature_of<Params...>::value, where)};
+    }
+
+    template <class... Arguments>
+    void operator()(const launch_range& items, Arguments&&... arguments) const {
+        constexpr detail::finding found =
+            declared::template check_call<std::remove_reference_t<Arguments>...>(
+                std::index_sequence_for<Arguments...>{});
+        if constexpr (CLSAFE_REPORT(found) != 0 && found.what == detail::mistake::none)
+            this->launch(items, arguments...);
+    }
+
+private:
+    kernel(detail::queue_ptr q, detail::core::kernel_ptr state)
+        : detail::kernel_base<kernel>{std::move(q), std::move(state)} {}
+};
+
+/// A kernel of a source that is known at compile time. Without `Params`, the signature is read from the
+/// source.
+template <const source& Source, fixed_string Name, class... Params>
+class kernel_from : public detail::kernel_base<kernel_from<Source, Name, Params...>> {
+    using declared = detail::declared_list<Params...>;
+    static constexpr bool derived = sizeof...(Params) == 0;
+    static constexpr detail::finding flaw =
+        derived ? detail::finding{}
+                : declared::check_against(detail::outline_of<Source>, detail::kernel_in<Source, Name>);
+    static_assert(CLSAFE_REPORT(flaw) != 0);
+
+public:
+    explicit kernel_from(const queue& q, call_site where = call_site::here())
+        : kernel_from{q, build_options{}, where} {
+        // Only here is it certain, as an option could define the name.
+        if constexpr (detail::kernel_in<Source, Name>.verdict == detail::lookup::missing)
+            static_assert(
+                sizeof(detail::mistake_in<detail::kernels_in_source<detail::kernel_names_in<Source>()>,
+                                          detail::mistake::no_such_kernel>) != 0);
+    }
+    kernel_from(const queue& q, const build_options& options, call_site where = call_site::here())
+        : detail::kernel_base<kernel_from>{program{q, Source, options, where}, Name.view(),
+                                           derived ? nullptr : &detail::signature_of<Params...>::value,
+                                           where} {}
+
+    template <class... Arguments>
+    void operator()(const launch_range& items, Arguments&&... arguments) const {
+        constexpr detail::finding found = check<std::remove_reference_t<Arguments>...>();
+        if constexpr (CLSAFE_REPORT(found) != 0 && found.what == detail::mistake::none)
+            this->launch(items, arguments...);
+    }
+
+private:
+    template <class... Arguments>
+    static constexpr detail::finding check() {
+        if constexpr (derived)
+            return detail::check_launch(detail::outline_of<Source>, detail::kernel_in<Source, Name>,
+                                        {detail::shape_of<Arguments>...});
+        else
+            return declared::named(
+                declared::template check_call<Arguments...>(std::index_sequence_for<Arguments...>{}),
+                detail::kernel_in<Source, Name>);
+    }
+};
+
+/// A kernel with no signature in its type: its arguments are checked against the source at the launch.
+class any_kernel : public detail::kernel_base<any_kernel> {
+public:
+    any_kernel(const program& p, std::string_view name, call_site where = call_site::here())
+        : kernel_base{p, name, nullptr, where} {}
+
+    template <class... Arguments>
+    void operator()(const launch_range& items, Arguments&&... arguments) const {
+        constexpr detail::finding found =
+            detail::check_crossing({detail::shape_of<std::remove_reference_t<Arguments>>...});
+        if constexpr (CLSAFE_REPORT(found) != 0 && found.what == detail::mistake::none)
+            launch(items, arguments...);
+    }
+};
+
+}  // namespace clsafe

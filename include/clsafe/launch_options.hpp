@@ -1,0 +1,46 @@
+// Options of a launch, and the loop that repeats launches under them.
+#pragma once
+
+#include "queue.hpp"
+
+namespace clsafe {
+
+struct launch_options {
+    std::function<void(const clsafe::progress&)>
+        progress{};  ///< Called on the launching thread, after each slice.
+    stop_condition stop{};
+    std::optional<std::chrono::steady_clock::time_point> deadline{};
+    std::optional<clsafe::bounds> bounds{};
+    std::vector<queue> also_on{};  ///< More devices for a launch with `chunked` arguments.
+    std::optional<seconds> slice{};
+    /// Promises that a sealed kernel knows its position only from `get_global_id` and the local ids, so it
+    /// may be sliced.
+    bool splittable = false;
+};
+
+namespace detail {
+
+inline launch_control control_of(const launch_options& options) {
+    launch_control control{options.progress, options.stop,      options.deadline, options.bounds, {},
+                           options.slice,    options.splittable};
+    for (const queue& q : options.also_on) control.also_on.push_back(state_of(q));
+    return control;
+}
+
+}  // namespace detail
+
+/// Calls `body()` or `body(round)` that many times, then finishes the queue. The launches inside never run
+/// more than two slices ahead of the device, so `progress`, `stop` and `deadline` follow the real work.
+template <class Body>
+void repeat(const queue& q, count rounds, Body&& body, const launch_options& options = {},
+            call_site where = call_site::here()) {
+    const auto one_round = [&]([[maybe_unused]] std::size_t round) {
+        if constexpr (std::is_invocable_v<Body&>)
+            body();
+        else
+            body(round);
+    };
+    detail::core::repeat(*state_of(q), rounds, one_round, detail::control_of(options), where);
+}
+
+}  // namespace clsafe

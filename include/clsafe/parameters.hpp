@@ -1,0 +1,75 @@
+// The words of a declared signature, and the arguments that are neither values nor buffers.
+#pragma once
+
+#include "contract.hpp"
+#include "detail/host_range.hpp"
+
+namespace clsafe {
+
+/// A `__global` pointer, or an image, that the kernel only reads. `Size` is a contract on its length.
+template <class T, auto Size = any_size{}>
+struct in {};
+/// One that it writes. What it does not write keeps its contents.
+template <class T, auto Size = any_size{}>
+struct out {};
+template <class T, auto Size = any_size{}>
+struct inout {};
+template <class T, auto Size = any_size{}>
+struct constant {};
+
+/// A by-value integer that must equal `Size`.
+template <class T, auto Size>
+struct length {};
+/// Last in a signature: the range must equal these sizes.
+template <auto... Sizes>
+struct over {};
+
+/// A `__local` pointer in a signature; as an argument, that many elements for each group.
+template <class T, auto Size = any_size{}>
+struct local {
+    explicit local(count elements) : size{elements} {}
+    std::size_t size;
+};
+
+/// The argument for a `__local` pointer: one element for each work-item of the group.
+template <class T>
+struct per_item {};
+
+/// Fills two integer parameters with intervals of `[first, last)`, so that a long loop inside a work-item
+/// runs in slices.
+struct steps {
+    template <class First, class Last>
+    requires(std::is_integral_v<First>&& std::is_integral_v<Last>)
+        steps(First from, Last to, call_site where = call_site::here())
+        : first{static_cast<std::int64_t>(from)}, last{static_cast<std::int64_t>(to)} {
+        if ((std::is_unsigned_v<First> && first < 0) || (std::is_unsigned_v<Last> && last < 0))
+            throw size_error{"steps", where, {"must end below 2^63"}};
+    }
+    std::int64_t first, last;
+};
+
+/// In place of a buffer: host data that moves through the device piece by piece, an equal share for each
+/// work-item, or for each row of a 2-D range. It refers to the data, which the launch waits for.
+template <class T>
+class chunked {
+    static_assert(detail::check_element<std::remove_const_t<T>>());
+
+public:
+    template <detail::host_range Host>
+    explicit chunked(Host&& host) : elements{std::data(host), std::size(host)} {}
+
+    /// Lets a work-item also read the shares of this many neighbours on either side.
+    [[nodiscard]] chunked halo(count shares) const {
+        chunked wider = *this;
+        wider.halo_shares = shares;
+        return wider;
+    }
+
+    std::span<T> elements;
+    std::size_t halo_shares = 0;
+};
+
+template <detail::host_range Host>
+chunked(Host&&) -> chunked<detail::host_element<Host>>;
+
+}  // namespace clsafe

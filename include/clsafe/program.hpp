@@ -1,0 +1,76 @@
+// OpenCL C built for a queue's device.
+#pragma once
+
+#include "build_options.hpp"
+#include "queue.hpp"
+
+namespace clsafe {
+
+/// Reads a `.cl` file for `program`. Its includes are looked for beside it.
+/// `path` is a `std::filesystem::path`, or a string in UTF-8.
+template <class Path>
+detail::program_text load(const Path& path, call_site where = call_site::here()) {
+    if constexpr (requires { path.u8string(); }) {
+        const auto text = path.u8string();
+        return detail::core::load_file({text.begin(), text.end()}, where);
+    } else {
+        return detail::core::load_file(std::string{path}, where);
+    }
+}
+
+/// A shared handle. Programs of one text, options and context share a build.
+class program {
+public:
+    template <class Text>
+    requires std::is_convertible_v<const Text&, std::string_view> program(const queue& q, const Text& text,
+                                                                          const build_options& options = {},
+                                                                          call_site where = call_site::here())
+        : program{q, source{std::string_view{text}}, options, where} {}
+    program(const queue& q, const source& code, const build_options& options = {},
+            call_site where = call_site::here())
+        : program{q, detail::program_text{std::string{code.text}, std::string{code.name}, code.includes},
+                  options, where} {}
+    program(const queue& q, const detail::program_text& file, const build_options& options = {},
+            call_site where = call_site::here())
+        : queue_{q},
+          state_{detail::core::build(*state_of(q), file, options.flags(), options.defines(), where)} {}
+
+    program(const queue& q, detail::core::program_ptr state) : queue_{q}, state_{std::move(state)} {}
+    program(const program&) = default;
+    // The old program must go before the old queue, whose context it lives in.
+    program& operator=(program other) noexcept {
+        std::swap(queue_, other.queue_);
+        std::swap(state_, other.state_);
+        return *this;
+    }
+
+    /// From what `binary()` gave on the same device and driver. Its kernels are sealed.
+    static program from_binary(const queue& q, std::span<const unsigned char> binary,
+                               call_site where = call_site::here()) {
+        return {q, detail::core::build_binary(*state_of(q), binary, where)};
+    }
+
+    /// Shares a built program, given as a raw handle or an object of CLHPP or Boost.Compute. Its kernels are
+    /// sealed.
+    template <class Native>
+    static program adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
+        if (clRetainProgram(detail::native_of(native)) != CL_SUCCESS)
+            throw error{"an adopted program", where, {"is not valid"}};
+        return {q, detail::core::own_program(*state_of(q), detail::native_of(native), nullptr, where)};
+    }
+
+    std::vector<std::string> kernel_names() const { return detail::core::kernel_names(*state_); }
+    std::vector<unsigned char> binary(call_site where = call_site::here()) const {
+        return detail::core::binary_of(*state_, where);
+    }
+    cl_program native() const { return detail::core::native_program(*state_); }
+
+    friend const detail::queue_ptr& queue_of(const program& p) { return state_of(p.queue_); }
+    friend const detail::core::program_ptr& state_of(const program& p) { return p.state_; }
+
+private:
+    queue queue_;
+    detail::core::program_ptr state_;
+};
+
+}  // namespace clsafe

@@ -1,0 +1,35 @@
+// Programs from SPIR-V. This header needs the headers and the loader of OpenCL 2.1.
+#pragma once
+
+#include "program.hpp"
+
+#ifndef CL_VERSION_2_1
+#error "clsafe: spirv.hpp needs CL_TARGET_OPENCL_VERSION 210 or more"
+#endif
+
+namespace clsafe {
+
+inline bool has_spirv(const queue& q) {
+    char versions[1024] = {};
+    // A driver older than 2.1 may have the extension, but not the call.
+    return q.device().version() >= "OpenCL 2.1" &&
+           clGetDeviceInfo(q.native_device(), CL_DEVICE_IL_VERSION, sizeof versions - 1, versions, nullptr) ==
+               CL_SUCCESS &&
+           detail::contains(versions, "SPIR-V");
+}
+
+/// Its kernels are sealed.
+inline program from_spirv(const queue& q, std::span<const unsigned char> module, const char* options = "",
+                          call_site where = call_site::here()) {
+    if (!has_spirv(q))
+        throw limit_error{
+            "a SPIR-V program", where, {"cannot be built: ", q.device().name(), " does not take SPIR-V"}};
+    cl_int status = CL_SUCCESS;
+    cl_program native = clCreateProgramWithIL(q.native_context(), module.data(), module.size(), &status);
+    if (status != CL_SUCCESS)
+        throw build_error{
+            "a SPIR-V program", where, {"is not a module that the driver accepts (error ", status, ")"}};
+    return {q, detail::core::own_program(*state_of(q), native, options, where)};
+}
+
+}  // namespace clsafe
