@@ -1,0 +1,26 @@
+#include "test.hpp"
+
+#include <cstdio>
+
+namespace test {
+
+void check_mentions(const std::string& text, std::initializer_list<std::string_view> parts, const char* file,
+                    int line) {
+    for (const std::string_view part : parts) {
+        INFO(std::string{file}, ":", line, ": '", std::string{part}, "' should be in: ", text);
+        CHECK(text.find(part) != std::string::npos);
+    }
+}
+
+bool skip(bool skipped, const std::string& reason) {
+    if (skipped) std::printf("skipped: %s\n", reason.c_str());
+    return skipped;
+}
+
+bool runs_on(const clsafe::queue& q, std::string_view name) {
+    using clsafe::detail::lower_case;
+    return clsafe::detail::contains(lower_case(q.device().platform_name() + " " + q.device().name()),
+                                    lower_case(name));
+}
+
+}  // namespace test

@@ -1,0 +1,45 @@
+// What most tests need: clsafe, doctest, and checks of error messages.
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <clsafe/clsafe.hpp>
+#include <numeric>
+
+namespace test {
+
+/// The exception that `action` throws. Throwing another, or none, ends the test case.
+template <class Error, class Action>
+Error thrown(Action action) {
+    try {
+        action();
+    } catch (const Error& error) {
+        return error;
+    }
+    throw std::logic_error{"the expected exception was not thrown"};
+}
+
+void check_mentions(const std::string& text, std::initializer_list<std::string_view> parts, const char* file,
+                    int line);
+
+/// Prints the reason if `skipped`, and returns that.
+bool skip(bool skipped, const std::string& reason);
+
+/// Whether the queue's platform or device has this in its name, in any letter case.
+bool runs_on(const clsafe::queue& q, std::string_view name);
+
+/// `first`, `first + 1`, ...
+template <class T>
+std::vector<T> iota(std::size_t size, T first = {}) {
+    std::vector<T> values(size);
+    std::iota(values.begin(), values.end(), first);
+    return values;
+}
+
+}  // namespace test
+
+#define CHECK_MENTIONS(text, ...) test::check_mentions(text, {__VA_ARGS__}, __FILE__, __LINE__)
+
+/// Checks that the statement throws that error, with each of the given parts in its message.
+#define CHECK_ERROR(statement, Error, ...) \
+    CHECK_MENTIONS(test::thrown<Error>([&] { statement; }).what(), __VA_ARGS__)
