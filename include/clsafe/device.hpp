@@ -20,6 +20,8 @@ public:
     bool has_extension(std::string_view extension) const {
         return detail::one_of(extension, info_.extensions);
     }
+    /// Why no queue can be made on it. Empty if one can.
+    std::string unusable() const { return info_.unusable; }
     cl_device_id native() const { return info_.id; }
 
 private:

@@ -26,6 +26,8 @@ public:
     template <class Native>
     static queue adopt(const Native& native, const settings& wanted = {},
                        call_site where = call_site::here()) {
+        if (detail::native_of(native) == nullptr)
+            throw error{"an adopted queue or context", where, {"is null"}};
         if constexpr (std::is_same_v<decltype(detail::native_of(native)), cl_context>)
             return queue{detail::core::open_queue(detail::native_of(native), nullptr, wanted, where)};
         else

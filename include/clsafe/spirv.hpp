@@ -24,6 +24,12 @@ inline program from_spirv(const queue& q, std::span<const unsigned char> module,
     if (!has_spirv(q))
         throw limit_error{
             "a SPIR-V program", where, {"cannot be built: ", q.device().name(), " does not take SPIR-V"}};
+    // Some drivers abort on what is not a module at all.
+    const std::string_view bytes{reinterpret_cast<const char*>(module.data()), module.size()};
+    if (bytes.size() < 20 || bytes.size() % 4 != 0 ||
+        !(bytes.starts_with("\x03\x02\x23\x07") || bytes.starts_with("\x07\x23\x02\x03")))
+        throw build_error{"a SPIR-V program", where, {"of ", bytes.size(), " bytes is not a SPIR-V module"}};
+    q.flush(where);  // It throws if the device is lost.
     cl_int status = CL_SUCCESS;
     cl_program native = clCreateProgramWithIL(q.native_context(), module.data(), module.size(), &status);
     if (status != CL_SUCCESS)

@@ -9,8 +9,8 @@ namespace clsafe {
 template <class T>
 class buffer_view;
 
-/// A buffer's elements in host memory, with no copy if the device shares it. The buffer is usable again
-/// when the mapping and its copies are gone.
+/// A buffer's elements in host memory, with no copy if the device shares it. Until the mapping and its copies
+/// are gone, the buffer takes only mappings that do not conflict with it, and reads if it is read-only.
 template <class T>
 class mapping {
 public:
@@ -81,14 +81,12 @@ public:
     /// Starts a transfer that takes over `host`, a `std::vector` or a `pinned_array`.
     template <class Host>
     transfer<Host> write_async(Host host, call_site where = call_site::here()) {
-        check_writable<Host>();
-        return start(std::move(host), true, where);
+        return start<check_writable<Host>()>(std::move(host), true, where);
     }
     template <class Host>
     requires(!std::is_same_v<Host, call_site>)
         [[nodiscard]] transfer<Host> read_async(Host host, call_site where = call_site::here()) const {
-        check_host<T, Length, Host, true>();
-        return start(std::move(host), false, where);
+        return start<check_host<T, Length, Host, true>()>(std::move(host), false, where);
     }
     [[nodiscard]] transfer<std::vector<T>> read_async(call_site where = call_site::here()) const {
         return read_async(vector_for<T>(span_, size()), where);
@@ -98,7 +96,7 @@ public:
         if constexpr (check_writable<std::span<T>>()) core::fill(span_, &value, sizeof(T), where);
     }
 
-    /// The two may overlap.
+    /// The two may overlap, or be on different devices.
     template <class Other, std::size_t OtherLength>
     void copy_from(const elements<Other, OtherLength>& from, call_site where = call_site::here()) {
         constexpr bool same_type = same_element<std::remove_const_t<Other>, T>();
@@ -213,17 +211,22 @@ private:
         return span_;
     }
 
-    template <class Host>
-    transfer<Host> start(Host host, bool to_device, call_site where) const {
-        // Only a container passes its own const on to its elements.
-        static_assert(
-            requires { requires !std::is_same_v<host_element<const Host>, host_element<Host>>; },
-            "clsafe: an asynchronous transfer must own its host memory; pass a vector or a pinned_array");
-        auto owned = std::make_shared<Host>(std::move(host));
-        void* const data = const_cast<void*>(static_cast<const void*>(std::data(*owned)));
-        return {core::transfer_async(matching(std::size(*owned), to_device ? "a write" : "a read", where),
-                                     data, to_device, owned, where),
-                owned};
+    template <bool Valid, class Host>
+    transfer<Host> start([[maybe_unused]] Host host, [[maybe_unused]] bool to_device,
+                         [[maybe_unused]] call_site where) const {
+        if constexpr (Valid) {
+            // Only a container passes its own const on to its elements.
+            static_assert(
+                !std::is_same_v<host_element<const Host>, host_element<Host>>,
+                "clsafe: an asynchronous transfer must own its host memory; pass a vector or a pinned_array");
+            auto owned = std::make_shared<Host>(std::move(host));
+            void* const data = const_cast<void*>(static_cast<const void*>(std::data(*owned)));
+            return {core::transfer_async(matching(std::size(*owned), to_device ? "a write" : "a read", where),
+                                         data, to_device, owned, where),
+                    owned};
+        } else {
+            return {nullptr, nullptr};
+        }
     }
 };
 

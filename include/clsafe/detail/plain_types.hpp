@@ -44,6 +44,7 @@ struct device_info {
     cl_device_id id = nullptr;
     cl_platform_id platform = nullptr;
     std::string name, platform_name, version, driver_version, extensions;
+    std::string unusable;  ///< The reason, if no queue can be made on it.
     device_type type = device_type::cpu;
     device_limits limits;
 };

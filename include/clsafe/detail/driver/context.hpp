@@ -1,6 +1,7 @@
 // A device and its context, shared by all queues on them.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "devices.hpp"
@@ -35,7 +36,10 @@ struct context_state {
     /// Held while commands are enqueued and while the members below change; never while waiting.
     std::mutex mutex;
     std::vector<std::weak_ptr<lane>> lanes;
+    std::weak_ptr<lane> pinning_lane;
     std::set<const allocation*> live;
+    std::map<cl_mem, std::weak_ptr<allocation>>
+        exposed;  ///< So that adopting a handle again finds its state.
     std::uint64_t live_bytes = 0, peak_bytes = 0, pooled_bytes = 0;
     std::vector<block> pool;  ///< Oldest first.
     std::vector<std::pair<const char*, std::size_t>> pinned;
@@ -52,6 +56,14 @@ struct context_state {
         const std::lock_guard lock{mutex};
         if (!slot) slot = std::make_unique<Part>();
         return static_cast<Part&>(*slot);
+    }
+
+    std::vector<std::shared_ptr<lane>> all_lanes() {
+        std::vector<std::shared_ptr<lane>> alive;
+        const std::lock_guard lock{mutex};
+        for (const std::weak_ptr<lane>& weak : lanes)
+            if (std::shared_ptr<lane> l = weak.lock()) alive.push_back(std::move(l));
+        return alive;
     }
 
     const char* lasting_name(std::string_view name) {
@@ -74,6 +86,8 @@ public:
     /// With a null `adopted`, the library's own context for the device.
     static std::shared_ptr<context_state> get(const device_info& device, cl_context adopted,
                                               call_site where) {
+        if (!device.unusable.empty())
+            throw device_error{"a queue", where, {"cannot be made on ", device.name, ": ", device.unusable}};
         context_registry& self = instance();
         const std::lock_guard lock{self.mutex_};
         std::erase_if(self.entries_, [](const entry& e) { return e.context.expired(); });

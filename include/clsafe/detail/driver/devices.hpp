@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <mutex>
 
 #include "calls.hpp"
 
@@ -24,7 +25,10 @@ inline device_limits read_limits(const device_info& d, call_site where) {
     l.constant_arguments = number(cl_uint{}, CL_DEVICE_MAX_CONSTANT_ARGS);
     l.alignment = std::max<cl_uint>(number(cl_uint{}, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1);
     l.address_bits = number(cl_uint{}, CL_DEVICE_ADDRESS_BITS);
-    l.shares_host_memory = number(cl_bool{}, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+    // OpenCL 2.0 deprecates this query, so a driver need not know it.
+    cl_bool unified = d.type == device_type::gpu ? CL_FALSE : CL_TRUE;
+    clGetDeviceInfo(d.id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, nullptr);
+    l.shares_host_memory = unified != 0;
     l.has_double = contains(d.extensions, "_fp64");
     if (number(cl_bool{}, CL_DEVICE_IMAGE_SUPPORT) != 0) {
         const auto size = [&](cl_device_info key) { return number(std::size_t{}, key); };
@@ -48,7 +52,6 @@ inline device_info describe_device(cl_device_id id, call_site where) {
     d.version = text(CL_DEVICE_VERSION);
     d.driver_version = text(CL_DRIVER_VERSION);
     d.extensions = text(CL_DEVICE_EXTENSIONS);
-    d.limits = read_limits(d, where);
     const auto type = query<cl_device_type>(where, clGetDeviceInfo, id, cl_device_info{CL_DEVICE_TYPE});
     const std::string name = lower_case(d.name);
     d.type = (type & CL_DEVICE_TYPE_GPU) != 0   ? device_type::gpu
@@ -56,11 +59,32 @@ inline device_info describe_device(cl_device_id id, call_site where) {
                                                 : device_type::accelerator;
     for (const char* mark : {"oclgrind", "llvmpipe", "simulat", "emulat", "basic render"})
         if (contains(name, mark)) d.type = device_type::simulator;
+    if (d.version.starts_with("OpenCL 1.0") || d.version.starts_with("OpenCL 1.1"))
+        d.unusable = join({"its driver has ", d.version, ", and OpenCL 1.2 is needed"});
+    else if (query<cl_bool>(where, clGetDeviceInfo, id, cl_device_info{CL_DEVICE_AVAILABLE}) == 0)
+        d.unusable = "its driver reports it as not available";
+    d.limits = read_limits(d, where);
     return d;
+}
+
+/// One broken driver must not hide the others' devices, nor change their indices.
+inline device_info describe_even_if_broken(cl_device_id id, call_site where) {
+    try {
+        return describe_device(id, where);
+    } catch (const device_error&) {
+        device_info d;
+        d.id = id;
+        d.name = "an unknown device", d.platform_name = "an unknown platform";
+        d.unusable = "its driver fails to describe it";
+        return d;
+    }
 }
 
 /// The devices of all platforms, in the loader's order. A platform with none, or a broken one, is skipped.
 inline std::vector<device_info> all_devices(call_site where) {
+    // While one thread is starting PoCL up, it tells the others that it has no device.
+    static std::mutex starting;
+    const std::lock_guard lock{starting};
     cl_uint count = 0;
     if (clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
     std::vector<cl_platform_id> platforms(count);
@@ -70,9 +94,8 @@ inline std::vector<device_info> all_devices(call_site where) {
         if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS || count == 0)
             continue;
         std::vector<cl_device_id> ids(count);
-        require(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr),
-                "listing the devices", where);
-        for (cl_device_id id : ids) devices.push_back(describe_device(id, where));
+        if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr) != CL_SUCCESS) continue;
+        for (cl_device_id id : ids) devices.push_back(describe_even_if_broken(id, where));
     }
     return devices;
 }
@@ -89,7 +112,8 @@ inline const device_info& choose_device(const std::vector<device_info>& devices,
     const bool by_index =
         !wanted.empty() && wanted.size() < 3 && wanted.find_first_not_of("0123456789") == std::string::npos;
     const auto rank = [](const device_info& d) {
-        return 2 * static_cast<int>(d.type) + (d.limits.shares_host_memory ? 1 : 0);
+        return (d.unusable.empty() ? 0 : 100) + 2 * static_cast<int>(d.type) +
+               (d.limits.shares_host_memory ? 1 : 0);
     };
     const device_info* best = nullptr;
     std::string listing;
@@ -101,7 +125,8 @@ inline const device_info& choose_device(const std::vector<device_info>& devices,
             : by_index        ? wanted == join({i})
                        : contains(lower_case(join({d.name, "\n", d.platform_name, "\n", d.version})), wanted);
         if (matches && (best == nullptr || rank(d) < rank(*best))) best = &d;
-        listing += join({"\n  ", i, ": ", d.name, " (", d.platform_name, ")"});
+        listing += join({"\n  ", i, ": ", d.name, " (", d.platform_name, ")", d.unusable.empty() ? "" : ": ",
+                         d.unusable});
     }
     if (best == nullptr)
         throw device_error{

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "images.hpp"
+#include "mappings.hpp"
 
 namespace clsafe::detail::core {
 
@@ -9,7 +10,7 @@ CLSAFE_API memory_span allocate(const queue_ptr& q, std::uint64_t count, std::si
                                 call_site where) {
     allocator source{*q, "a buffer", count, element, where};
     memory_span m{q, source.buffer(), 0, source.bytes()};
-    m.memory->needs_zeroing = zeroed;
+    m.memory->zeroed = zeroed;
     return m;
 }
 
@@ -24,19 +25,28 @@ CLSAFE_API memory_span adopt_buffer(const queue_ptr& q, cl_mem native, std::size
     if (query<cl_mem_object_type>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_TYPE}) !=
         CL_MEM_OBJECT_BUFFER)
         throw error{what, where, {"is not a buffer"}};
-    const auto capacity = query<std::size_t>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_SIZE});
+    std::shared_ptr<allocation> memory;
+    {
+        const std::lock_guard lock{q->context->mutex};
+        const auto known = q->context->exposed.find(native);
+        if (known != q->context->exposed.end()) memory = known->second.lock();
+    }
+    const std::size_t capacity =
+        memory ? memory->bytes : query<std::size_t>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_SIZE});
     if (count == SIZE_MAX ? capacity % element != 0 : count > capacity / element)
         throw size_error{what,
                          where,
                          {"has ", bytes_text(capacity), ", which is not ",
                           count == SIZE_MAX ? "a whole number of" : join({"enough for ", count}),
                           " elements of ", element, " bytes"}};
-    const std::size_t bytes = count == SIZE_MAX ? capacity : count * element;
-    require(clRetainMemObject(native), what, where);
-    auto memory = std::make_shared<allocation>(
-        q->context, block{q->context->own(native), capacity, unique_number(), q->own}, bytes, where);
-    memory->exposed = true;
-    return {q, std::move(memory), 0, bytes};
+    if (!memory) {
+        require(clRetainMemObject(native), what, where);
+        memory = std::make_shared<allocation>(
+            q->context, block{q->context->own(native), capacity, unique_number(), q->own}, capacity, where);
+        memory->untouched = false;
+        expose(memory);
+    }
+    return {q, std::move(memory), 0, count == SIZE_MAX ? capacity : count * element};
 }
 
 CLSAFE_API memory_span allocate_over(const queue_ptr& q, std::uint64_t count, std::size_t element,
@@ -65,11 +75,12 @@ CLSAFE_API std::shared_ptr<void> allocate_pinned(const queue_ptr& q, std::uint64
     auto pinned = std::make_shared<pinned_block>(*q, bytes, where);
     const std::pair<const char*, std::size_t> entry{pinned->data(), bytes};
     std::memset(pinned->data(), 0, bytes);
-    const std::shared_ptr<void> owner{pinned->data(), [context = q->context, pinned, entry](void*) mutable {
-                                          pinned.reset();
-                                          const std::lock_guard lock{context->mutex};
-                                          std::erase(context->pinned, entry);
-                                      }};
+    std::shared_ptr<void> owner{pinned->data(), [context = q->context, pinned, entry](void*) mutable {
+                                    std::unique_lock lock{context->mutex};
+                                    std::erase(context->pinned, entry);
+                                    lock.unlock();
+                                    pinned.reset();
+                                }};
     const std::lock_guard lock{q->context->mutex};
     q->context->pinned.push_back(entry);
     return owner;
@@ -77,8 +88,12 @@ CLSAFE_API std::shared_ptr<void> allocate_pinned(const queue_ptr& q, std::uint64
 
 CLSAFE_API cl_mem native_memory(const memory_span& m, call_site where) {
     if (!m.memory) return nullptr;
-    m.memory->exposed = true;
-    memory_command{m, "handing out a buffer", false, where}.order(false);
+    const command c{"handing out a buffer", where};
+    require_unmapped(*m.memory, c.what, where, false);
+    const bool untouched = expose(m.memory);
+    m.queue->check(m.queue->try_submit(c, [&] { return use(*m.queue, *m.memory); }), c.what, where);
+    // The caller cannot know of the commands that set new memory up, and may use it on any queue.
+    if (untouched) m.queue->finish(c.what, where);
     return m.memory->native();
 }
 
@@ -96,6 +111,7 @@ CLSAFE_API void read(const memory_span& from, void* host, call_site where) {
 
 CLSAFE_API void prepare_host(const memory_span& from, void* host) {
     if (from.bytes < (std::size_t{8} << 20) || from.queue->device().type != device_type::gpu) return;
+    if (from.queue->context->health->lost) return;
     clFlush(from.queue->native());
     from.queue->context->part<staging>(from.queue->context->staging)
         .down.touch(static_cast<char*>(host), from.bytes);
@@ -129,7 +145,9 @@ CLSAFE_API void transfer_box(const memory_span& m, std::size_t element, const ra
                          where,
                          {"has ", host_count, " elements on the host, but ", size, " = ", volume(part.size()),
                           " on the device"}};
-    if (!part.empty()) transfer_part(m, element, part, shape, host, to_device, where);
+    if (part.empty()) return;
+    if (m.memory->image_size[0] != 0) return transfer_pixels(m, part, host, to_device, where);
+    transfer_part(m, element, part, shape, host, to_device, where);
 }
 
 CLSAFE_API void fill(const memory_span& m, const void* value, std::size_t size, call_site where) {
@@ -160,7 +178,7 @@ CLSAFE_API std::shared_ptr<sampler_state> make_sampler(const queue_ptr& q, bool 
     auto sampler = std::make_shared<sampler_state>(sampler_state{
         q,
         q->context->own(create_sampler(q->context->native.get(), normalized, addressing, filter, status))});
-    require(status, "a sampler", where);
+    q->check(status, "a sampler", where);
     return sampler;
 }
 

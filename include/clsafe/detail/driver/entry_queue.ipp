@@ -66,7 +66,7 @@ CLSAFE_API std::vector<kernel_profile> profile_of(queue_state& q, call_site wher
     q.finish("a profile", where);
     const std::lock_guard lock{q.context->mutex};
     std::vector<kernel_profile> sorted;
-    for (const kernel_profile& p : q.profile)
+    for (const kernel_profile& p : *q.profile)
         sorted.insert(std::find_if(sorted.begin(), sorted.end(),
                                    [&](const kernel_profile& o) { return o.device_time < p.device_time; }),
                       p);
@@ -94,9 +94,16 @@ CLSAFE_API event_ptr mark(const queue_ptr& q, call_site where) {
 }
 
 CLSAFE_API event_ptr adopt_event(const queue_ptr& q, cl_event native, call_site where) {
+    q->context->health->require_alive("an adopted event", where);
     if (query<cl_context>(where, clGetEventInfo, native, cl_uint{CL_EVENT_CONTEXT}) !=
         q->context->native.get())
         throw error{"an adopted event", where, {"belongs to another context than the queue"}};
+    // A wait for a command of another queue may never end unless that queue has been flushed.
+    cl_command_queue source =
+        query<cl_command_queue>(where, clGetEventInfo, native, cl_uint{CL_EVENT_COMMAND_QUEUE});
+    if (source != nullptr &&
+        query<cl_int>(where, clGetEventInfo, native, cl_uint{CL_EVENT_COMMAND_EXECUTION_STATUS}) == CL_QUEUED)
+        q->check(clFlush(source), "an adopted event", where);
     require(clRetainEvent(native), "adopting an event", where);
     return std::make_shared<event_state>(event_state{q, q->context->own(native)});
 }
@@ -107,6 +114,7 @@ CLSAFE_API bool is_done(event_state& e, bool wait, call_site where) {
     e.queue->context->health->require_alive("an event", where);
     if (!wait && !queue_state::has_ended(e.native.get())) return false;
     e.queue->wait(e.native.get(), "an event", where);
+    e.queue->collect();
     return true;
 }
 

@@ -1,6 +1,7 @@
 // The commands in flight on a context, and the diagnosis when its device is lost.
 #pragma once
 
+#include <algorithm>
 #include <mutex>
 
 #include "calls.hpp"
@@ -123,6 +124,12 @@ public:
         const std::lock_guard lock{mutex_};
         driver_says_ = text;
         driver_says_.erase(driver_says_.find_last_not_of(" \n") + 1);
+        has_message_ = true;
+    }
+
+    /// Work has succeeded since, so the message is no evidence about a later failure.
+    void forget_driver_message() {
+        if (has_message_.load(std::memory_order_relaxed)) take_driver_message();
     }
 
     /// What the driver last said through the context's callback, as the end of a sentence.
@@ -130,12 +137,14 @@ public:
         const std::lock_guard lock{mutex_};
         const std::string text = std::move(driver_says_);
         driver_says_.clear();
+        has_message_ = false;
         return text.empty() ? text : "; the driver says: " + text;
     }
 
 private:
     mutable std::mutex mutex_;
     std::string cause_, driver_says_;
+    std::atomic<bool> has_message_{false};
 };
 
 }  // namespace clsafe::detail

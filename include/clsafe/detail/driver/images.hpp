@@ -5,6 +5,12 @@
 
 namespace clsafe::detail {
 
+struct sampler_state {
+    queue_ptr queue;
+    handle<cl_sampler> native;
+    std::uint64_t id = unique_number();
+};
+
 struct channel_type {
     cl_channel_type code;
     const char* name;
@@ -34,10 +40,13 @@ inline channel_type channel_type_of(cl_image_format format) {
     return {0, "another channel type", 0, 0};
 }
 
+/// The name, and the number of channels; 0 if drivers differ on that or it is not known.
 inline std::pair<const char*, std::size_t> channel_order_of(cl_image_format format) {
     constexpr std::pair<const char*, std::size_t> orders[] = {
-        {"CL_R", 1},    {"CL_A", 1},    {"CL_RG", 2},   {"CL_RA", 2},        {"CL_RGB", 3},
-        {"CL_RGBA", 4}, {"CL_BGRA", 4}, {"CL_ARGB", 4}, {"CL_INTENSITY", 1}, {"CL_LUMINANCE", 1}};
+        {"CL_R", 1},    {"CL_A", 1},     {"CL_RG", 2},    {"CL_RA", 2},        {"CL_RGB", 3},
+        {"CL_RGBA", 4}, {"CL_BGRA", 4},  {"CL_ARGB", 4},  {"CL_INTENSITY", 1}, {"CL_LUMINANCE", 1},
+        {"CL_Rx", 0},   {"CL_RGx", 0},   {"CL_RGBx", 0},  {"CL_DEPTH", 1},     {"CL_DEPTH_STENCIL", 0},
+        {"CL_sRGB", 3}, {"CL_sRGBx", 4}, {"CL_sRGBA", 4}, {"CL_sBGRA", 4},     {"CL_ABGR", 4}};
     const std::size_t index = format.image_channel_order - CL_R;
     return index < std::size(orders) ? orders[index]
                                      : std::pair<const char*, std::size_t>{"another channel order", 0};
@@ -75,8 +84,13 @@ inline memory_span create_image(const queue_ptr& q, const range& shape, cl_image
     const extent &size = shape.size(),
                  &limit = flat ? q->device().limits.image2d : q->device().limits.image3d;
     const channel_type channel = channel_type_of(format);
-    if (const std::size_t bytes = channel.bytes * (channel.packed ? 1 : channel_order_of(format).second);
-        bytes != pixel)
+    const std::size_t bytes = channel.bytes * (channel.packed ? 1 : channel_order_of(format).second);
+    if (bytes == 0)
+        throw limit_error{
+            "an image",
+            where,
+            {"cannot have the format ", format_text(format), ", whose pixels have no known size"}};
+    if (bytes != pixel)
         throw size_error{
             "an image",
             where,

@@ -1,11 +1,15 @@
 // Device memory: the ledger, the pool, and allocation that fails at once or not at all.
 #pragma once
 
-#include <map>
-
 #include "queue_state.hpp"
 
 namespace clsafe::detail {
+
+struct mapped_region {
+    std::size_t offset, bytes;
+    bool writable;
+    bool operator==(const mapped_region&) const = default;
+};
 
 struct allocation {
     std::shared_ptr<context_state> context;
@@ -15,10 +19,11 @@ struct allocation {
     call_site where;
     extent image_size{};  ///< Zeros for a buffer.
     cl_image_format format{};
-    bool needs_zeroing =
-        false;  ///< Put off until first use, which often overwrites it all. Under the context's lock.
+    bool zeroed = false;    ///< Zeroing is put off until the first use, which often overwrites it all.
+    bool untouched = true;  ///< This and `mapped` are under the context's lock.
+    std::vector<mapped_region> mapped;
     std::atomic<bool> exposed{false};  ///< Other code has the handle: it may write at any time, or keep it.
-    std::atomic<int> maps{0};
+    std::atomic<std::size_t> maps{0};  ///< The size of `mapped`.
     std::atomic<std::uint64_t> version{unique_number()};  ///< Changes when the host changes the contents.
 
     allocation(std::shared_ptr<context_state> c, block b, std::size_t size, call_site site)
@@ -33,21 +38,40 @@ struct allocation {
     allocation& operator=(const allocation&) = delete;
 
     ~allocation() {
-        if (storage && memory.last_lane && !context->health->lost) clFinish(memory.last_lane->native.get());
+        const bool idle =
+            !storage || (!context->health->lost && clFinish(memory.last_lane->native.get()) == CL_SUCCESS);
+        if (!idle) keep_forever(std::move(storage));
         const std::lock_guard lock{context->mutex};
+        const auto shared = context->exposed.find(native());
+        if (shared != context->exposed.end() && shared->second.expired()) context->exposed.erase(shared);
         context->live.erase(this);
         context->live_bytes -= bytes;
         const std::uint64_t pool_limit =
             std::min(context->device.limits.global_memory / 4, std::uint64_t{4} << 30);
-        if (exposed || storage || image_size[0] != 0 || !memory.native || memory.capacity > pool_limit)
-            return;
+        if (exposed || storage || !idle || image_size[0] != 0 || memory.capacity > pool_limit) return;
         context->pooled_bytes += memory.capacity;
         context->pool.push_back(std::move(memory));
         context->trim_pool(pool_limit, 64);
     }
 
     cl_mem native() const { return memory.native.get(); }
+
+private:
+    /// Freeing it would be a call into a driver that may hang, or that may still be using it.
+    static void keep_forever(std::shared_ptr<void> storage) {
+        static std::mutex mutex;
+        static auto* const kept = new std::vector<std::shared_ptr<void>>;
+        const std::lock_guard lock{mutex};
+        kept->push_back(std::move(storage));
+    }
 };
+
+/// Notes that other code has the handle. Returns whether the memory has not been used yet.
+inline bool expose(const std::shared_ptr<allocation>& a) {
+    const std::lock_guard lock{a->context->mutex};
+    if (!a->exposed.exchange(true)) a->context->exposed[a->native()] = a;
+    return a->untouched;
+}
 
 inline memory_report report_memory(context_state& c) {
     const std::lock_guard lock{c.mutex};
@@ -89,12 +113,13 @@ inline cl_int enqueue_fill(const queue_state& q, cl_mem memory, const void* valu
 /// Readies memory for a command on `q`. The caller holds the context's lock.
 inline cl_int use(queue_state& q, allocation& a, bool overwrites_all = false) {
     cl_int status = q.follow(a.memory);
-    if (status != CL_SUCCESS || !a.needs_zeroing) return status;
-    const char zero = 0;
-    if (!overwrites_all) status = enqueue_fill(q, a.native(), &zero, 1, 0, a.bytes);
-    if (status == CL_SUCCESS && q.out_of_order)
-        status = clEnqueueBarrierWithWaitList(q.native(), 0, nullptr, nullptr);
-    a.needs_zeroing = status != CL_SUCCESS;
+    if (status != CL_SUCCESS || !a.untouched) return status;
+    if (a.zeroed && !overwrites_all) {
+        status = enqueue_fill(q, a.native(), "", 1, 0, a.bytes);
+        if (status == CL_SUCCESS && q.out_of_order)
+            status = clEnqueueBarrierWithWaitList(q.native(), 0, nullptr, nullptr);
+    }
+    a.untouched = status != CL_SUCCESS;
     return status;
 }
 
@@ -105,6 +130,7 @@ public:
           c_{*q.context},
           what_{what},
           count_{count},
+          element_{element},
           bytes_{saturating_product(count, element)},
           where_{where} {
         c_.health->require_alive(what, where);
@@ -118,10 +144,11 @@ public:
     std::size_t bytes() const { return static_cast<std::size_t>(bytes_); }
 
     std::shared_ptr<allocation> buffer() {
-        block b = from_pool();
+        // OpenCL 1.2 has no empty buffers, and a failed check may read a whole element at the start.
+        const auto capacity =
+            static_cast<std::size_t>(bytes_ == 0 ? std::max<std::uint64_t>(element_, 256) : bytes_);
+        block b = from_pool(capacity);
         if (!b.native) {
-            // OpenCL 1.2 has no empty buffers, and a failed check may read a whole element at the start.
-            const std::size_t capacity = bytes_ == 0 ? 256 : bytes();
             b = create(
                 capacity,
                 [&](cl_int& status) {
@@ -144,7 +171,11 @@ public:
                 status = q_.try_submit({what_, where_}, [&] { return touch(b.native.get()); });
             if (status == CL_SUCCESS) return b;
             q_.confirm_alive(status, what_, where_, now());
-            if (last_try) refuse(join({"the driver has no room for it, with ", status_text(status)}));
+            const std::string said = c_.health->take_driver_message();
+            if (last_try) refuse(join({"the driver has no room for it, with ", status_text(status), said}));
+            // Released memory is free only when the commands that use it have ended, on any queue.
+            for (const std::shared_ptr<lane>& l : c_.all_lanes())
+                if (l != q_.own) q_.check(clFinish(l->native.get()), what_, where_);
             const std::lock_guard lock{c_.mutex};
             c_.trim_pool(0);
         }
@@ -161,9 +192,8 @@ public:
     }
 
 private:
-    block from_pool() {
+    block from_pool(std::size_t least) {
         const std::lock_guard lock{c_.mutex};
-        const std::uint64_t least = bytes_ == 0 ? 256 : bytes_;
         auto best = c_.pool.end();
         for (auto b = c_.pool.begin(); b != c_.pool.end(); ++b)
             if (b->capacity >= least && b->capacity - least <= least / 8 &&
@@ -188,21 +218,21 @@ private:
     queue_state& q_;
     context_state& c_;
     const char* what_;
-    std::uint64_t count_, bytes_;
+    std::uint64_t count_, element_, bytes_;
     call_site where_;
 };
 
 /// Page-locked host memory, which the bus reads and writes at its full rate.
 class pinned_block {
 public:
-    pinned_block(queue_state& q, std::size_t bytes, call_site where)
-        : health_{q.context->health}, lane_{q.own} {
-        cl_int status = CL_SUCCESS;
-        memory_ = q.context->own(clCreateBuffer(
-            q.context->native.get(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, &status));
+    pinned_block(queue_state& q, std::size_t bytes, call_site where) : health_{q.context->health} {
+        cl_int status = find_lane(*q.context);
         if (status == CL_SUCCESS)
-            data_ = clEnqueueMapBuffer(q.native(), memory_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                       bytes, 0, nullptr, nullptr, &status);
+            memory_ = q.context->own(clCreateBuffer(
+                q.context->native.get(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, &status));
+        if (status == CL_SUCCESS)
+            data_ = clEnqueueMapBuffer(lane_->native.get(), memory_.get(), CL_TRUE,
+                                       CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, &status);
         if (status == CL_SUCCESS) return;
         q.confirm_alive(status, "pinned host memory", where, now());
         throw limit_error{
@@ -222,6 +252,17 @@ public:
     char* data() const { return static_cast<char*>(data_); }
 
 private:
+    /// Pinning and unpinning wait, so they have a lane on which no other work is queued.
+    cl_int find_lane(context_state& c) {
+        const std::lock_guard lock{c.mutex};
+        cl_int status = CL_SUCCESS;
+        if ((lane_ = c.pinning_lane.lock())) return status;
+        lane_ = std::make_shared<lane>();
+        lane_->native = c.own(create_queue(c.native.get(), c.device.id, status));
+        if (status == CL_SUCCESS) c.pinning_lane = lane_;
+        return status;
+    }
+
     std::shared_ptr<device_health> health_;
     std::shared_ptr<lane> lane_;
     handle<cl_mem> memory_;

@@ -4,73 +4,23 @@
 #include <deque>
 
 #include "context.hpp"
-#include "trace.hpp"
+#include "recorder.hpp"
 
 namespace clsafe::detail {
 
-/// `settings`, completed from the environment and the defaults.
-struct queue_options {
-    double slice = 0.05;
-    bounds bounds_mode = bounds::when_new;
-    std::optional<std::string> cache_dir;
-    trace_file* trace = nullptr;
-    bool profile = false;
-    std::uint64_t max_allocation = 0;
-
-    queue_options(const settings& wanted, call_site where)
-        : cache_dir{wanted.cache_dir ? wanted.cache_dir : environment("CLSAFE_CACHE_DIR")},
-          profile{wanted.profile},
-          max_allocation{wanted.max_allocation} {
-        const std::string ms = environment("CLSAFE_SLICE_MS").value_or("");
-        slice = wanted.slice ? wanted.slice->count() : ms.empty() ? slice : decimal(ms) / 1000;
-        if (!(slice > 0))
-            throw error{
-                "a queue",
-                where,
-                {"needs a positive slice time; CLSAFE_SLICE_MS takes milliseconds, such as 50 or 0.5"}};
-        const std::string mode = wanted.bounds ? "" : lower_case(environment("CLSAFE_BOUNDS").value_or(""));
-        if (!mode.empty() && !one_of(mode, "new always off"))
-            throw error{
-                "a queue", where, {"found CLSAFE_BOUNDS=", mode, ", but it takes new, always or off"}};
-        bounds_mode = wanted.bounds.value_or(mode == "always" ? bounds::always
-                                             : mode == "off"  ? bounds::off
-                                                              : bounds::when_new);
-        const std::string path = wanted.trace ? *wanted.trace : environment("CLSAFE_TRACE").value_or("");
-        if (!path.empty()) trace = &trace_file::at(path, where);
-    }
-
-private:
-    /// 0 if it is not a decimal number. `strtod` follows the locale, and libc++ lacks this `from_chars`.
-    static double decimal(std::string_view text) {
-        double value = 0, scale = 0;
-        for (const char c : text) {
-            if (c == '.' && scale == 0)
-                scale = 1;
-            else if (c >= '0' && c <= '9')
-                value = 10 * value + (c - '0'), scale *= 10;
-            else
-                return 0;
-        }
-        return scale == 0 ? value : value / scale;
-    }
-};
-
 using shared_event = std::shared_ptr<std::remove_pointer_t<cl_event>>;
 
-struct device_interval {
-    double delay = 0,
-           length = -1;  ///< From being enqueued to starting, and from then on; negative if untold.
-};
-
-struct queue_state {
+struct queue_state : recorder {
     std::shared_ptr<context_state> context;
     std::shared_ptr<lane> own;
-    queue_options options;
-    bool out_of_order = false, has_timer = true;
+    bool out_of_order = false;
 
     /// With a null `adopted`, makes a queue.
     queue_state(std::shared_ptr<context_state> c, cl_command_queue adopted, queue_options o, call_site where)
-        : context{std::move(c)}, own{std::make_shared<lane>()}, options{std::move(o)} {
+        : recorder{std::move(o), c->device.name},
+          context{std::move(c)},
+          own{std::make_shared<lane>()},
+          made_at_{where} {
         context->health->require_alive("a queue", where);
         cl_int status = CL_SUCCESS;
         if (adopted != nullptr) {
@@ -83,7 +33,6 @@ struct queue_state {
         own->native =
             context->own(adopted ? adopted : create_queue(context->native.get(), device().id, status));
         require(status, "creating a queue", where);
-        if (options.trace != nullptr) options.trace->name_track(track_, context->device.name);
         const std::lock_guard lock{context->mutex};
         std::erase_if(context->lanes, [](const std::weak_ptr<lane>& l) { return l.expired(); });
         context->lanes.push_back(own);
@@ -93,19 +42,19 @@ struct queue_state {
     queue_state& operator=(const queue_state&) = delete;
     ~queue_state() {
         try {
-            finish("closing a queue", {});
+            finish("closing a queue", made_at_);
         } catch (const std::exception&) {  // Other queues of the context will report the loss.
         }
     }
 
     cl_command_queue native() const { return own->native.get(); }
     const device_info& device() const { return context->device; }
-    bool observed() const { return options.profile || options.trace != nullptr; }
 
     /// Calls `enqueue()`, which returns a status, in order and under the context's lock.
     template <class Enqueue>
     [[nodiscard]] cl_int try_submit(const command& c, Enqueue enqueue) {
-        context->health->require_alive(c.what, c.where);
+        if (context->health->lost.load(std::memory_order_relaxed))
+            context->health->require_alive(c.what, c.where);
         const std::lock_guard lock{context->mutex};
         cl_int status = fence();
         if (status == CL_SUCCESS) status = enqueue();
@@ -136,11 +85,12 @@ struct queue_state {
         context->health->require_alive(what, where);
         std::unique_lock lock{context->mutex};
         const std::uint64_t serial = own->log.serial();
-        backlog_ = 0, backlog_commands_ = 0;
+        backlog_.store(0, std::memory_order_relaxed);
         const shared_event batch = std::move(previous_batch_);
         lock.unlock();
         const double start = now();
         if (const cl_int status = block_until_done(); status != CL_SUCCESS) fail(status, what, where, start);
+        context->health->forget_driver_message();
         lock.lock();
         own->log.finished_up_to(serial);
         if (!watched_.empty()) collect(lock);
@@ -167,10 +117,9 @@ struct queue_state {
         if (status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST && clFinish(native()) == CL_SUCCESS)
             return;
         loss_evidence evidence{status, {}, now() - start, options.slice, {}, device().limits.watchdog};
-        {
+        for (const std::shared_ptr<lane>& l : context->all_lanes()) {
             const std::lock_guard lock{context->mutex};
-            for (const std::weak_ptr<lane>& weak : context->lanes)
-                if (const auto l = weak.lock()) l->log.append_in_flight(evidence.in_flight);
+            l->log.append_in_flight(evidence.in_flight);
         }
         context->health->declare_lost(what, where, std::move(evidence));
     }
@@ -201,29 +150,20 @@ struct queue_state {
     /// Call before a command that nothing will wait for. Commands are flushed in batches of at most a
     /// slice's time, since a batch may share one watchdog period, and at most two batches are unfinished.
     void make_room(double seconds, call_site where) {
-        if (backlog_commands_.load(std::memory_order_relaxed) >= batch_commands ||
-            backlog_ + seconds > options.slice)
-            end_batch(where);
-        backlog_commands_.fetch_add(1, std::memory_order_relaxed);
-        backlog_.fetch_add(seconds, std::memory_order_relaxed);
+        const double scaled = seconds * shares_per_second_;
+        const std::uint64_t share = scaled >= full_batch   ? full_batch
+                                    : scaled > least_share ? static_cast<std::uint64_t>(scaled)
+                                                           : least_share;
+        if (backlog_.fetch_add(share, std::memory_order_relaxed) + share > full_batch)
+            end_batch(share, where);
     }
 
-    device_interval interval_of(cl_event event) const {
-        cl_ulong times[3] = {};
-        const cl_profiling_info keys[3] = {CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START,
-                                           CL_PROFILING_COMMAND_END};
-        for (int i = options.trace != nullptr ? 0 : 1; i < 3 && has_timer; ++i)
-            if (clGetEventProfilingInfo(event, keys[i], sizeof times[i], &times[i], nullptr) != CL_SUCCESS)
-                return {};
-        // Some drivers answer with placeholders.
-        if (times[2] < times[1] + 100) return {};
-        return {times[0] != 0 && times[0] < times[1] ? 1e-9 * static_cast<double>(times[1] - times[0]) : 0,
-                1e-9 * static_cast<double>(times[2] - times[1])};
-    }
-
+    /// A failed command has ended too.
     static bool has_ended(cl_event event) {
         cl_int state = CL_COMPLETE;
-        clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr);
+        if (clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr) !=
+            CL_SUCCESS)
+            clWaitForEvents(1, &event);  // The answer may be a reason to free memory, so it must be true.
         return state <= CL_COMPLETE;
     }
 
@@ -250,34 +190,24 @@ struct queue_state {
         }
     }
 
-    /// Adds a launch, or a later slice of one, to the profile and the trace. The caller holds the lock.
-    void account(const command& c, double start, double length, bool first_slice, std::string_view detail) {
-        if (options.trace != nullptr)
-            options.trace->span(track_, c.is_kernel ? "kernel" : "transfer", c.what, start, length, c.where,
-                                detail);
-        if (!c.is_kernel) return;
-        auto found = std::find_if(profile.begin(), profile.end(),
-                                  [&](const kernel_profile& p) { return p.kernel == c.what; });
-        kernel_profile& p = found != profile.end() ? *found : profile.emplace_back(kernel_profile{c.what});
-        p.launches += first_slice ? 1 : 0;
-        ++p.slices;
-        p.device_time += seconds{length};
-        p.longest_slice = std::max(p.longest_slice, seconds{length});
+    /// Deals with the watched commands that have ended.
+    void collect() {
+        std::unique_lock lock{context->mutex};
+        if (!watched_.empty()) collect(lock);
     }
 
-    std::vector<kernel_profile> profile;
-
 private:
-    static constexpr std::size_t batch_commands = 4096;
+    /// A command takes its share of a batch by its time, and a batch has at most 4096 commands.
+    static constexpr std::uint32_t full_batch = 1 << 24, least_share = full_batch / 4096;
 
     cl_int fence() const {
         return out_of_order ? clEnqueueBarrierWithWaitList(native(), 0, nullptr, nullptr) : CL_SUCCESS;
     }
 
-    void end_batch(call_site where) {
+    void end_batch(std::uint64_t next_share, call_site where) {
         std::unique_lock lock{context->mutex};
         std::uint64_t serial = own->log.serial();
-        backlog_ = 0, backlog_commands_ = 0;
+        backlog_.store(next_share, std::memory_order_relaxed);
         lock.unlock();
         shared_event batch = marker(where);
         lock.lock();
@@ -307,10 +237,11 @@ private:
         lock.lock();
     }
 
-    std::atomic<double> backlog_{0};
-    std::atomic<std::size_t> backlog_commands_{0};
+    call_site made_at_;
+    double shares_per_second_ = full_batch / options.slice;
+    std::atomic<std::uint64_t> backlog_{0};
     shared_event previous_batch_;
-    std::uint64_t previous_serial_ = 0, track_ = unique_number();
+    std::uint64_t previous_serial_ = 0;
     std::deque<watched_command> watched_;
     std::size_t held_bytes_ = 0;
 };
@@ -318,40 +249,6 @@ private:
 struct event_state {
     queue_ptr queue;
     shared_event native;
-};
-
-struct sampler_state {
-    queue_ptr queue;
-    handle<cl_sampler> native;
-    std::uint64_t id = unique_number();
-};
-
-/// Adds the time until its end to the host's track of the trace.
-class traced {
-public:
-    traced(const queue_state& q, const char* category, std::string_view name, call_site where,
-           std::uint64_t bytes = 0)
-        : file_{q.options.trace},
-          category_{category},
-          name_{name},
-          where_{where},
-          bytes_{bytes},
-          start_{file_ ? now() : 0} {}
-    traced(const traced&) = delete;
-    traced& operator=(const traced&) = delete;
-    ~traced() {
-        if (file_ != nullptr)
-            file_->span(0, category_, name_, start_, now() - start_, where_,
-                        bytes_ != 0 ? bytes_text(bytes_) : "");
-    }
-
-private:
-    trace_file* file_;
-    const char* category_;
-    std::string_view name_;
-    call_site where_;
-    std::uint64_t bytes_;
-    double start_;
 };
 
 }  // namespace clsafe::detail

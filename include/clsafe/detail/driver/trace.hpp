@@ -1,24 +1,35 @@
 // A timeline in the Trace Event format. The file is complete JSON after every event.
 #pragma once
 
-#include <functional>
+#include <algorithm>
 #include <mutex>
-#include <thread>
 
 #include "calls.hpp"
 #include "files.hpp"
 
 namespace clsafe::detail {
 
+/// The length of the well-formed UTF-8 sequence of several bytes that starts `text`, or 0.
+inline std::size_t utf8_length(std::string_view text) {
+    const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+    const unsigned lead = byte(0);
+    const std::size_t length = lead < 0xc2 || lead > 0xf4 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    if (length == 0 || length > text.size()) return 0;
+    // These rule out overlong forms, surrogates and code points past U+10FFFF.
+    const unsigned least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+    const unsigned most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+    for (std::size_t i = 2; i < length; ++i)
+        if ((byte(i) & 0xc0) != 0x80) return 0;
+    return byte(1) >= least && byte(1) <= most ? length : 0;
+}
+
+/// A byte that is not UTF-8 is taken as Latin-1.
 inline std::string json_string(std::string_view text) {
     std::string out = "\"";
     for (std::size_t i = 0; i < text.size(); ++i) {
         const auto byte = static_cast<unsigned char>(text[i]);
-        const std::size_t follow = byte < 0xc2 || byte > 0xf4 ? 0 : byte < 0xe0 ? 1 : byte < 0xf0 ? 2 : 3;
-        bool utf8 = follow > 0 && i + follow < text.size();
-        for (std::size_t j = 1; utf8 && j <= follow; ++j) utf8 = (text[i + j] & 0xc0) == 0x80;
-        if (utf8)
-            out += text.substr(i, follow + 1), i += follow;
+        if (const std::size_t length = utf8_length(text.substr(i)))
+            out += text.substr(i, length), i += length - 1;
         else if (byte < 0x20 || byte >= 0x7f || byte == '"' || byte == '\\')
             out.append("\\u00")
                 .append(1, "0123456789abcdef"[byte >> 4])
@@ -31,28 +42,33 @@ inline std::string json_string(std::string_view text) {
 
 class trace_file {
 public:
-    /// A path is opened once in a process, and all queues that name it share it.
-    static trace_file& at(const std::string& path, call_site where) {
+    /// A file is opened once in a process, and all queues that name it, in any spelling, share it.
+    static trace_file& at(const std::string& name, call_site where) {
         static std::mutex mutex;
-        static auto* const files =
-            new std::vector<std::unique_ptr<trace_file>>;  // used by queues that die at exit
+        // Never destroyed, because queues may close at exit.
+        static auto* const files = new std::vector<std::unique_ptr<trace_file>>;
         const std::lock_guard lock{mutex};
+        std::error_code ignored;
+        const std::filesystem::path path = std::filesystem::absolute(path_of(name), ignored);
         for (const auto& file : *files)
-            if (file->path_ == path) return *file;
-        file_ptr opened = open_file(path_of(path), true);
-        if (!opened) throw error{"a queue", where, {"cannot write the trace file '", path, "'"}};
-        return *files->emplace_back(new trace_file{path, std::move(opened)});
+            if (file->path_ == path ? std::filesystem::exists(path, ignored)
+                                    : std::filesystem::equivalent(file->path_, path, ignored))
+                return *file;
+        file_ptr opened = name.find('\0') == std::string::npos ? open_file(path, true) : nullptr;
+        if (!opened) throw error{"a queue", where, {"cannot write the trace file '", name, "'"}};
+        return **files->emplace(files->begin(), new trace_file{path, std::move(opened)});
     }
 
     /// Track 0 is the calling host thread; any other is a queue. Times are those of `now()`.
     void span(std::uint64_t track, std::string_view category, std::string_view name, double start,
               double length, call_site where, std::string_view detail) {
-        const std::uint64_t thread = std::hash<std::thread::id>{}(std::this_thread::get_id()) % 100000;
-        append(join({R"({"ph":"X","pid":)", track == 0 ? 1 : 2, R"(,"tid":)", track == 0 ? thread : track,
-                     R"(,"cat":")", category, R"(","name":)", json_string(name), R"(,"ts":)",
-                     one_decimal(std::max(start - origin_, 0.0) * 1e6), R"(,"dur":)",
-                     one_decimal(length * 1e6), R"(,"args":{"site":)", json_string(where.text()),
-                     R"(,"detail":)", json_string(detail), "}}"}));
+        static thread_local const std::uint64_t thread = unique_number();
+        const std::uint64_t first = nanoseconds(start), last = nanoseconds(start + length);
+        append(
+            join({R"({"ph":"X","pid":)", track == 0 ? 1 : 2, R"(,"tid":)", track == 0 ? thread : track,
+                  R"(,"cat":")", category, R"(","name":)", json_string(name), R"(,"ts":)",
+                  in_microseconds(first), R"(,"dur":)", in_microseconds(last - first), R"(,"args":{"site":)",
+                  json_string(where.text()), R"(,"detail":)", json_string(detail), "}}"}));
     }
 
     void name_track(std::uint64_t track, std::string_view name) {
@@ -61,21 +77,30 @@ public:
     }
 
 private:
-    trace_file(std::string path, file_ptr file) : path_{std::move(path)}, file_{std::move(file)} {
+    trace_file(std::filesystem::path path, file_ptr file) : path_{std::move(path)}, file_{std::move(file)} {
         std::fputs(R"([{"ph":"M","pid":1,"name":"process_name","args":{"name":"host"}},)"
-                   R"({"ph":"M","pid":2,"name":"process_name","args":{"name":"queues"}}])",
+                   R"({"ph":"M","pid":2,"name":"process_name","args":{"name":"queues"}})",
                    file_.get());
     }
 
-    void append(const std::string& event) {
-        const std::lock_guard lock{mutex_};
-        std::fseek(file_.get(), -1, SEEK_CUR);
-        std::fputs(join({",\n", event, "]"}).c_str(), file_.get());
-        std::fflush(file_.get());
+    std::uint64_t nanoseconds(double time) const {
+        return static_cast<std::uint64_t>(std::max(time - origin_, 0.0) * 1e9);
+    }
+    static std::string in_microseconds(std::uint64_t ns) {
+        return join({ns / 1000, ".", ns / 100 % 10, ns / 10 % 10, ns % 10});
     }
 
-    std::string path_;
+    /// The format lets the closing bracket be left out, as it must be in a pipe.
+    void append(const std::string& event) {
+        const std::lock_guard lock{mutex_};
+        std::fputs(join({",\n", event, seekable_ ? "]" : ""}).c_str(), file_.get());
+        std::fflush(file_.get());
+        if (seekable_) std::fseek(file_.get(), -1, SEEK_CUR);
+    }
+
+    std::filesystem::path path_;
     file_ptr file_;
+    bool seekable_ = std::fseek(file_.get(), 0, SEEK_CUR) == 0;
     std::mutex mutex_;
     double origin_ = now();
 };

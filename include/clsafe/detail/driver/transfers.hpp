@@ -7,12 +7,20 @@
 
 namespace clsafe::detail {
 
-inline void require_unmapped(const allocation& a, std::string_view what, call_site where) {
-    if (a.maps.load(std::memory_order_relaxed) != 0)
-        throw error{
-            what,
-            where,
-            {"uses the buffer made at ", a.where.text(), " while it is mapped; let the mapping end first"}};
+[[noreturn]] inline void refuse_mapped(const allocation& a, std::string_view what, call_site where) {
+    throw error{
+        what,
+        where,
+        {"uses the buffer made at ", a.where.text(), " while it is mapped; let the mapping end first"}};
+}
+
+/// While any part of a buffer is mapped, OpenCL allows only reading it, and only beside read-only mappings.
+inline void require_unmapped(const allocation& a, std::string_view what, call_site where,
+                             bool writes = true) {
+    if (a.maps.load(std::memory_order_relaxed) == 0) return;
+    const std::lock_guard lock{a.context->mutex};
+    for (const mapped_region& region : a.mapped)
+        if (writes || region.writable) refuse_mapped(a, what, where);
 }
 
 inline void require_context(const allocation& a, const queue_state& q, std::string_view what,
@@ -33,7 +41,7 @@ public:
           command_{what, where},
           writes_{writes},
           trace_{q_, "transfer", what, where, m.bytes} {
-        require_unmapped(*m.memory, what, where);
+        require_unmapped(*m.memory, what, where, writes);
         if (writes) m.memory->version = unique_number();
     }
 
@@ -42,10 +50,11 @@ public:
     void submit(bool all, Enqueue enqueue) {
         allocation& a = *m_.memory;
         const cl_int status = q_.try_submit(command_, [&] {
-            const bool was_due = a.needs_zeroing, overwrites = all && writes_ && m_.bytes == a.bytes;
+            const bool overwrites = all && writes_ && m_.bytes == a.bytes;
+            skipped_zeroing_ = overwrites && a.untouched;
             cl_int s = use(q_, a, overwrites);
             if (s == CL_SUCCESS) s = enqueue();
-            if (s != CL_SUCCESS && overwrites) a.needs_zeroing = was_due;
+            a.untouched |= s != CL_SUCCESS && skipped_zeroing_;
             return s;
         });
         q_.check(status, command_.what, command_.where);
@@ -55,10 +64,23 @@ public:
         submit(all, [] { return CL_SUCCESS; });
     }
 
-    /// Runs a blocking call outside the context's lock.
-    template <class Call>
-    void block(Call call) {
-        q_.drain(command_.what, command_.where, call);
+    /// Runs a transfer that ends when the host memory is free, outside the context's lock.
+    /// `staged()` may do it all and return true; otherwise `blocking()` does, and returns the status.
+    template <class Staged, class Blocking>
+    void transfer(bool all, Staged staged, Blocking blocking) {
+        order(all);
+        if (!writes_) return staged() ? void() : q_.drain(command_.what, command_.where, blocking);
+        try {
+            const double start = now();
+            if (const cl_int status = staged() ? CL_SUCCESS : blocking(); status != CL_SUCCESS)
+                q_.fail(status, command_.what, command_.where, start);
+        } catch (...) {
+            const std::lock_guard lock{q_.context->mutex};
+            m_.memory->untouched |= skipped_zeroing_;
+            throw;
+        }
+        // The data may still be on its way, and another queue may have used the memory in the meantime.
+        order(false);
     }
 
     void make_room() {
@@ -71,7 +93,7 @@ private:
     const memory_span& m_;
     queue_state& q_;
     command command_;
-    bool writes_;
+    bool writes_, skipped_zeroing_ = false;
     traced trace_;
 };
 
@@ -94,21 +116,16 @@ inline void transfer_now(const memory_span& m, void* host, bool to_device, call_
     if (m.bytes == 0) return;
     queue_state& q = *m.queue;
     memory_command c{m, to_device ? "a write" : "a read", to_device, where};
-    c.order(true);
-    if (m.bytes >= (256 << 10) && q.device().type == device_type::gpu &&
-        !q.device().limits.shares_host_memory && !is_pinned(*q.context, static_cast<char*>(host))) {
+    const auto staged = [&] {
+        if (m.bytes < (256 << 10) || q.device().type != device_type::gpu ||
+            q.device().limits.shares_host_memory || is_pinned(*q.context, static_cast<char*>(host)))
+            return false;
         auto& rings = q.context->part<staging>(q.context->staging);
-        if ((to_device ? rings.up : rings.down)
-                .transfer(q, m.memory->native(), m.offset, static_cast<char*>(host), m.bytes, to_device,
-                          c.description()))
-            return;
-    }
-    if (!to_device) return c.block([&] { return enqueue_transfer(m, host, false, CL_TRUE, nullptr); });
-    // A blocking write frees the host memory, but need not wait for earlier commands.
-    const double start = now();
-    if (const cl_int status = enqueue_transfer(m, host, true, CL_TRUE, nullptr); status != CL_SUCCESS)
-        q.fail(status, "a write", where, start);
-    if (q.out_of_order) c.order(false);
+        return (to_device ? rings.up : rings.down)
+            .transfer(q, m.memory->native(), m.offset, static_cast<char*>(host), m.bytes, to_device,
+                      c.description());
+    };
+    c.transfer(true, staged, [&] { return enqueue_transfer(m, host, to_device, CL_TRUE, nullptr); });
 }
 
 inline shared_event transfer_later(const memory_span& m, void* host, bool to_device,
@@ -129,35 +146,49 @@ inline shared_event transfer_later(const memory_span& m, void* host, bool to_dev
     return event;
 }
 
-inline void transfer_part(const memory_span& m, std::size_t element, const range& part, const extent& shape,
-                          void* host, bool to_device, call_site where) {
-    queue_state& q = *m.queue;
-    cl_mem memory = m.memory->native();
-    memory_command c{m, to_device ? "a write" : "a read", to_device, where};
-    c.order(false);
-    const extent &first = part.first(), &size = part.size();
-    const std::size_t row = shape[0] * element, plane = row * shape[1];
-    const std::size_t start = m.offset + first[2] * plane + first[1] * row + first[0] * element;
-    const std::size_t origin[3] = {start % row, start % plane / row, start / plane}, host_origin[3] = {};
-    const std::size_t region[3] = {size[0] * element, size[1], size[2]};
-    c.block([&] {
-        const cl_int status =
-            m.memory->image_size[0] != 0
-                ? to_device ? clEnqueueWriteImage(q.native(), memory, CL_TRUE, first.data(), size.data(), 0,
-                                                  0, host, 0, nullptr, nullptr)
-                            : clEnqueueReadImage(q.native(), memory, CL_TRUE, first.data(), size.data(), 0, 0,
-                                                 host, 0, nullptr, nullptr)
-            : to_device ? clEnqueueWriteBufferRect(q.native(), memory, CL_TRUE, origin, host_origin, region,
-                                                   row, plane, 0, 0, host, 0, nullptr, nullptr)
-                        : clEnqueueReadBufferRect(q.native(), memory, CL_TRUE, origin, host_origin, region,
-                                                  row, plane, 0, 0, host, 0, nullptr, nullptr);
-        return status == CL_SUCCESS && to_device ? clFinish(q.native()) : status;
-    });
-}
-
 inline memory_span part_of(const memory_span& m, std::size_t offset, std::size_t bytes) {
     return {m.queue, m.memory, m.offset + offset, bytes};
 }
+
+inline void transfer_pixels(const memory_span& m, const range& part, void* host, bool to_device,
+                            call_site where) {
+    memory_command c{m, to_device ? "a write" : "a read", to_device, where};
+    const std::size_t *const first = part.first().data(), *const size = part.size().data();
+    c.transfer(
+        false, [] { return false; },
+        [&] {
+            return to_device ? clEnqueueWriteImage(m.queue->native(), m.memory->native(), CL_TRUE, first,
+                                                   size, 0, 0, host, 0, nullptr, nullptr)
+                             : clEnqueueReadImage(m.queue->native(), m.memory->native(), CL_TRUE, first, size,
+                                                  0, 0, host, 0, nullptr, nullptr);
+        });
+}
+
+inline void transfer_part(const memory_span& m, std::size_t element, const range& part, const extent& shape,
+                          void* host, bool to_device, call_site where) {
+    const extent &first = part.first(), &size = part.size();
+    const std::size_t row = shape[0] * element, plane = row * shape[1];
+    const std::size_t region[3] = {size[0] * element, size[1], size[2]};
+    const memory_span covered = part_of(m, first[2] * plane + first[1] * row + first[0] * element,
+                                        (size[2] - 1) * plane + (size[1] - 1) * row + region[0]);
+    if (covered.bytes == region[0] * size[1] * size[2]) return transfer_now(covered, host, to_device, where);
+    const std::size_t start = covered.offset, pitch = size[2] == 1 ? 0 : plane, host_origin[3] = {};
+    const std::size_t origin[3] = {start % row, (pitch == 0 ? start : start % pitch) / row,
+                                   pitch == 0 ? 0 : start / pitch};
+    memory_command c{covered, to_device ? "a write" : "a read", to_device, where};
+    c.transfer(
+        false, [] { return false; },
+        [&] {
+            return to_device ? clEnqueueWriteBufferRect(m.queue->native(), m.memory->native(), CL_TRUE,
+                                                        origin, host_origin, region, row, pitch, 0, 0, host,
+                                                        0, nullptr, nullptr)
+                             : clEnqueueReadBufferRect(m.queue->native(), m.memory->native(), CL_TRUE, origin,
+                                                       host_origin, region, row, pitch, 0, 0, host, 0,
+                                                       nullptr, nullptr);
+        });
+}
+
+inline constexpr std::size_t copy_step = std::size_t{32} << 20;
 
 inline void copy_apart(const memory_span& to, const memory_span& from, call_site where) {
     memory_command c{to, "a copy", true, where};
@@ -171,24 +202,36 @@ inline void copy_apart(const memory_span& to, const memory_span& from, call_site
     });
 }
 
-/// Like `memmove`: an overlap goes through a spare buffer, starting at the end that is overwritten last.
+inline void copy_through_host(const memory_span& to, const memory_span& from, call_site where) {
+    std::vector<char> host(std::min(to.bytes, copy_step));
+    for (std::size_t done = 0; done < to.bytes; done += copy_step) {
+        const std::size_t bytes = std::min(copy_step, to.bytes - done);
+        transfer_now(part_of(from, done, bytes), host.data(), false, where);
+        transfer_now(part_of(to, done, bytes), host.data(), true, where);
+    }
+}
+
+/// Like `memmove`. An overlap is copied in pieces, from the end that is overwritten last; they go through a
+/// spare buffer if pieces as short as the distance would be many.
 inline void copy_elements(const memory_span& to, const memory_span& from, call_site where) {
     if (to.bytes == 0) return;
-    require_context(*from.memory, *to.queue, "a copy", where);
-    require_unmapped(*from.memory, "a copy", where);
+    if (to.memory->context != from.memory->context) return copy_through_host(to, from, where);
+    require_unmapped(*from.memory, "a copy", where, false);
     const std::size_t distance = std::max(to.offset, from.offset) - std::min(to.offset, from.offset);
     if (to.memory->native() != from.memory->native() || distance >= to.bytes)
         return copy_apart(to, from, where);
     if (distance == 0) return;
-    const auto step = static_cast<std::size_t>(
-        std::min<std::uint64_t>({to.bytes, 32 << 20, to.queue->device().limits.global_memory / 64}));
-    const memory_span spare{to.queue, allocator{*to.queue, "an overlapping copy", step, 1, where}.buffer(), 0,
-                            step};
+    const auto room = static_cast<std::size_t>(std::min<std::uint64_t>(
+        {to.bytes, copy_step, allocator::limit(*to.queue), to.queue->device().limits.global_memory / 64}));
+    const std::size_t step = distance >= room / 4 ? distance : room;
+    memory_span spare;
+    if (step > distance)
+        spare = {to.queue, allocator{*to.queue, "an overlapping copy", step, 1, where}.buffer(), 0, step};
     for (std::size_t done = 0; done < to.bytes; done += step) {
         const std::size_t bytes = std::min(step, to.bytes - done),
                           at = to.offset < from.offset ? done : to.bytes - done - bytes;
-        copy_apart(part_of(spare, 0, bytes), part_of(from, at, bytes), where);
-        copy_apart(part_of(to, at, bytes), spare, where);
+        if (spare.memory) copy_apart(part_of(spare, 0, bytes), part_of(from, at, bytes), where);
+        copy_apart(part_of(to, at, bytes), spare.memory ? spare : part_of(from, at, bytes), where);
     }
 }
 
@@ -208,36 +251,6 @@ inline void fill_elements(const memory_span& m, const char* value, std::size_t s
         const std::size_t bytes = std::min(done, m.bytes - done);
         copy_apart(part_of(m, done, bytes), part_of(m, 0, bytes), where);
     }
-}
-
-inline std::shared_ptr<void> map_elements(const memory_span& m, bool writable, call_site where) {
-    if (m.bytes == 0) return {};
-    memory_command c{m, "a mapping", writable, where};
-    c.order(false);
-    void* host = nullptr;
-    c.block([&] {
-        cl_int status = CL_SUCCESS;
-        host = clEnqueueMapBuffer(m.queue->native(), m.memory->native(), CL_TRUE,
-                                  CL_MAP_READ | (writable ? CL_MAP_WRITE : 0), m.offset, m.bytes, 0, nullptr,
-                                  nullptr, &status);
-        return status;
-    });
-    ++m.memory->maps;
-    return {host, [m, where](void* mapped) {
-                try {
-                    const auto unmap = [&] {
-                        return clEnqueueUnmapMemObject(m.queue->native(), m.memory->native(), mapped, 0,
-                                                       nullptr, nullptr);
-                    };
-                    // If it fails, the buffer stays marked as mapped, and its next use says so.
-                    if (m.queue->try_submit({"the end of a mapping", where}, unmap) == CL_SUCCESS)
-                        --m.memory->maps;
-                    else
-                        m.memory->exposed = true;
-                } catch (const device_error&) {
-                    --m.memory->maps;
-                }
-            }};
 }
 
 }  // namespace clsafe::detail

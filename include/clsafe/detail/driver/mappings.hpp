@@ -1,0 +1,85 @@
+// Parts of buffers that are mapped into host memory.
+#pragma once
+
+#include "transfers.hpp"
+
+namespace clsafe::detail {
+
+/// Several may exist for one buffer, unless they overlap and one is writable.
+class mapped_span {
+public:
+    mapped_span(const memory_span& m, bool writable, call_site where)
+        : m_{m}, region_{m.offset, m.bytes, writable}, where_{where} {
+        allocation& a = *m.memory;
+        const std::lock_guard lock{a.context->mutex};
+        for (const mapped_region& other : a.mapped)
+            if ((writable || other.writable) && other.offset < m.offset + m.bytes &&
+                m.offset < other.offset + other.bytes)
+                refuse_mapped(a, "a mapping", where);
+        a.mapped.push_back(region_);
+        ++a.maps;
+    }
+
+    mapped_span(const mapped_span&) = delete;
+    mapped_span& operator=(const mapped_span&) = delete;
+    ~mapped_span() {
+        allocation& a = *m_.memory;
+        // A buffer that the driver will not unmap stays marked: its next use says so, and it is not pooled.
+        if (host_ != nullptr && !unmap() && !unmap()) {
+            a.exposed = true;
+            return;
+        }
+        const std::lock_guard lock{a.context->mutex};
+        a.mapped.erase(std::find(a.mapped.begin(), a.mapped.end(), region_));
+        --a.maps;
+    }
+
+    void* map() {
+        queue_state& q = *m_.queue;
+        const command c{"a mapping", where_};
+        const traced span{q, "transfer", c.what, where_, m_.bytes};
+        if (region_.writable) m_.memory->version = unique_number();
+        q.check(q.try_submit(c, [&] { return use(q, *m_.memory); }), c.what, where_);
+        q.drain(c.what, where_, [&] {
+            cl_int status = CL_SUCCESS;
+            host_ = clEnqueueMapBuffer(q.native(), m_.memory->native(), CL_TRUE,
+                                       CL_MAP_READ | (region_.writable ? CL_MAP_WRITE : 0), m_.offset,
+                                       m_.bytes, 0, nullptr, nullptr, &status);
+            return status;
+        });
+        return host_;
+    }
+
+private:
+    /// False if it is still mapped, on a device that works.
+    bool unmap() {
+        queue_state& q = *m_.queue;
+        const command c{"the end of a mapping", where_};
+        try {
+            cl_int unmapped = CL_INVALID_OPERATION;
+            const cl_int status = q.try_submit(c, [&] {
+                const cl_int ordered = use(q, *m_.memory);
+                if (ordered != CL_SUCCESS) return ordered;
+                return unmapped = clEnqueueUnmapMemObject(q.native(), m_.memory->native(), host_, 0, nullptr,
+                                                          nullptr);
+            });
+            if (status != CL_SUCCESS) q.confirm_alive(status, c.what, where_, now());
+            return unmapped == CL_SUCCESS;
+        } catch (const device_error&) {  // The next use reports the loss.
+            return true;
+        }
+    }
+
+    memory_span m_;
+    mapped_region region_;
+    call_site where_;
+    void* host_ = nullptr;
+};
+
+inline std::shared_ptr<void> map_elements(const memory_span& m, bool writable, call_site where) {
+    if (m.bytes == 0) return {};
+    const auto owner = std::make_shared<mapped_span>(m, writable, where);
+    return {owner, owner->map()};
+}
+
+}  // namespace clsafe::detail

@@ -1,0 +1,94 @@
+// The times of a queue's commands, for its profile and its track of the trace.
+#pragma once
+
+#include <algorithm>
+
+#include "health.hpp"
+#include "queue_options.hpp"
+
+namespace clsafe::detail {
+
+struct device_interval {
+    double delay = 0;    ///< From being enqueued to starting.
+    double length = -1;  ///< Negative if the driver does not tell.
+};
+
+class recorder {
+public:
+    queue_options options;
+    bool has_timer = true;
+    /// Under the context's lock. Queues that work for another share its profile.
+    std::shared_ptr<std::vector<kernel_profile>> profile = std::make_shared<std::vector<kernel_profile>>();
+
+    recorder(queue_options o, std::string_view device_name) : options{std::move(o)} {
+        if (options.trace != nullptr) options.trace->name_track(track_, device_name);
+    }
+
+    bool observed() const { return options.profile || options.trace != nullptr; }
+
+    device_interval interval_of(cl_event event) const {
+        cl_ulong times[3] = {};
+        const cl_profiling_info keys[3] = {CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START,
+                                           CL_PROFILING_COMMAND_END};
+        for (int i = options.trace != nullptr ? 0 : 1; i < 3 && has_timer; ++i)
+            if (clGetEventProfilingInfo(event, keys[i], sizeof times[i], &times[i], nullptr) != CL_SUCCESS)
+                return {};
+        // Some drivers answer with placeholders.
+        if (times[2] < times[1] + 100) return {};
+        return {times[0] != 0 && times[0] < times[1] ? 1e-9 * static_cast<double>(times[1] - times[0]) : 0,
+                1e-9 * static_cast<double>(times[2] - times[1])};
+    }
+
+    /// Adds a transfer, a launch or a later slice of one. The caller holds the context's lock.
+    void account(const command& c, double start, double length, bool first_slice, std::string_view detail) {
+        if (options.trace != nullptr) {
+            // A start is an estimate on the host's clock, and viewers drop a span that overlaps another.
+            start = std::max(start, track_end_ + 1e-8);
+            track_end_ = start + length;
+            options.trace->span(track_, c.is_kernel ? "kernel" : "transfer", c.what, start, length, c.where,
+                                detail);
+        }
+        if (!c.is_kernel) return;
+        const auto found = std::find_if(profile->begin(), profile->end(),
+                                        [&](const kernel_profile& p) { return p.kernel == c.what; });
+        kernel_profile& p = found != profile->end() ? *found : profile->emplace_back(kernel_profile{c.what});
+        p.launches += first_slice ? 1 : 0;
+        ++p.slices;
+        p.device_time += seconds{length};
+        p.longest_slice = std::max(p.longest_slice, seconds{length});
+    }
+
+private:
+    std::uint64_t track_ = unique_number();
+    double track_end_ = 0;
+};
+
+/// Adds the time until its end to the host's track of the trace.
+class traced {
+public:
+    traced(const recorder& q, const char* category, std::string_view name, call_site where,
+           std::uint64_t bytes = 0)
+        : file_{q.options.trace},
+          category_{category},
+          name_{name},
+          where_{where},
+          bytes_{bytes},
+          start_{file_ ? now() : 0} {}
+    traced(const traced&) = delete;
+    traced& operator=(const traced&) = delete;
+    ~traced() {
+        if (file_ != nullptr)
+            file_->span(0, category_, name_, start_, now() - start_, where_,
+                        bytes_ != 0 ? bytes_text(bytes_) : "");
+    }
+
+private:
+    trace_file* file_;
+    const char* category_;
+    std::string_view name_;
+    call_site where_;
+    std::uint64_t bytes_;
+    double start_;
+};
+
+}  // namespace clsafe::detail
