@@ -37,8 +37,8 @@ using handle = std::unique_ptr<std::remove_pointer_t<Native>, releaser>;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #endif
-inline cl_command_queue create_queue(cl_context context, cl_device_id device, cl_int& status) {
-    return clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, &status);
+inline cl_command_queue create_queue(cl_context context, cl_device_id device, bool timed, cl_int& status) {
+    return clCreateCommandQueue(context, device, timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
 }
 inline cl_sampler create_sampler(cl_context context, bool normalized, cl_addressing_mode addressing,
                                  cl_filter_mode filter, cl_int& status) {

@@ -146,7 +146,7 @@ CLSAFE_API void transfer_box(const memory_span& m, std::size_t element, const ra
                          {"has ", host_count, " elements on the host, but ", size, " = ", volume(part.size()),
                           " on the device"}};
     if (part.empty()) return;
-    if (m.memory->image_size[0] != 0) return transfer_pixels(m, part, host, to_device, where);
+    if (m.memory->image_size[0] != 0) return transfer_pixels(m, element, part, host, to_device, where);
     transfer_part(m, element, part, shape, host, to_device, where);
 }
 

@@ -75,7 +75,7 @@ CLSAFE_API std::vector<kernel_profile> profile_of(queue_state& q, call_site wher
 
 CLSAFE_API void repeat(queue_state& q, std::size_t rounds, const std::function<void(std::size_t)>& body,
                        const launch_control& control, call_site where) {
-    const progress_reporter reporter{&control, static_cast<double>(rounds)};
+    progress_reporter reporter{&control, static_cast<double>(rounds)};
     const double interval = control.slice ? control.slice->count() : q.options.slice;
     double due = now() + interval;
     for (std::size_t round = 0; round < rounds; ++round) {

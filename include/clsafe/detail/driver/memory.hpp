@@ -258,7 +258,7 @@ private:
         cl_int status = CL_SUCCESS;
         if ((lane_ = c.pinning_lane.lock())) return status;
         lane_ = std::make_shared<lane>();
-        lane_->native = c.own(create_queue(c.native.get(), c.device.id, status));
+        lane_->native = c.own(create_queue(c.native.get(), c.device.id, false, status));
         if (status == CL_SUCCESS) c.pinning_lane = lane_;
         return status;
     }

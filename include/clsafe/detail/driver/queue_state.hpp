@@ -23,6 +23,8 @@ struct queue_state : recorder {
           made_at_{where} {
         context->health->require_alive("a queue", where);
         cl_int status = CL_SUCCESS;
+        // On a GPU a queue's timer doubles the cost of a small transfer, and the host's clock does as well.
+        has_timer = observed() || device().type != device_type::gpu;
         if (adopted != nullptr) {
             const auto properties = query<cl_command_queue_properties>(where, clGetCommandQueueInfo, adopted,
                                                                        cl_uint{CL_QUEUE_PROPERTIES});
@@ -30,8 +32,8 @@ struct queue_state : recorder {
             has_timer = (properties & CL_QUEUE_PROFILING_ENABLE) != 0;
             require(clRetainCommandQueue(adopted), "adopting a queue", where);
         }
-        own->native =
-            context->own(adopted ? adopted : create_queue(context->native.get(), device().id, status));
+        own->native = context->own(
+            adopted ? adopted : create_queue(context->native.get(), device().id, has_timer, status));
         require(status, "creating a queue", where);
         const std::lock_guard lock{context->mutex};
         std::erase_if(context->lanes, [](const std::weak_ptr<lane>& l) { return l.expired(); });

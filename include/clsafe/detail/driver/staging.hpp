@@ -10,32 +10,41 @@
 
 namespace clsafe::detail {
 
-inline std::size_t tuning(const char* name, std::size_t fallback) {
-    const char* v = std::getenv(name);
-    return v ? std::strtoul(v, nullptr, 10) : fallback;
-}
+struct staged_transfer {
+    char* host;
+    std::size_t bytes;
+    std::size_t unit;  ///< It can be cut only at multiples of this: a byte, or a row or plane of a box.
+    bool to_device;
+    /// Enqueues the transfer of `size` bytes from byte `at`, to or from `memory`.
+    std::function<cl_int(std::size_t at, std::size_t size, void* memory, cl_bool blocking, cl_event*)>
+        enqueue;
+};
 
 class staging_ring {
 public:
-    static constexpr std::size_t ring_bytes = std::size_t{32} << 20;
+    static constexpr std::size_t least_bytes = std::size_t{1} << 20;
 
     /// False if the transfer is better left to the driver. Otherwise host memory is free again on return.
-    bool transfer(queue_state& q, cl_mem memory, std::size_t offset, char* host, std::size_t bytes,
-                  bool to_device, const command& c) {
-        if (bytes < tuning("T_MIN", std::size_t{2} << 20) || q.out_of_order || most_threads() < 2)
-            return false;
+    bool transfer(queue_state& q, const staged_transfer& t, const command& c) {
+        if (t.unit > slot_bytes || q.out_of_order || most_threads() < 2) return false;
+        if (t.bytes < tuning("T_MIN", 0)) return false;
         const std::lock_guard lock{mutex_};
-        if (!ready(q, bytes, c.where)) return false;
-        // Threads that wait on a driver may spin, so they start only when there is data.
-        if (!to_device) q.finish(c.what, c.where);
-        const std::size_t threads =
-            std::clamp<std::size_t>(bytes / tuning("T_PER", 1 << 20), 2, most_threads());
-        const std::size_t chunk =
-            std::clamp<std::size_t>(bytes / threads / tuning("T_DIV", 2) / 4096 * 4096, 256 << 10,
-                                    std::min(slot_bytes(), tuning("T_CHUNK", 1 << 30)));
-        job j{q, memory, offset, host, bytes, chunk, to_device};
+        if (!ready(q, t.bytes, c.where)) return false;
+        if (!t.to_device) q.finish(c.what, c.where);
+        const std::size_t wanted =
+            std::clamp<std::size_t>(t.bytes / tuning("T_DIV", 4), 2 * grain_bytes,
+                                    std::min(slot_bytes, tuning("T_BLOCK", slot_bytes)));
+        job j{q, t, std::max<std::size_t>(wanted / t.unit, 1) * t.unit};
+        for (std::size_t block = 0; block < slot_count; ++block)
+            slot_of(block).stage = t.to_device ? 2 * block + 1 : 0;
         const double start = now();
-        team_.run(threads, [&](std::size_t worker) { work(j, worker); });
+        team_.run(std::min(t.bytes / tuning("T_PER", 2 * grain_bytes), most_threads()),
+                  [&](std::size_t worker) {
+                      for (std::size_t block = 0; worker == 0 && !t.to_device && block < slot_count; ++block)
+                          pass_on(j, block, block);
+                      work(j);
+                  });
+        first_slot_ += j.blocks;
         if (j.status != CL_SUCCESS) q.fail(j.status, c.what, c.where, start);
         return true;
     }
@@ -51,78 +60,92 @@ public:
     }
 
 private:
+    // The bus moves a block at a time, through a slot. Threads share out each block's copy in grains.
+    static constexpr std::size_t slot_count = 8, slot_bytes = std::size_t{4} << 20, grain_bytes = 128 << 10;
+
     struct slot {
         handle<cl_event> busy;  ///< The last command that reads or fills it.
-        char* deliver_to = nullptr;
-        std::size_t bytes = 0;
+        /// 2b + 1 once block b has only `busy` to wait for, and 2b + 2 once it may be copied.
+        std::atomic<std::size_t> stage{0};
+        std::atomic<std::size_t> grains_left{0};
     };
     struct job {
         queue_state& q;
-        cl_mem memory;
-        std::size_t offset;
-        char* host;
-        std::size_t bytes, chunk;
-        bool to_device;
-        std::atomic<std::size_t> next{0};
+        const staged_transfer& t;
+        std::size_t block_bytes;
+        std::size_t blocks = static_cast<std::size_t>(divide_up(t.bytes, block_bytes));
+        std::size_t grains = static_cast<std::size_t>(divide_up(block_bytes, grain_bytes));  ///< Of a block.
+        std::atomic<std::size_t> next_grain{0};
         std::atomic<cl_int> status{CL_SUCCESS};
+
+        std::size_t size_of(std::size_t block) const {
+            return std::min(block_bytes, t.bytes - block * block_bytes);
+        }
+        bool succeeded(cl_int result) {
+            if (result != CL_SUCCESS) status = result;
+            return status == CL_SUCCESS;
+        }
     };
 
     static std::size_t most_threads() {
         static const std::size_t cores = std::thread::hardware_concurrency();
         return std::min<std::size_t>(cores, tuning("T_THREADS", 8));
     }
-    static std::size_t slot_bytes() {
-        return ring_bytes / 2 / std::max<std::size_t>(most_threads(), 8) / 4096 * 4096;
+
+    slot& slot_of(std::size_t block) { return slots_[(first_slot_ + block) % slot_count]; }
+    char* memory_of(std::size_t block) const {
+        return pinned_->data() + (first_slot_ + block) % slot_count * slot_bytes;
     }
 
     // Pinning takes about as long as moving as many bytes, so a program that moves little never pays for it.
     bool ready(queue_state& q, std::size_t bytes, call_site where) {
-        if (pinned_ || unavailable_ || (seen_ += bytes) < ring_bytes) return pinned_.has_value();
+        if (pinned_ || unavailable_ || (seen_ += bytes) < slot_count * slot_bytes) return pinned_.has_value();
         try {
-            pinned_.emplace(q, ring_bytes, where);
+            pinned_.emplace(q, slot_count * slot_bytes, where);
         } catch (const limit_error&) {
             unavailable_ = true;
         }
         return !unavailable_;
     }
 
-    // Each worker has two slots: it copies in one while the bus works on the other.
-    void work(job& j, std::size_t worker) {
-        std::size_t turn = 0;
-        for (std::size_t at; j.status == CL_SUCCESS && (at = j.next.fetch_add(j.chunk)) < j.bytes;
-             turn ^= 1) {
-            const std::size_t index = 2 * worker + turn, bytes = std::min(j.chunk, j.bytes - at);
-            if (!settle(j, index)) break;
-            char* const pinned = pinned_->data() + index * slot_bytes();
-            cl_event event = nullptr;
-            if (j.to_device) std::memcpy(pinned, j.host + at, bytes);
-            cl_int status = j.to_device
-                                ? clEnqueueWriteBuffer(j.q.native(), j.memory, CL_FALSE, j.offset + at, bytes,
-                                                       pinned, 0, nullptr, &event)
-                                : clEnqueueReadBuffer(j.q.native(), j.memory, CL_FALSE, j.offset + at, bytes,
-                                                      pinned, 0, nullptr, &event);
-            slots_[index] = {j.q.context->own(event), j.to_device ? nullptr : j.host + at, bytes};
-            if (status == CL_SUCCESS) status = clFlush(j.q.native());
-            if (status != CL_SUCCESS) j.status = status;
-        }
-        for (std::size_t i = 0; i < 2 && !j.to_device; ++i) settle(j, 2 * worker + (turn ^ i));
+    /// Puts block `moved` on the bus, and then leaves its slot to block `next`.
+    void pass_on(job& j, std::size_t moved, std::size_t next) {
+        if (moved >= j.blocks) return;
+        cl_event event = nullptr;
+        if (j.succeeded(
+                j.t.enqueue(moved * j.block_bytes, j.size_of(moved), memory_of(moved), CL_FALSE, &event)))
+            j.succeeded(clFlush(j.q.native()));
+        slot_of(moved).busy = j.q.context->own(event);
+        slot_of(moved).stage = 2 * next + 1;
     }
 
-    bool settle(job& j, std::size_t index) {
-        const slot s = std::exchange(slots_[index], {});
-        cl_event event = s.busy.get();
-        if (event == nullptr) return true;
-        const cl_int status = clWaitForEvents(1, &event);
-        if (status != CL_SUCCESS) j.status = status;
-        if (status == CL_SUCCESS && s.deliver_to != nullptr)
-            std::memcpy(s.deliver_to, pinned_->data() + index * slot_bytes(), s.bytes);
-        return status == CL_SUCCESS;
+    void work(job& j) {
+        for (std::size_t grain = 0; (grain = j.next_grain++) < j.blocks * j.grains;) {
+            const std::size_t block = grain / j.grains, at = grain % j.grains * grain_bytes;
+            slot& s = slot_of(block);
+            poll_until([&] { return s.stage == 2 * block + (at == 0 ? 1 : 2) || j.status != CL_SUCCESS; });
+            if (j.status != CL_SUCCESS) return;
+            if (at == 0) {
+                if (cl_event event = s.busy.get(); event && !j.succeeded(clWaitForEvents(1, &event))) return;
+                s.grains_left = j.grains;
+                s.stage = 2 * block + 2;
+            }
+            if (at < j.size_of(block)) {
+                char *const pinned = memory_of(block) + at, *const host =
+                                                                j.t.host + block * j.block_bytes + at;
+                std::memcpy(j.t.to_device ? pinned : host, j.t.to_device ? host : pinned,
+                            std::min(grain_bytes, j.size_of(block) - at));
+            }
+            if (--s.grains_left == 0)
+                pass_on(j, j.t.to_device ? block : block + slot_count, block + slot_count);
+        }
     }
 
     std::mutex mutex_;
     std::optional<pinned_block> pinned_;
-    slot slots_[32];
+    slot slots_[slot_count];
     thread_team team_;
+    std::size_t first_slot_ = 0;  ///< A transfer starts where the last ended, whose blocks may be on the bus.
     std::uint64_t seen_ = 0;
     bool unavailable_ = false;
 };

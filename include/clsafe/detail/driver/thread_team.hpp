@@ -1,6 +1,7 @@
 // Threads that run one function together. They start when first needed.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <functional>
@@ -8,7 +9,29 @@
 #include <thread>
 #include <vector>
 
+#include "calls.hpp"
+
 namespace clsafe::detail {
+
+inline std::size_t tuning(const char* name, std::size_t fallback) {
+    const char* v = std::getenv(name);
+    return v ? std::strtoul(v, nullptr, 10) : fallback;
+}
+
+/// Waking a thread takes as long as moving megabytes, so a short wait stays awake. False if it is not short.
+template <class Condition>
+bool spin_until(Condition holds) {
+    const double end = now() + 1e-6 * static_cast<double>(tuning("T_SPIN", 1000));
+    for (; !holds(); std::this_thread::yield())
+        if (now() > end) return false;
+    return true;
+}
+
+template <class Condition>
+void poll_until(Condition holds) {
+    if (spin_until(holds)) return;
+    while (!holds()) std::this_thread::sleep_for(std::chrono::microseconds{200});
+}
 
 class thread_team {
 public:
@@ -16,54 +39,63 @@ public:
     thread_team(const thread_team&) = delete;
     thread_team& operator=(const thread_team&) = delete;
     ~thread_team() {
-        {
-            const std::lock_guard lock{mutex_};
-            closing_ = true;
-        }
-        wake_.notify_all();
+        announce([&] { closing_ = true; });
         for (std::thread& t : threads_) t.join();
     }
 
-    /// Calls `work(0)` on this thread and `work(1)` to `work(size - 1)` on others, then throws what one
-    /// threw. One caller at a time.
+    /// Calls `work(0)` on this thread, and `work(1)` to `work(size - 1)` on whichever thread is free first.
+    /// Then throws what one of them threw. One caller at a time.
     void run(std::size_t size, const std::function<void(std::size_t)>& work) {
         while (threads_.size() + 1 < size) threads_.emplace_back([this] { serve(); });
-        std::unique_lock lock{mutex_};
-        work_ = &work, next_ = 1, size_ = size, unfinished_ = size, failure_ = nullptr;
-        if (size > 1) wake_.notify_all();
-        perform(0, lock);
-        done_.wait(lock, [&] { return unfinished_ == 0; });
+        work_ = &work, unfinished_ = size, failure_ = nullptr;
+        announce([&] { unclaimed_ = size - 1; });
+        perform(0);
+        perform_unclaimed();
+        poll_until([&] { return unfinished_ == 0; });
         if (failure_) std::rethrow_exception(failure_);
     }
 
 private:
+    template <class Change>
+    void announce(Change change) {
+        {
+            const std::lock_guard lock{mutex_};
+            change();
+        }
+        wake_.notify_all();
+    }
+
     void serve() {
-        for (std::unique_lock lock{mutex_};; perform(next_++, lock)) {
-            wake_.wait(lock, [&] { return closing_ || next_ < size_; });
-            if (closing_) return;
+        const auto called = [&] { return closing_ || unclaimed_ > 0; };
+        for (; !closing_; perform_unclaimed()) {
+            if (spin_until(called)) continue;
+            std::unique_lock lock{mutex_};
+            wake_.wait(lock, called);
         }
     }
 
-    void perform(std::size_t index, std::unique_lock<std::mutex>& lock) {
-        std::exception_ptr thrown;
-        lock.unlock();
+    void perform_unclaimed() {
+        for (std::size_t index = unclaimed_; index > 0; index = unclaimed_)
+            if (unclaimed_.compare_exchange_strong(index, index - 1)) perform(index);
+    }
+
+    void perform(std::size_t index) {
         try {
             (*work_)(index);
         } catch (...) {
-            thrown = std::current_exception();
+            const std::lock_guard lock{mutex_};
+            if (!failure_) failure_ = std::current_exception();
         }
-        lock.lock();
-        if (!failure_) failure_ = thrown;
-        if (--unfinished_ == 0) done_.notify_one();
+        --unfinished_;
     }
 
     std::mutex mutex_;
-    std::condition_variable wake_, done_;
+    std::condition_variable wake_;
     std::vector<std::thread> threads_;
     const std::function<void(std::size_t)>* work_ = nullptr;
-    std::size_t next_ = 0, size_ = 0, unfinished_ = 0;
+    std::atomic<std::size_t> unclaimed_{0}, unfinished_{0};
+    std::atomic<bool> closing_{false};
     std::exception_ptr failure_;
-    bool closing_ = false;
 };
 
 }  // namespace clsafe::detail

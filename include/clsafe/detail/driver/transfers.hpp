@@ -32,6 +32,13 @@ inline void require_context(const allocation& a, const queue_state& q, std::stri
                      ", but its own queue is on another context or device; copy the data through the host"}};
 }
 
+inline bool is_pinned(context_state& c, const char* host) {
+    const std::lock_guard lock{c.mutex};
+    for (const auto& [start, bytes] : c.pinned)
+        if (!std::less{}(host, start) && std::less{}(host, start + bytes)) return true;
+    return false;
+}
+
 /// One command on a span of memory.
 class memory_command {
 public:
@@ -64,10 +71,16 @@ public:
         submit(all, [] { return CL_SUCCESS; });
     }
 
-    /// Runs a transfer that ends when the host memory is free, outside the context's lock.
-    /// `staged()` may do it all and return true; otherwise `blocking()` does, and returns the status.
-    template <class Staged, class Blocking>
-    void transfer(bool all, Staged staged, Blocking blocking) {
+    /// Runs a transfer that ends when the host memory is free, outside the context's lock. It can be cut at
+    /// multiples of `unit`, and `enqueue(at, size, host, blocking, event)` enqueues such a part.
+    template <class Enqueue>
+    void transfer(bool all, void* host, std::size_t bytes, std::size_t unit, Enqueue enqueue) {
+        const auto blocking = [&] { return enqueue(0, bytes, host, CL_TRUE, nullptr); };
+        const auto staged = [&] {
+            return gains_from_staging(static_cast<char*>(host), bytes) &&
+                   ring().transfer(q_, {static_cast<char*>(host), bytes, unit, writes_, std::ref(enqueue)},
+                                   command_);
+        };
         order(all);
         if (!writes_) return staged() ? void() : q_.drain(command_.what, command_.where, blocking);
         try {
@@ -90,6 +103,15 @@ public:
     const command& description() const { return command_; }
 
 private:
+    bool gains_from_staging(const char* host, std::size_t bytes) const {
+        return bytes >= staging_ring::least_bytes && q_.device().type == device_type::gpu &&
+               !q_.device().limits.shares_host_memory && !is_pinned(*q_.context, host);
+    }
+    staging_ring& ring() const {
+        auto& rings = q_.context->part<staging>(q_.context->staging);
+        return writes_ ? rings.up : rings.down;
+    }
+
     const memory_span& m_;
     queue_state& q_;
     command command_;
@@ -97,35 +119,20 @@ private:
     traced trace_;
 };
 
-inline bool is_pinned(context_state& c, const char* host) {
-    const std::lock_guard lock{c.mutex};
-    for (const auto& [start, bytes] : c.pinned)
-        if (!std::less{}(host, start) && std::less{}(host, start + bytes)) return true;
-    return false;
-}
-
-inline cl_int enqueue_transfer(const memory_span& m, void* host, bool to_device, cl_bool blocking,
-                               cl_event* event) {
-    return to_device ? clEnqueueWriteBuffer(m.queue->native(), m.memory->native(), blocking, m.offset,
-                                            m.bytes, host, 0, nullptr, event)
-                     : clEnqueueReadBuffer(m.queue->native(), m.memory->native(), blocking, m.offset, m.bytes,
-                                           host, 0, nullptr, event);
+/// Enqueues a part of a span's transfer.
+inline auto span_transfer(const memory_span& m, bool to_device) {
+    return [&m, to_device](std::size_t at, std::size_t size, void* host, cl_bool blocking, cl_event* event) {
+        return to_device ? clEnqueueWriteBuffer(m.queue->native(), m.memory->native(), blocking,
+                                                m.offset + at, size, host, 0, nullptr, event)
+                         : clEnqueueReadBuffer(m.queue->native(), m.memory->native(), blocking, m.offset + at,
+                                               size, host, 0, nullptr, event);
+    };
 }
 
 inline void transfer_now(const memory_span& m, void* host, bool to_device, call_site where) {
     if (m.bytes == 0) return;
-    queue_state& q = *m.queue;
-    memory_command c{m, to_device ? "a write" : "a read", to_device, where};
-    const auto staged = [&] {
-        if (m.bytes < (256 << 10) || q.device().type != device_type::gpu ||
-            q.device().limits.shares_host_memory || is_pinned(*q.context, static_cast<char*>(host)))
-            return false;
-        auto& rings = q.context->part<staging>(q.context->staging);
-        return (to_device ? rings.up : rings.down)
-            .transfer(q, m.memory->native(), m.offset, static_cast<char*>(host), m.bytes, to_device,
-                      c.description());
-    };
-    c.transfer(true, staged, [&] { return enqueue_transfer(m, host, to_device, CL_TRUE, nullptr); });
+    memory_command{m, to_device ? "a write" : "a read", to_device, where}.transfer(
+        true, host, m.bytes, 1, span_transfer(m, to_device));
 }
 
 inline shared_event transfer_later(const memory_span& m, void* host, bool to_device,
@@ -137,7 +144,7 @@ inline shared_event transfer_later(const memory_span& m, void* host, bool to_dev
     shared_event event;
     c.submit(true, [&] {
         cl_event raw = nullptr;
-        const cl_int status = enqueue_transfer(m, host, to_device, CL_FALSE, &raw);
+        const cl_int status = span_transfer(m, to_device)(0, m.bytes, host, CL_FALSE, &raw);
         if (raw != nullptr) event = q.context->own(raw);
         return status;
     });
@@ -150,41 +157,56 @@ inline memory_span part_of(const memory_span& m, std::size_t offset, std::size_t
     return {m.queue, m.memory, m.offset + offset, bytes};
 }
 
-inline void transfer_pixels(const memory_span& m, const range& part, void* host, bool to_device,
-                            call_site where) {
-    memory_command c{m, to_device ? "a write" : "a read", to_device, where};
-    const std::size_t *const first = part.first().data(), *const size = part.size().data();
-    c.transfer(
-        false, [] { return false; },
-        [&] {
-            return to_device ? clEnqueueWriteImage(m.queue->native(), m.memory->native(), CL_TRUE, first,
-                                                   size, 0, 0, host, 0, nullptr, nullptr)
-                             : clEnqueueReadImage(m.queue->native(), m.memory->native(), CL_TRUE, first, size,
-                                                  0, 0, host, 0, nullptr, nullptr);
+/// Transfers a box of `bytes`, which is cut only between its planes, or between the rows of a flat one.
+/// `enqueue(first, size, host, blocking, event)` enqueues a smaller box.
+template <class Enqueue>
+void transfer_layers(const memory_span& m, const extent& first, const extent& size, void* host,
+                     std::size_t bytes, bool to_device, call_site where, Enqueue enqueue) {
+    const std::size_t outer = size[2] > 1 ? 2 : 1, layer = bytes / size[outer];
+    memory_command{m, to_device ? "a write" : "a read", to_device, where}.transfer(
+        false, host, bytes, layer,
+        [&](std::size_t at, std::size_t length, void* data, cl_bool blocking, cl_event* event) {
+            extent from = first, part = size;
+            from[outer] += at / layer, part[outer] = length / layer;
+            return enqueue(from.data(), part.data(), data, blocking, event);
         });
+}
+
+inline void transfer_pixels(const memory_span& m, std::size_t pixel, const range& part, void* host,
+                            bool to_device, call_site where) {
+    transfer_layers(m, part.first(), part.size(), host, static_cast<std::size_t>(volume(part.size())) * pixel,
+                    to_device, where,
+                    [&](const std::size_t* first, const std::size_t* size, void* data, cl_bool blocking,
+                        cl_event* event) {
+                        return to_device
+                                   ? clEnqueueWriteImage(m.queue->native(), m.memory->native(), blocking,
+                                                         first, size, 0, 0, data, 0, nullptr, event)
+                                   : clEnqueueReadImage(m.queue->native(), m.memory->native(), blocking,
+                                                        first, size, 0, 0, data, 0, nullptr, event);
+                    });
 }
 
 inline void transfer_part(const memory_span& m, std::size_t element, const range& part, const extent& shape,
                           void* host, bool to_device, call_site where) {
     const extent &first = part.first(), &size = part.size();
     const std::size_t row = shape[0] * element, plane = row * shape[1];
-    const std::size_t region[3] = {size[0] * element, size[1], size[2]};
+    const extent region{size[0] * element, size[1], size[2]};
     const memory_span covered = part_of(m, first[2] * plane + first[1] * row + first[0] * element,
                                         (size[2] - 1) * plane + (size[1] - 1) * row + region[0]);
-    if (covered.bytes == region[0] * size[1] * size[2]) return transfer_now(covered, host, to_device, where);
+    const auto bytes = static_cast<std::size_t>(volume(region));
+    if (covered.bytes == bytes) return transfer_now(covered, host, to_device, where);
     const std::size_t start = covered.offset, pitch = size[2] == 1 ? 0 : plane, host_origin[3] = {};
-    const std::size_t origin[3] = {start % row, (pitch == 0 ? start : start % pitch) / row,
-                                   pitch == 0 ? 0 : start / pitch};
-    memory_command c{covered, to_device ? "a write" : "a read", to_device, where};
-    c.transfer(
-        false, [] { return false; },
-        [&] {
-            return to_device ? clEnqueueWriteBufferRect(m.queue->native(), m.memory->native(), CL_TRUE,
-                                                        origin, host_origin, region, row, pitch, 0, 0, host,
-                                                        0, nullptr, nullptr)
-                             : clEnqueueReadBufferRect(m.queue->native(), m.memory->native(), CL_TRUE, origin,
-                                                       host_origin, region, row, pitch, 0, 0, host, 0,
-                                                       nullptr, nullptr);
+    const extent corner{start % row, (pitch == 0 ? start : start % pitch) / row,
+                        pitch == 0 ? 0 : start / pitch};
+    transfer_layers(
+        covered, corner, region, host, bytes, to_device, where,
+        [&](const std::size_t* origin, const std::size_t* box, void* data, cl_bool blocking,
+            cl_event* event) {
+            return to_device
+                       ? clEnqueueWriteBufferRect(m.queue->native(), m.memory->native(), blocking, origin,
+                                                  host_origin, box, row, pitch, 0, 0, data, 0, nullptr, event)
+                       : clEnqueueReadBufferRect(m.queue->native(), m.memory->native(), blocking, origin,
+                                                 host_origin, box, row, pitch, 0, 0, data, 0, nullptr, event);
         });
 }
 
