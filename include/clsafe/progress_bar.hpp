@@ -19,7 +19,9 @@ public:
         const auto filled = static_cast<std::size_t>(p.fraction * width);
         const std::string time =
             done ? detail::duration_text(p.elapsed.count())
-                 : detail::join({static_cast<long long>(p.remaining.count()) + 1, " s left"});
+            : p.fraction < 0.01 && p.elapsed.count() < 2
+                ? ""  // The first slices say little.
+                : detail::join({static_cast<long long>(p.remaining.count()) + 1, " s left"});
         const std::string line =
             detail::join({"\r", label_, label_.empty() ? "[" : " [", std::string(filled, '#'),
                           std::string(width - filled, '.'), "] ", static_cast<int>(p.fraction * 100), "% ",

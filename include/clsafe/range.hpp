@@ -32,6 +32,13 @@ private:
 
 using extent = std::array<std::size_t, 3>;
 
+namespace detail {
+/// `a == b` without a call to memcmp, for the path of every launch.
+constexpr bool same(const extent& a, const extent& b) {
+    return ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2])) == 0;
+}
+}  // namespace detail
+
 /// A box of work-items, or of elements, in one to three dimensions.
 class range {
 public:
@@ -85,7 +92,11 @@ public:
     constexpr bool allows_any_local() const { return any_local_; }
     constexpr bool is_whole() const { return whole_; }
     constexpr bool empty() const { return size_[0] == 0 || size_[1] == 0 || size_[2] == 0; }
-    constexpr bool operator==(const range&) const = default;
+    constexpr bool operator==(const range& other) const {
+        return detail::same(size_, other.size_) && detail::same(offset_, other.offset_) &&
+               detail::same(local_, other.local_) && dimensions_ == other.dimensions_ &&
+               any_local_ == other.any_local_ && whole_ == other.whole_;
+    }
 
 private:
     extent size_, offset_{}, local_{};

@@ -68,11 +68,11 @@ inline double value_at(const void* bytes, scalar type) {
 
 template <class Value>
 void store(parameter_slot& s, Value value) {
-    s.value = 0;
-    std::memcpy(&s.value, &value, sizeof value);
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &value, sizeof value);
+    s.identity = s.value = bits;
     s.data = &s.value;
     s.size = sizeof value;
-    s.identity = s.value;
 }
 
 /// Stores an integer as the parameter's type. False if that type cannot hold it exactly.
@@ -101,15 +101,29 @@ inline bool store_integer(parameter_slot& s, std::uint64_t bits, bool negative) 
     return negative ? is_signed(type) && size - 1 <= most : size <= most;
 }
 
+/// Writes a vector anew, in place.
+template <class Value>
+struct refill {
+    std::vector<Value>& values;
+    std::size_t size = 0;
+
+    void add(Value value) {
+        if (size == values.size()) [[unlikely]]
+            values.resize(size + 1);
+        values[size++] = value;
+    }
+    void finish() {
+        if (size != values.size()) [[unlikely]]
+            values.resize(size);
+    }
+};
+
 class binder {
 public:
     explicit binder(launch_job& job) : job_{job}, k_{job.k} {}
 
     void bind(std::span<const argument> arguments) {
         if (arguments.size() != k_.slots.size()) refuse_count(k_, arguments.size(), "passed", job_.where);
-        k_.fields.clear();
-        k_.scale.counts.clear();
-        k_.scale.reals.clear();
         describe_range();
         for (std::size_t i = 0; i < arguments.size(); ++i) {
             const argument& a = arguments[i];
@@ -120,6 +134,7 @@ public:
             s.memory = nullptr;
             bind_one(i, s, a);
         }
+        fields_.finish(), counts_.finish(), reals_.finish();
         if (k_.has_images) check_images();
         if (k_.has_contracts) check_contracts();
     }
@@ -136,22 +151,21 @@ public:
 private:
     void describe_range() {
         const range& r = job_.items;
+        const unsigned id_bits = job_.q().device().limits.address_bits < 64 ? 32 : 62;
+        const std::uint64_t items = volume(r.size());
         for (std::size_t d = 0; d < 3; ++d) {
-            if (saturating_sum(r.size()[d], r.first()[d]) >>
-                        (job_.q().device().limits.address_bits < 64 ? 32 : 62) !=
-                    0 ||
-                volume(r.size()) >> 62 != 0)
+            if (saturating_sum(r.size()[d], r.first()[d]) >> id_bits != 0 || items >> 62 != 0)
                 throw limit_error{
                     k_.subject(),
                     job_.where,
                     {"is launched over ", extent_text(r.size(), r.dimensions()), " work-items from ",
                      extent_text(r.first(), r.dimensions()), ", more than the device's size_t can number"}};
-            k_.fields.push_back(r.size()[d]);
-            k_.fields.push_back(r.first()[d]);
+            fields_.add(r.size()[d]);
+            fields_.add(r.first()[d]);
         }
         const extent& local = r.stated_local();
-        k_.fields.push_back(mix(mix(mix(r.dimensions(), local[0]), local[1]), local[2]));
-        k_.scale.counts.push_back(static_cast<double>(volume(r.size())));
+        fields_.add(mix(mix(mix(r.dimensions(), local[0]), local[1]), local[2]));
+        counts_.add(static_cast<double>(items));
         // A loop's length may come from a size or an id as well as from an argument.
         for (std::size_t d = 0; d < 3 && k_.has_loops; ++d)
             note_count(static_cast<double>(r.size()[d] + r.first()[d]));
@@ -159,18 +173,20 @@ private:
     }
 
     void note_count(double value) {
-        if (k_.has_loops) k_.scale.counts.push_back(value < 0 ? value : std::max(value, 1.0));
+        if (k_.has_loops) counts_.add(value < 0 ? value : std::max(value, 1.0));
     }
 
     void note_scalar(const void* bytes, scalar type) {
         if (is_integer(type)) {
-            std::uint64_t bits = 0;
-            std::memcpy(&bits, bytes, size_of(type));
-            k_.fields.push_back(bits);
+            const std::size_t size = size_of(type);
+            fields_.add(size == 4   ? load<std::uint32_t>(bytes)
+                        : size == 8 ? load<std::uint64_t>(bytes)
+                        : size == 2 ? load<std::uint16_t>(bytes)
+                                    : load<std::uint8_t>(bytes));
             if (k_.has_loops) note_count(value_at(bytes, type));
         } else if (k_.has_loops) {
             const double size = std::fabs(value_at(bytes, type));
-            k_.scale.reals.push_back(size < 1e300 ? size : 1e300);
+            reals_.add(size < 1e300 ? size : 1e300);
         }
     }
 
@@ -191,7 +207,7 @@ private:
                 s.per_item = a.kind == argument_kind::per_item ? a.type->size : 0;
                 s.measure = a.number;
                 s.bytes = saturating_product(a.number, a.type->size);
-                return k_.fields.push_back(s.bytes);
+                return fields_.add(s.bytes);
             case argument_kind::sampler: {
                 const auto& sampler = *static_cast<const sampler_state*>(a.data);
                 if (sampler.queue->context != job_.q().context)
@@ -206,8 +222,8 @@ private:
             case argument_kind::null:
                 store(s, cl_mem{});
                 s.shift = s.start = 0, s.bytes = 0, s.measure = a.number;
-                k_.fields.push_back(UINT64_MAX);
-                return k_.fields.push_back(0);
+                fields_.add(UINT64_MAX);
+                return fields_.add(0);
             default:
                 return bind_memory(s, a);
         }
@@ -220,9 +236,11 @@ private:
             return s.number_type.element == scalar::f32 ? store(s, load<float>(a.data))
                                                         : store(s, value_at(a.data, from));
         }
+        s.measure = a.number;
+        if (from == s.number_type.element && size_of(from) == 4)
+            return store(s, static_cast<std::uint32_t>(a.number));
         const bool negative = is_signed(from) && static_cast<std::int64_t>(a.number) < 0;
         const bool any_byte = a.type->any_sign && a.type->size == 1 && size_of(s.number_type.element) == 1;
-        s.measure = a.number;
         if (!store_integer(s, a.number, negative) && !any_byte)
             throw size_error{k_.subject(),
                              job_.where,
@@ -232,7 +250,7 @@ private:
 
     void bind_step(std::size_t index, parameter_slot& s, const argument& a) {
         bind_number(s, a);
-        k_.fields.push_back(a.number);
+        fields_.add(a.number);
         const auto value = static_cast<std::int64_t>(a.number);
         if (a.kind == argument_kind::step_begin) {
             job_.step_slot = index, job_.first_step = value;
@@ -251,7 +269,7 @@ private:
             bind_number(first, (last.number = static_cast<std::uint64_t>(job_.first_step), last));
         }
         job_.steps = a.number - static_cast<std::uint64_t>(job_.first_step);
-        k_.scale.counts.push_back(static_cast<double>(job_.steps));
+        counts_.add(static_cast<double>(job_.steps));
     }
 
     void bind_bytes(parameter_slot& s, const argument& a) {
@@ -281,13 +299,11 @@ private:
         s.memory = m.memory.get();
         s.shift = static_cast<std::int64_t>(m.offset), s.start = 0, s.bytes = m.bytes, s.measure = a.number;
         job_.shifted |= m.offset != 0;
-        k_.fields.push_back(m.bytes);
+        fields_.add(m.bytes);
         // Integers may be indices. Those that other code can write may be new at any launch.
         const bool may_index =
             a.kind == argument_kind::buffer && !is_floating(a.type->builtin.element) && s.used;
-        k_.fields.push_back(!may_index          ? 0
-                            : m.memory->exposed ? unique_number()
-                                                : mix(m.memory->version, m.offset));
+        fields_.add(!may_index ? 0 : m.memory->exposed ? unique_number() : mix(m.memory->version, m.offset));
     }
 
     void check_images() const {
@@ -363,6 +379,8 @@ private:
 
     launch_job& job_;
     kernel_state& k_;
+    refill<std::uint64_t> fields_{k_.fields};
+    refill<double> counts_{k_.scale.counts}, reals_{k_.scale.reals};
 };
 
 }  // namespace clsafe::detail

@@ -78,7 +78,8 @@ inline cl_int enqueue_part(launch_job& job, compiled_kernel& c, const box& part,
     queue_state& q = job.q();
     set_arguments(job, c, local);
     if (!c.original) set_hidden_arguments(job, c, part, local);
-    const extent global = c.original || local[0] == 0 ? part.size : padded(part.size, local);
+    const extent global =
+        c.original || k.kind != kernel_kind::independent ? part.size : padded(part.size, local);
     extent offset{};
     for (std::size_t d = 0; d < 3 && c.original; ++d) offset[d] = job.items.first()[d] + part.first[d];
     // A required size may have more dimensions than the range.

@@ -63,7 +63,9 @@ CLSAFE_API extent local_size(kernel_state& k, const launch_range& items,
     for (const parameter_slot& s : k.slots)
         if (local_arguments.empty() && s.kind() == binding::local) request.local_per_item += s.element_size();
     complete_request(k, request);
-    return solve_group(k, request, items.where).local;
+    const group_choice choice = solve_group(k, request, items.where);
+    const group_tuner* const tuner = choice.free ? tuner_for(k, items.value) : nullptr;
+    return tuner != nullptr ? tuner->best() : choice.local;
 }
 
 CLSAFE_API launch_report report_of(kernel_state& k) {

@@ -126,35 +126,30 @@ inline origin_set constants_to_move(const launch_job& job) {
 /// The most work-items of one dimension that every driver numbers correctly, offset included.
 inline constexpr std::size_t most_ids = 0x7fffffff;
 
-inline extent most_groups(const device_info& device, const extent& local) {
+/// The groups of one dimension that the least able drivers, Mesa's, take in a launch.
+inline constexpr std::size_t fewest_groups = 65535;
+
+/// The work-items of one dimension that a launch may have, in groups of `local` (0 if the driver chooses).
+inline std::size_t most_items(const device_info& device, std::size_t local) {
+    const std::size_t group = std::max<std::size_t>(local, 1);
     const bool mesa = device.type == device_type::gpu &&
                       (device.platform_name == "Clover" || device.platform_name == "rusticl");
-    extent most{};
-    for (std::size_t d = 0; d < 3; ++d)
-        most[d] = mesa ? 65535 : most_ids / std::max<std::size_t>(local[d], 1);
-    return most;
+    return (mesa ? fewest_groups : most_ids / group) * group;
 }
 
-/// The shape to use for an independent kernel, and whether to time this launch with it.
-/// A CPU driver compiles anew for each shape, which costs more than tuning gains.
-inline std::pair<extent, bool> tuned_group(launch_job& job, bool may_try) {
-    kernel_state& k = job.k;
-    if (k.limits.cpu || !job.q().has_timer) return {k.plan->group.local, false};
-    if (k.trial && queue_state::has_ended(k.trial.get())) {
-        k.tuners.front().record(job.q().interval_of(k.trial.get()).length);
-        k.trial.reset();
+/// What is known of the best shape for an independent kernel over this range. Null if it is not tuned.
+/// A CPU driver compiles for each shape, so there only a kernel's first few ranges get one of their own.
+inline group_tuner* tuner_for(kernel_state& k, const range& items) {
+    for (group_tuner& t : k.tuners) {
+        if (t.items() != items) continue;
+        if (&t != k.tuners.data()) std::swap(t, k.tuners.front());
+        return k.tuners.data();
     }
-    auto tuner = std::find_if(k.tuners.begin(), k.tuners.end(),
-                              [&](const group_tuner& t) { return t.items() == job.items; });
-    if (tuner == k.tuners.end()) {
-        if (!may_try || k.plan_repeats < 2 || k.trial || k.predicted.seconds < group_tuner::worth_tuning ||
-            k.tuners.size() == 32)
-            return {k.plan->group.local, false};
-        tuner = k.tuners.emplace(k.tuners.end(), job.items, k.limits);
-    }
-    if (tuner->settled() || k.trial || !may_try) return {tuner->best(), false};
-    std::iter_swap(tuner, k.tuners.begin());
-    return {k.tuners.front().trial(), true};
+    if (k.limits.cpu
+            ? k.tuners.size() == 4
+            : k.tuners.size() == 32 || k.plan_repeats < 2 || k.predicted.seconds < group_tuner::worth_tuning)
+        return nullptr;
+    return &k.tuners.emplace_back(items, k.limits);
 }
 
 inline const launch_plan& plan_launch(launch_job& job) {

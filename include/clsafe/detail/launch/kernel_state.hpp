@@ -51,6 +51,7 @@ struct compiled_kernel {
     std::vector<std::optional<std::uint64_t>> last_set;
     std::vector<std::uint64_t> last_words;
     bool shared = false;  ///< Other code may set its arguments.
+    bool launched = false;
 };
 
 /// How a launch is to run, apart from its slices.
@@ -92,8 +93,7 @@ struct kernel_state {
     bounds_history checks;
     time_history times;
     std::optional<launch_plan> plan;
-    std::deque<group_tuner> tuners;
-    handle<cl_event> trial;  ///< The launch that is being timed for `tuners.front()`.
+    std::vector<group_tuner> tuners;  ///< The one in use first.
     std::uint64_t plan_repeats = 0;
     handle<cl_mem> log;
     launch_record last;
@@ -105,7 +105,7 @@ struct kernel_state {
     bool rewritable() const { return kind != kernel_kind::sealed; }
 
     compiled_kernel& add_compiled(handle<cl_kernel> native, const variant& form, call_site where) {
-        compiled_kernel c{form, compiled.empty(), std::move(native), {}, 0, {}, {}, false};
+        compiled_kernel c{form, compiled.empty(), std::move(native), {}, 0, {}, {}};
         if (c.native)
             c.group_limit =
                 std::max<std::size_t>(group_info<std::size_t>(c, CL_KERNEL_WORK_GROUP_SIZE, where), 1);

@@ -29,11 +29,12 @@ public:
 private:
     bool attempt() {
         k_.last = {};
-        local_ = k_.last.local = plan_.group.local;
-        const extent most = most_groups(q_.device(), local_);
+        group_tuner* const tuner = plan_.group.free ? tuner_for(k_, job_.items) : nullptr;
+        local_ = k_.last.local = tuner != nullptr ? tuner->best() : plan_.group.local;
         bool too_wide = false;
         for (std::size_t d = 0; d < 3; ++d) {
-            too_wide |= job_.part.size[d] > most[d] * std::max<std::size_t>(local_[d], 1);
+            too_wide |=
+                job_.part.size[d] > fewest_groups && job_.part.size[d] > most_items(q_.device(), local_[d]);
             far_ids_ |= job_.items.first()[d] + job_.items.size()[d] > most_ids;
         }
         if ((far_ids_ && !k_.rewritable()) || (too_wide && !can_slice()))
@@ -45,8 +46,8 @@ private:
                                why_whole(), "; launch it in parts"}};
         const bool watched = job_.control != nullptr && job_.control->on_progress;
         const bool vouched = k_.predicted.known() && k_.predicted.seconds <= job_.budget();
-        return vouched && !check_ && !too_wide && !watched && mode_ != bounds::always ? run_fast()
-                                                                                      : run_careful(most);
+        if (!vouched || check_ || too_wide || watched || mode_ == bounds::always) return run_careful();
+        return tuner != nullptr && tuner->wants_trial(k_.predicted.seconds) ? run_trial(*tuner) : run_fast();
     }
 
     bool can_slice() const {
@@ -61,7 +62,7 @@ private:
 
     /// The kernel to run a part with. Null if the launch must be planned again.
     compiled_kernel* compiled_for(const box& part, bool checked) {
-        const bool as_written = part.size == job_.items.size() && !job_.shifted && plan_.moved == 0 &&
+        const bool as_written = same(part.size, job_.items.size()) && !job_.shifted && plan_.moved == 0 &&
                                 !plan_.group.recompile && !far_ids_ &&
                                 (local_[0] == 0 || divides(local_, part.size));
         if (!k_.rewritable() || (as_written && !checked)) return &k_.compiled.front();
@@ -98,7 +99,6 @@ private:
     void lower_limit(std::size_t limit) {
         k_.limits.kernel = limit;
         k_.plan.reset();
-        k_.trial.reset();
         k_.tuners.clear();
     }
 
@@ -133,25 +133,31 @@ private:
     }
 
     bool run_fast() {
-        bool timed = false;
-        if (plan_.group.free) std::tie(local_, timed) = tuned_group(job_, true);
         compiled_kernel* const c = compiled_for(job_.part, false);
         if (c == nullptr) return false;
         q_.make_room(k_.predicted.seconds, job_.where);
         const double start = q_.observed() ? now() : 0;
         cl_event event = nullptr;
         const cl_int status =
-            enqueue_part(job_, *c, job_.part, local_, false, timed || q_.observed() ? &event : nullptr);
+            enqueue_part(job_, *c, job_.part, local_, false, q_.observed() ? &event : nullptr);
         if (status != CL_SUCCESS) return q_.context->own(event), adapt_to_refusal(status, *c), false;
-        k_.last.local = local_;
         k_.last.slices = 1;
-        if (timed && (!q_.observed() || clRetainEvent(event) == CL_SUCCESS))
-            k_.trial = q_.context->own(event);
         if (q_.observed()) q_.watch({q_.context->own(event), {k_.name, job_.where, true}, start, {}, 0});
         return true;
     }
 
-    slice_rules make_rules(const extent& most) {
+    /// One whole launch, with a shape that is on trial.
+    bool run_trial(group_tuner& tuner) {
+        local_ = k_.last.local = tuner.trial();
+        cell_ = {1, 1, 1};
+        q_.finish(k_.subject(), job_.where);
+        const double start = now();
+        const std::optional<double> time = run_slice({{{}, job_.part.size}, 0, job_.steps}, false);
+        if (time) tuner.record(*time, now() - start);
+        return time.has_value();
+    }
+
+    slice_rules make_rules() {
         // On a CPU one group of a heavy kernel may be too long, and a masked kernel can run less than that.
         fine_ = k_.limits.cpu && plan_.group.free && can_slice();
         cell_ = local_[0] == 0 || fine_ ? extent{1, 1, 1} : local_;
@@ -163,11 +169,13 @@ private:
         rules.wave =
             rules.least * (k_.limits.cpu ? 1 : std::clamp<std::uint64_t>(2048 / volume(cell_), 1, 32));
         if (local_[0] == 0 && !k_.limits.cpu) rules.least *= 256, rules.wave *= 64;
+        rules.round_to = rules.wave * (fine_ ? volume(local_) : 1);
         rules.hides_latency = !k_.limits.cpu;
         rules.may_have_cliff = k_.has_loops;
         rules.known_peak = k_.predicted.peak * static_cast<double>(volume(cell_));
         rules.check_for = !check_ ? 0 : mode_ == bounds::always ? 1e300 : 0.1;
-        for (std::size_t d = 0; d < 3; ++d) rules.largest[d] = fine_ ? most_ids / 4096 * 4096 : most[d];
+        for (std::size_t d = 0; d < 3; ++d)
+            rules.largest[d] = fine_ ? most_ids - 16384 : most_items(q_.device(), local_[d]) / cell_[d];
         if (!k_.has_loops) rules.least = 4 * rules.wave * (fine_ ? volume(local_) : 1);
         if (!fine_ && k_.code != nullptr && k_.code->flow.may_spin)
             rules.least = std::max<std::uint64_t>(rules.least, 32 * k_.limits.compute_units);
@@ -178,30 +186,22 @@ private:
         return rules;
     }
 
-    bool run_careful(const extent& most) {
-        if (plan_.group.free) local_ = k_.last.local = tuned_group(job_, false).first;
-        const slice_rules rules = make_rules(most);
+    bool run_careful() {
+        const slice_rules rules = make_rules();
         slice_schedule schedule{rules};
         const double work = static_cast<double>(volume(job_.part.size)) * static_cast<double>(job_.steps);
-        const progress_reporter reporter{job_.control, work};
+        progress_reporter reporter{job_.control, work};
         k_.last.careful = true;
         q_.finish(k_.subject(), job_.where);
         while (!schedule.done()) {
             if (const char* reason = reason_to_stop(job_.control))
                 throw_cancelled(k_.subject(), job_.where, reason, schedule.fraction());
+            if (fine_) shrink_group(schedule.cells_in_budget());
             const slice s = schedule.next();
             const std::optional<double> time =
                 run_slice(s, volume(s.cells.size) <= rules.least && s.steps == 1);
             if (!time) return false;
             schedule.record(s, *time);
-            // A smaller group costs a CPU driver a compile, so it shrinks in wide steps, until each core has
-            // several.
-            while (fine_ && volume(local_) > 1 &&
-                   schedule.cell_seconds() * static_cast<double>(volume(local_)) > rules.budget / 4 &&
-                   k_.last.slices > 1)
-                local_ = k_.last.local = padded_shape(
-                    job_.items.size(), k_.limits,
-                    std::max<std::size_t>(static_cast<std::size_t>(volume(local_)) / 16, 1), 4096);
             reporter.report(schedule.done() ? 1 : schedule.fraction());
         }
         if (check_) k_.checks.passed();
@@ -210,6 +210,16 @@ private:
                         rules.budget);
         k_.predicted = k_.times.predict(k_.scale);
         return true;
+    }
+
+    /// Gives each core of a CPU a few groups in a slice. A new size costs a compile, so the steps are wide.
+    void shrink_group(double items_in_slice) {
+        while (volume(local_) > 1 &&
+               static_cast<double>(volume(local_) * k_.limits.compute_units) > items_in_slice)
+            local_ = k_.last.local = padded_shape(
+                job_.items.size(), k_.limits,
+                std::max<std::size_t>(std::bit_floor(static_cast<std::size_t>(volume(local_))) / 16, 1),
+                4096);
     }
 
     /// Returns the slice's seconds on the device, or nothing if the launch must be planned again.
@@ -227,11 +237,13 @@ private:
         }
         compiled_kernel* const c = compiled_for(part, s.checked);
         if (c == nullptr) return std::nullopt;
-        const double start = now();
+        double start = now();
         cl_event raw = nullptr;
-        const cl_int status = enqueue_part(job_, *c, part, local_, smallest, &raw);
+        const cl_int status = enqueue_part(job_, *c, part, local_, smallest, q_.has_timer ? &raw : nullptr);
         const handle<cl_event> event = q_.context->own(raw);
         if (status != CL_SUCCESS) return adapt_to_refusal(status, *c), std::nullopt;
+        // A GPU driver loads a kernel's code in the first call that launches it.
+        if (!std::exchange(c->launched, true) && !q_.has_timer && !k_.limits.cpu) start = now();
 
         fault_record record{};
         handle<cl_mem> log =
@@ -240,9 +252,11 @@ private:
             const cl_int waited = log ? clEnqueueReadBuffer(q_.native(), log.get(), CL_TRUE, 0, sizeof record,
                                                             record.data(), 0, nullptr, nullptr)
                                       : CL_SUCCESS;
-            return waited != CL_SUCCESS ? waited : clWaitForEvents(1, &raw);
+            return waited != CL_SUCCESS ? waited
+                   : raw != nullptr     ? clWaitForEvents(1, &raw)
+                                        : clFinish(q_.native());
         });
-        // The host's clock would also count a driver's compile before a first launch.
+        // The host's clock would also count a CPU driver's compile before a first launch.
         const double wall = now() - start;
         const device_interval interval = q_.interval_of(raw);
         const double time = interval.length < 0 ? wall : std::min(interval.length, wall);

@@ -33,6 +33,7 @@ private:
         std::vector<memory_span>
             memory;  ///< For each argument: room for a piece, or a copy on another device.
         std::vector<argument> arguments;
+        std::vector<std::vector<char>> results;  ///< For each argument: a piece, until all of it is here.
     };
 
     bool is_chunked(std::size_t i) const { return arguments_[i].kind == argument_kind::chunked; }
@@ -110,13 +111,14 @@ private:
                 });
                 if (kept == k_.stream_workers.end()) {
                     auto own = std::make_shared<queue_state>(q.context, nullptr, q.options, job_.where);
+                    if (q.context == job_.q().context) own->profile = job_.q().profile;
                     auto program = q.context == job_.q().context
                                        ? k_.program
                                        : program_builder::build(*own, *k_.program->recipe, job_.where);
                     kept = k_.stream_workers.insert(
                         kept, kernel_maker::from_program(own, program, k_.name, k_.declared, job_.where));
                 }
-                workers_.push_back({kept->get(), d, {}, {arguments_.begin(), arguments_.end()}});
+                workers_.push_back({kept->get(), d, {}, {arguments_.begin(), arguments_.end()}, {}});
             }
         }
         std::erase_if(k_.stream_workers, [&](const auto& w) {
@@ -224,7 +226,7 @@ private:
 
     /// The caller's thread: it alone runs the user's callbacks.
     void supervise() {
-        const progress_reporter reporter{
+        progress_reporter reporter{
             job_.control, static_cast<double>(volume(job_.items.size())) * static_cast<double>(job_.steps)};
         std::unique_lock lock{mutex_};
         for (std::uint64_t reported = 0; at_work_ > 0 || (reported != rows_done_ && !failure_);) {
@@ -320,7 +322,8 @@ private:
         launch_runner{job}.run();
         // A piece may have to be run again elsewhere, so then the host's data changes only once all of it is
         // here.
-        std::vector<std::vector<char>> results(arguments_.size());
+        std::vector<std::vector<char>>& results = w.results;
+        results.resize(arguments_.size());
         for (std::size_t i = 0; i < arguments_.size(); ++i) {
             if (!is_chunked(i) || !is_output(i)) continue;
             const auto bytes = static_cast<std::size_t>(p.rows * share_bytes(i));

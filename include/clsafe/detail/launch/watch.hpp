@@ -22,16 +22,18 @@ class progress_reporter {
 public:
     progress_reporter(const launch_control* control, double total) : control_{control}, total_{total} {}
 
-    void report(double fraction) const {
+    /// The rate is taken from the first report on, since a build may come before it.
+    void report(double fraction) {
         if (control_ == nullptr || !control_->on_progress) return;
-        const double elapsed = std::max(now() - start_, 1e-9);
-        control_->on_progress({fraction, total_ * fraction / elapsed, seconds{elapsed},
-                               seconds{fraction > 0 ? elapsed * (1 - fraction) / fraction : 0}});
+        const double time = now(), speed = (fraction - base_fraction_) / std::max(time - base_time_, 1e-9);
+        if (base_fraction_ == 0) base_fraction_ = fraction, base_time_ = time;
+        control_->on_progress({fraction, total_ * speed, seconds{time - start_},
+                               seconds{speed > 0 ? (1 - fraction) / speed : 0}});
     }
 
 private:
     const launch_control* control_;
-    double total_, start_ = now();
+    double total_, start_ = now(), base_time_ = start_, base_fraction_ = 0;
 };
 
 }  // namespace clsafe::detail

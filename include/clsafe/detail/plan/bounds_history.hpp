@@ -24,9 +24,9 @@ public:
     /// Call once for each launch, and then `passed` if it was checked and had no fault.
     bool needs_check(std::span<const std::uint64_t> now) {
         ++launches_;
-        if (fields_.size() != now.size()) fields_.assign(now.size(), {});
-        key_ = 1;
-        for (const std::uint64_t value : now) key_ = mix(key_, value);
+        if (fields_.size() != now.size()) fields_.assign(now.size(), {}), key_ = 1;
+        for (std::size_t i = 0; i < now.size(); ++i)
+            if (fields_[i].value != now[i]) key_ += term(i, now[i]) - term(i, fields_[i].value);
         const bool clean = clean_[key_ % clean_.size()] == key_;
         bool changed = false;
         for (std::size_t i = 0; i < now.size(); ++i) {
@@ -59,6 +59,11 @@ public:
     }
 
 private:
+    /// The key is a sum of these, so a field that is unchanged costs a launch one comparison.
+    static std::uint64_t term(std::size_t index, std::uint64_t value) {
+        return mix(mix(mix(1, index), value), 0);
+    }
+
     struct field {
         std::uint64_t value = 0, changed_at = 0;
         std::uint32_t values = 0;

@@ -80,36 +80,49 @@ constexpr extent padded_shape(const extent& global, const group_limits& limits, 
     return shape_within(caps, std::min(items, std::bit_floor(std::min(limits.kernel, limits.device))), width);
 }
 
-/// The first choice for an independent kernel.
+/// A CPU runs a group as one vectorised loop over x: long rows, and enough of them to keep each core busy.
+constexpr std::size_t cpu_group_items(const extent& global, const group_limits& limits) {
+    std::size_t items = 4096;
+    while (items > 1 && volume(global) / items < (items > 256 ? 32 : 4) * limits.compute_units)
+        items /= items > 16 ? 2 : 16;
+    return items;
+}
+
+/// A choice for an independent kernel that is one of a few, whatever the range.
 constexpr extent default_group(const extent& global, const group_limits& limits) {
-    const std::uint64_t total = volume(global);
     if (!limits.cpu) {
         std::size_t items = 256;
-        while (items > 32 && total / items < limits.compute_units) items /= 2;
+        while (items > 32 && volume(global) / items < limits.compute_units) items /= 2;
         return padded_shape(global, limits, items, 32);
     }
-    // A CPU runs a group as one vectorised loop over x: long rows, and enough of them to keep each core busy.
-    std::size_t items = 4096;
-    while (items > 1 && total / items < 4 * limits.compute_units) items /= items > 16 ? 2 : 16;
-    std::size_t width = items;
-    const std::size_t divisor = global[0] & (0 - global[0]);
-    if (divisor >= 64 || divisor >= global[0]) width = std::min(width, divisor);
+    const std::size_t items = cpu_group_items(global, limits), divisor = global[0] & (0 - global[0]);
+    std::size_t width = divisor >= 64 || divisor >= global[0] ? std::min(items, divisor) : items;
     while (width > 8 && divide_up(global[0], width) * width > global[0] + global[0] / 8) width /= 2;
     return padded_shape(global, limits, width < 64 ? std::min<std::size_t>(items, 64) : width, width);
 }
 
-/// The shapes worth timing for an independent kernel, the default first.
+/// On a CPU, a long row that divides the range, since a mask can keep the row's loop from being vectorised.
+constexpr extent fitted_group(const extent& global, const group_limits& limits) {
+    const extent usual = default_group(global, limits);
+    if (!limits.cpu || divides(usual, global)) return usual;
+    std::size_t width = std::min(
+        {global[0], 4 * cpu_group_items(global, limits), limits.item[0], limits.kernel, limits.device});
+    while (width >= 32 && (global[0] % width != 0 || volume(global) / width < 4 * limits.compute_units))
+        --width;
+    return width >= 32 ? extent{width, 1, 1} : usual;
+}
+
+/// The shapes worth timing for an independent kernel, the likeliest first.
 inline std::vector<extent> group_candidates(const range& items, const group_limits& limits) {
-    std::vector<extent> shapes{default_group(items.size(), limits)};
+    std::vector<extent> shapes{fitted_group(items.size(), limits)};
     const auto add = [&](std::size_t size, std::size_t width) {
         const extent shape = padded_shape(items.size(), limits, size, width);
         if (std::find(shapes.begin(), shapes.end(), shape) == shapes.end()) shapes.push_back(shape);
     };
     if (const extent& stated = items.stated_local(); stated[0] != 0)
         add(std::bit_floor(stated[0] * stated[1] * stated[2]), std::bit_floor(stated[0]));
-    for (const std::size_t width : {64U, 128U, 256U, 16U, 8U}) add(256, width);
-    for (const std::size_t size : {128U, 512U, 1024U}) add(size, 32);
-    add(64, 32);
+    for (const std::size_t width : {16U, 64U, 128U, 8U, 256U, 4U}) add(256, width);
+    for (const std::size_t size : {128U, 512U, 1024U, 64U}) add(size, 32);
     return shapes;
 }
 

@@ -67,6 +67,7 @@ struct slice_rules {
     double budget = 0.05;
     std::uint64_t least = 1;      ///< Fewer cells would take no less time, or would not be safe.
     std::uint64_t wave = 1;       ///< The cells that fill the device.
+    std::uint64_t round_to = 1;   ///< A slice of more cells than this is a multiple of it.
     bool hides_latency = false;   ///< Up to a wave, more cells may take no longer.
     bool may_have_cliff = false;  ///< Cells may differ without bound in cost.
     double known_peak = 0;  ///< The most seconds a cell-step took in a like launch; 0 if there was none.
@@ -98,13 +99,19 @@ public:
     double seconds() const { return seconds_; }
     /// The most seconds that a cell-step took, where a slice was long enough to tell.
     double peak() const { return peak_ > 0 ? peak_ : seconds_ / work_done_; }
-    /// The seconds that a cell takes over the current interval, at the rate of the last slice.
-    double cell_seconds() const { return rate_ * static_cast<double>(interval_); }
+    /// The cells that fit the budget over the current interval; endless until a long slice has told.
+    double cells_in_budget() const {
+        const double peak = std::max(peak_, rules_.known_peak);
+        return peak > 0 ? rules_.budget / peak / static_cast<double>(interval_) : unlimited;
+    }
 
     slice next() {
         const double wanted = std::min(pace_.work(), cap()) / static_cast<double>(interval_);
         std::uint64_t cells = std::max(whole(wanted, total_), rules_.least);
-        if (cells > rules_.wave && cells < cursor_.remaining()) cells -= cells % rules_.wave;
+        // A slice too many costs more than one that is somewhat long.
+        if (cells < cursor_.remaining() && cursor_.remaining() - cells <= cells / 2 && is_timed())
+            cells = cursor_.remaining();
+        if (cells > rules_.round_to && cells < cursor_.remaining()) cells -= cells % rules_.round_to;
         bool checked = seconds_ < rules_.check_for;
         if (!checked && rules_.check_for > 0 && step_ + interval_ == rules_.steps) {
             // Checks slow a slice, so the last one is short.
@@ -120,7 +127,7 @@ public:
         const std::uint64_t cells = volume(s.cells.size);
         seconds_ += seconds;
         work_done_ += s.work();
-        rate_ = seconds / s.work();
+        earlier_rate_ = rate_, rate_ = seconds / s.work();
         shortest_ = std::min(shortest_, seconds);
         if (seconds >= rules_.budget / 8 && (cells >= rules_.wave || cells == total_))
             peak_ = std::max(peak_, rate_);
@@ -134,6 +141,10 @@ public:
     }
 
 private:
+    static constexpr double unlimited = 1e300;
+
+    bool is_timed() const { return peak_ > 0 || rules_.known_peak > 0; }
+
     static double first_work(const slice_rules& r) {
         return r.known_peak > 0 ? r.budget / r.known_peak / (r.check_for > 0 ? 3 : 1)
                                 : static_cast<double>(r.least);
@@ -146,13 +157,13 @@ private:
     }
 
     // Cheap cells say nothing of the next ones, so a slice is a small share of a range that was never timed.
-    // Once such a share takes long by itself, the cap would only cost time.
+    // Once such a share takes long by itself, the cap would only cost time. It takes two slices to tell,
+    // since one may be partly cheap.
     double cap() const {
-        constexpr double unlimited = 1e300;
         if (rules_.known_peak > 0 && rules_.may_have_cliff) return rules_.budget / rules_.known_peak;
         if (!rules_.may_have_cliff || step_ > 0) return unlimited;
         const double share = std::max(static_cast<double>(total_) / 512, static_cast<double>(rules_.wave));
-        return share * rate_ < rules_.budget / 8 ? share : unlimited;
+        return share * std::min(rate_, earlier_rate_) < rules_.budget / 8 ? share : unlimited;
     }
 
     void begin_interval() {
@@ -164,7 +175,7 @@ private:
     box_cursor cursor_;
     std::uint64_t total_, step_ = 0, interval_ = 1;
     pacer pace_;
-    double seconds_ = 0, work_done_ = 0, rate_ = 0, peak_ = 0, shortest_ = 1e300;
+    double seconds_ = 0, work_done_ = 0, rate_ = 0, earlier_rate_ = 0, peak_ = 0, shortest_ = 1e300;
 };
 
 }  // namespace clsafe::detail
