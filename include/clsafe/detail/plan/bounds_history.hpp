@@ -18,60 +18,72 @@ constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
 class bounds_history {
 public:
     static constexpr std::uint32_t checked_values = 16;  ///< Of a field that keeps changing.
-    static constexpr std::uint64_t steady_after = 64;    ///< Launches without a change.
-    static constexpr std::uint64_t widest_gap = 4096;    ///< Launches between samples.
+    static constexpr std::uint64_t steady_after =
+        64;  ///< Launches without a change; fewer if that is unusual.
+    static constexpr std::uint64_t widest_gap =
+        4093;  ///< Between samples. Prime, so that no cycle hides in it.
 
     /// Call once for each launch, and then `passed` if it was checked and had no fault.
     bool needs_check(std::span<const std::uint64_t> now) {
         ++launches_;
-        if (fields_.size() != now.size()) fields_.assign(now.size(), {}), key_ = 1;
+        const bool first = fields_.size() != now.size();
+        if (first) fields_.assign(now.size(), {}), key_ = 1;
+        const std::uint64_t before = key_;
         for (std::size_t i = 0; i < now.size(); ++i)
             if (fields_[i].value != now[i]) key_ += term(i, now[i]) - term(i, fields_[i].value);
-        const bool clean = clean_[key_ % clean_.size()] == key_;
-        bool changed = false;
-        for (std::size_t i = 0; i < now.size(); ++i) {
-            field& f = fields_[i];
-            if (f.value == now[i] && launches_ > 1) continue;
-            if (launches_ - f.changed_at > steady_after) f.values = 0;
-            f.value = now[i];
-            f.changed_at = launches_;
-            changed = true;
-            if (!clean && f.values < checked_values) ++f.values, owed_ = true;
-        }
-        repeats_ = changed ? 0 : repeats_ + 1;
-        if (!clean && (owed_ || repeats_ >= 8)) return true;
+        if (first || key_ != before) note_change(now, first);
+        if (!is_clean() && launches_ - changed_at_ == patience_)
+            owed_ = true, patience_ = std::min(2 * patience_, steady_after);
         // Samples of what was never checked thin out step by step; those of a clean launch start thin.
-        if (launches_ - checked_at_ < (clean ? widest_gap : gap_)) return false;
-        gap_ = std::min(2 * gap_, widest_gap);
-        return owed_ = true;
+        if (launches_ - checked_at_ >= (is_clean() ? widest_gap : gap_) && !(owed_ && !is_clean())) {
+            gap_ = std::min(2 * gap_ + 1, widest_gap);
+            return asked_ = owed_ = true;
+        }
+        return asked_ = owed_ && !is_clean();
     }
 
     /// Until a checked launch passes, every launch that was not already clean is checked.
     void passed() {
+        if (!asked_) return;
         clean_[key_ % clean_.size()] = key_;
         checked_at_ = launches_;
-        owed_ = false;
+        asked_ = owed_ = false;
     }
 
-    void failed() {
-        *this = {};
-        owed_ = true;
-    }
+    void failed() { *this = {}; }
 
 private:
+    struct field {
+        std::uint64_t value = 0, changed_at = 0, lasted = 0;
+        std::uint32_t values = 0;
+    };
+
+    bool is_clean() const { return clean_[key_ % clean_.size()] == key_; }
+
     /// The key is a sum of these, so a field that is unchanged costs a launch one comparison.
     static std::uint64_t term(std::size_t index, std::uint64_t value) {
         return mix(mix(mix(1, index), value), 0);
     }
 
-    struct field {
-        std::uint64_t value = 0, changed_at = 0;
-        std::uint32_t values = 0;
-    };
+    void note_change(std::span<const std::uint64_t> now, bool first) {
+        changed_at_ = launches_;
+        const bool clean = is_clean();
+        for (std::size_t i = 0; i < now.size(); ++i) {
+            field& f = fields_[i];
+            if (f.value == now[i] && !first) continue;
+            const std::uint64_t lasted = launches_ - f.changed_at;
+            if (lasted >= std::min(8 + 2 * f.lasted, steady_after)) f.values = 0;
+            f = {now[i], launches_, std::max(lasted, f.lasted - f.lasted / 8), f.values};
+            if (!clean && f.values < checked_values) ++f.values, owed_ = true;
+        }
+    }
+
     std::vector<field> fields_;
     std::array<std::uint64_t, 509> clean_{};
-    std::uint64_t key_ = 0, launches_ = 0, checked_at_ = 0, gap_ = 4, repeats_ = 0;
-    bool owed_ = false;
+    std::uint64_t key_ = 1, launches_ = 0, changed_at_ = 0, checked_at_ = 0, gap_ = 3;
+    std::uint64_t patience_ =
+        8;  ///< The repeats after which a launch that went unchecked is checked after all.
+    bool owed_ = true, asked_ = false;
 };
 
 }  // namespace clsafe::detail

@@ -1,36 +1,65 @@
-// Follows pointers through expressions and lists the memory accesses made with them.
-// It knows which values are pointers and where they point, and nothing else about types.
+// Follows pointers through expressions. It knows which values are pointers and where they point, which depend
+// on the contents of memory, and nothing else about types.
 #pragma once
 
-#include "variables.hpp"
+#include "accesses.hpp"
 
 namespace clsafe::detail {
 
-struct access {
-    enum class form : std::uint8_t {
-        dropped,  ///< Only its address is taken.
-        element,  ///< `text` is `p[i]` or `*p`.
-        pointer,  ///< `text` is the pointer of `p->m`, of an atomic, or of an output of a built-in.
-        vector,   ///< `text` is the pointer of vloadN or vstoreN, and `count` its offset.
-        copy,     ///< `text` is one side of an asynchronous copy of `count` elements.
-    } is = form::element;
-    token_range text, count, stride;
-    origin_set origins = 0;
-    bool write = false;
-    std::uint8_t lanes = 1,
-                 step = 1;  ///< Of a vector access: the elements touched, and those an offset skips.
-    bool half = false;
-    std::string_view function;
-};
-
-class expression_walker {
-public:
-    std::vector<access> accesses;  ///< An access comes after those inside it.
-
+class expression_walker : protected access_recorder {
 protected:
-    expression_walker(const unit& source, variable_table& variables) : u_{source}, variables_{variables} {}
+    using access_recorder::access_recorder;
     ~expression_walker() = default;
     virtual void block(std::size_t open) = 0;
+
+    /// An expression that is no part of another. Afterwards `seen_` is what its value depends on.
+    operand full(token_range r) {
+        seen_ = read_ = 0;
+        return last_value_ = whole(r);
+    }
+
+    void initialise(variable& v, token_range r) {
+        if (!u_[r.begin].is('{')) return variables_.assign(&v, whole(r));
+        for (token_range item : u_.split(u_.inside(r.begin), ',')) {
+            if (u_[item.begin].is('.') || u_[item.begin].is('['))
+                item.begin = u_.split(item, '=').front().end + 1;
+            if (item.begin >= item.end) continue;
+            if (u_[item.begin].is('{'))
+                initialise(v, item);
+            else if (item.end > item.begin + 1 || u_[item.begin].kind != token_kind::number)
+                variables_.assign_in_braces(v, whole(item));
+        }
+    }
+
+    bool starts_type(std::size_t i) {
+        const token& t = u_[i];
+        if (!t.is_word()) return false;
+        if (const variable* v = variables_.find(t.text)) return v->is_type;
+        if (unit::is_qualifier(t) || unit::is_typeof(t) || t.is_attribute() || builtin_named(t.text))
+            return true;
+        if (one_of(t.text, "void bool unsigned signed struct union enum cl_mem_fence_flags")) return true;
+        return (t.text.ends_with("_t") || t.text.starts_with("atomic_")) && !u_[i + 1].is('(');
+    }
+
+    variable& result_of(const function& f) { return variables_.described({f.whole.begin, f.name}); }
+
+    [[noreturn]] void fail() const {
+        throw source_failure{
+            join({"the code at line ", u_[at_].line, " is of a form that is not understood"})};
+    }
+
+    std::size_t at_ = 0;
+    int depth_ = 0;
+    origin_set as_numbers_ = 0;     ///< Arguments whose address is cast to a number.
+    bool forges_pointers_ = false;  ///< A number of unknown descent is cast to a pointer.
+
+private:
+    const token& peek() const { return u_[at_ < end_ ? at_ : u_.size()]; }
+    token_range brackets() {
+        const token_range inside = u_.inside(at_);
+        at_ = inside.end + 1;
+        return inside;
+    }
 
     operand whole(token_range r) {
         if (r.begin >= r.end) return {};
@@ -42,86 +71,46 @@ protected:
         return result;
     }
 
-    void initialise(variable& v, token_range r) {
-        if (!u_[r.begin].is('{')) return variables_.assign(&v, whole(r));
-        for (token_range item : u_.split(u_.inside(r.begin), ',')) {
-            if (u_[item.begin].is('.') || u_[item.begin].is('['))
-                item.begin = u_.split(item, '=').front().end + 1;
-            if (item.begin >= item.end) continue;
-            if (u_[item.begin].is('{'))
-                initialise(v, item);
-            else if (item.end > item.begin + 1 || u_[item.begin].is_word())
-                variables_.assign_in_braces(v, whole(item));
-        }
-    }
-
-    bool starts_type(std::size_t i) {
-        const token& t = u_[i];
-        if (!t.is_word()) return false;
-        if (const variable* v = variables_.find(t.text)) return v->is_type;
-        if (unit::is_qualifier(t) || unit::is_typeof(t) || t.is_attribute() || builtin_named(t.text))
-            return true;
-        if (one_of(t.text, "void bool unsigned signed struct union enum")) return true;
-        return t.text.ends_with("_t")
-                   ? !u_[i + 1].is('(') && !u_[i + 1].is(',') && u_[i - 1].is('(') == u_[i + 1].is(')')
-                   : t.text.starts_with("atomic_") && u_[i + 1].is('*');
-    }
-
-    variable& result_of(const function& f) { return variables_.described({f.whole.begin, f.name}); }
-
-    [[noreturn]] void fail() const {
-        throw source_failure{
-            join({"the code at line ", u_[at_].line, " is of a form that is not understood"})};
-    }
-
-    const unit& u_;
-    variable_table& variables_;
-    std::string_view function_;
-    std::size_t at_ = 0;
-    int depth_ = 0;
-
-private:
-    const token& peek() const { return u_[at_ < end_ ? at_ : u_.size()]; }
-    token_range brackets() {
-        const token_range inside = u_.inside(at_);
-        at_ = inside.end + 1;
-        return inside;
-    }
-
     operand list() {
         operand result = assignment();
-        while (peek().is(',')) ++at_, result = assignment();
+        while (peek().is(',')) ++at_, result = assignment(), result.base = 0;
         return result;
     }
 
     operand assignment() {
         const nesting level{depth_};
-        operand left = binary();
-        if (peek().is('?')) return choice();
+        const operand left = binary();
+        if (peek().is('?')) return choice(left);
         if (!peek().is_assignment()) return left;
-        const bool plain = u_[at_++].is('=');
+        const std::size_t sign = at_++;
+        const origin_set outer = std::exchange(read_, 0);
         const operand right = assignment();
-        mark_written(left);
-        if (plain || left.levels == 0) variables_.assign(left.place, right);
-        return {left.origins | (plain ? right.origins : 0), left.levels};
+        read_ |= outer;
+        write_to(left, sign);
+        if (u_[sign].is('=') || left.levels == 0)
+            variables_.assign(left.place, right);
+        else if (left.place != nullptr)
+            variables_.move(*left.place, drift::moved);
+        return {.origins = left.origins | (u_[sign].is('=') ? right.origins : 0), .levels = left.levels};
     }
 
-    operand choice() {
+    operand choice(const operand& condition) {
         ++at_;
-        const operand yes = list();
+        steering_ |= read_;
+        const operand yes = peek().is(':') ? condition : list();
         if (!peek().is(':')) fail();
         ++at_;
         const operand no = assignment();
-        operand result{yes.origins | no.origins, std::max(yes.levels, no.levels)};
+        operand result{yes.origins | no.origins, std::max(yes.levels, no.levels), drift::recast};
         for (const operand& side : {yes, no}) {
+            result.drifted = std::max(result.drifted, side.null ? drift::recast : side.drifted);
             if (result.levels > 0 && side.levels == 0 && !side.null) result.origins |= elsewhere;
-            if (side.levels > 1 && side.place != nullptr && side.place->holds_pointers)
-                variables_.lose(side), result.origins |= elsewhere;
+            if (variable_table::holds_pointers(side)) variables_.lose(side), result.origins |= elsewhere;
         }
         return result;
     }
 
-    // Precedence does not matter: the result is a pointer if only arithmetic is done and one pointer is left.
+    // Precedence does not matter: the result is a pointer if only arithmetic is done and a pointer is left.
     operand binary() {
         const operand first = unary();
         operand pointer = first.levels > 0 ? first : operand{};
@@ -132,19 +121,33 @@ private:
                one_of(peek().text, "+ - * / % << >> < > <= >= == != & | ^ && ||");
              any = true) {
             const token op = u_[at_++];
+            if (op.is("&&") || op.is("||")) steering_ |= read_;
             const operand next = unary();
             arithmetic &= one_of(op.text, "+ - * / %");
             if (next.levels == 0) numbers |= next.origins;
             if (next.levels == 0) continue;
             pointers += op.is('-') ? -1 : 1;
-            pointer = {pointer.origins | next.origins, next.levels, next.place};
+            pointer = {.origins = pointer.origins | next.origins,
+                       .levels = next.levels,
+                       .base = pointer.levels == 0 ? next.base : 0,
+                       .place = next.place};
         }
         if (!any) return first;
-        return arithmetic && pointers == 1 ? operand{pointer.origins, pointer.levels, pointer.place}
-                                           : operand{numbers};
+        if (!arithmetic || pointers < 1) return {numbers};
+        return {pointer.origins, pointer.levels, drift::moved, pointer.base, pointer.place};
     }
 
+    /// An operand whose value is used.
     operand unary() {
+        const origin_set outer = std::exchange(read_, 0);
+        const operand result = prefixed();
+        if (result.own_array) variables_.escape(*result.owner);
+        depend_on(std::exchange(loaded_, 0));
+        read_ |= outer;
+        return result;
+    }
+
+    operand prefixed() {
         const nesting level{depth_};
         const std::size_t begin = at_;
         const token t = peek();
@@ -153,20 +156,28 @@ private:
             return unevaluated();
         if (!one_of(t.text, "* & + - ! ~ ++ -- __extension__")) return postfix(begin, primary());
         ++at_;
+        if (t.is('&')) return address_of(prefixed());
         const operand inner = unary();
-        if (t.is('*')) return element(inner, {begin, at_});
-        if (t.is('&')) return address_of(inner);
-        if (t.is_increment()) mark_written(inner);
-        return t.is('!') ? operand{} : operand{inner.origins, inner.levels, inner.place};
+        if (t.is('*')) return element(inner, {begin, at_}, {}, access::form::element);
+        if (t.is_increment()) return stepped(inner, begin);
+        return t.is('!') ? operand{} : operand{.origins = inner.origins, .levels = inner.levels};
+    }
+
+    operand stepped(const operand& target, std::size_t sign) {
+        write_to(target, sign);
+        if (target.place != nullptr) variables_.move(*target.place, drift::moved);
+        return {.origins = target.origins, .levels = target.levels, .place = target.place};
     }
 
     operand unevaluated() {
-        const std::size_t recorded = accesses.size();
+        const std::size_t recorded = accesses_.size();
+        const origin_set seen = seen_;
         if (++at_; peek().is('(') && starts_type(at_ + 1))
             brackets();
         else
-            unary();
-        accesses.resize(recorded);
+            prefixed();
+        accesses_.resize(recorded);
+        seen_ = seen, read_ = loaded_ = 0;
         return {};
     }
 
@@ -176,23 +187,28 @@ private:
         if (peek().is('{')) {
             initialise(type, {at_, u_.partner(at_) + 1});
             brackets();
-            return postfix(begin, {type.levels > 0 ? elsewhere : 0, type.levels});
+            return postfix(begin, {type.levels > 0 ? elsewhere | type.origins : 0, type.levels});
         }
         const operand from = unary();
-        if (type.levels == 0) return {from.origins, 0, nullptr, 0, 0, from.null};
+        if (type.levels == 0) {
+            if (!u_[begin + 1].is("void")) as_numbers_ |= from.origins;
+            return {.origins = from.origins, .null = from.null};
+        }
         if (from.levels == 0 && from.origins != 0)
             variables_.add(type, from.origins);
         else
             variables_.assign(&type, from);
+        forges_pointers_ |= from.levels == 0 && from.origins == 0 && !from.null;
         if (type.holds_pointers) variables_.lose(from), variables_.add(type, elsewhere);
-        return {type.origins, type.levels};
+        return {type.origins, type.levels, from.null ? drift::recast : std::max(from.drifted, drift::recast),
+                from.levels > 0 ? from.base : 0};
     }
 
     operand primary() {
         const token t = peek();
         if (t.is('(')) {
             const token_range inside = brackets();
-            return u_[inside.begin].is('{') ? (block(inside.begin), operand{}) : whole(inside);
+            return u_[inside.begin].is('{') ? statement_value(inside.begin) : whole(inside);
         }
         if (!t || t.kind == token_kind::symbol || t.kind == token_kind::pragma) fail();
         ++at_;
@@ -200,71 +216,64 @@ private:
             while (peek().kind == token_kind::literal) ++at_;
             return t.text[0] == '"' ? operand{elsewhere, 1} : operand{};
         }
-        variable* const v = t.is_word() ? variables_.find(t.text) : nullptr;
-        if (v != nullptr) return {v->origins, v->levels, v};
+        if (variable* const v = t.is_word() ? variables_.find(t.text) : nullptr) {
+            depend_on(v->inputs);
+            const bool fixed = v->levels > 0 && v->drifted != drift::moved && !v->holds_pointers;
+            return {v->origins, v->levels, v->drifted, fixed ? at_ - 1 : 0, v, v, v->own_array};
+        }
         if (t.is_word() && peek().is('(')) return call(t.text, u_.split(brackets(), ','));
-        return {0, 0, nullptr, 0, 0, t.is("0") || t.is("NULL")};
+        return {.null = t.is("0") || t.is("NULL")};
+    }
+
+    /// `({ ...; value; })`
+    operand statement_value(std::size_t open) {
+        const origin_set seen = seen_;
+        block(open);
+        depend_on(seen | elsewhere);
+        return {.origins = last_value_.origins, .levels = last_value_.levels};
     }
 
     operand postfix(std::size_t begin, operand value) {
         for (;;) {
             if (peek().is('[')) {
-                const operand index = whole(brackets());
-                value = element(index.levels > 0 ? index : value, {begin, at_});
+                const origin_set loaded = std::exchange(loaded_, 0);
+                const token_range text = brackets();
+                const operand index = whole(text);
+                const bool swapped = value.levels == 0 && !value.is_part && index.levels > 0;
+                if (swapped) depend_on(loaded);
+                loaded_ = swapped ? 0 : loaded;
+                value = element(swapped ? index : value, {begin, at_}, text, access::form::element);
+                if (swapped && value.access != 0) accesses_.back().direct = false;
             } else if (peek().is('.') || peek().is("->")) {
-                if (peek().is("->")) value = element(value, {begin, at_}, access::form::pointer);
-                value = member(value, u_[at_ + 1].text);
+                if (peek().is("->")) value = element(value, {begin, at_}, {}, access::form::pointer);
+                value = member(value, at_ + 1);
+                if (value.levels > 0) depend_on(std::exchange(loaded_, 0));
                 at_ += 2;
             } else if (peek().is_increment()) {
-                ++at_;
-                mark_written(value);
+                value = stepped(value, at_++);
             } else {
                 return value;
             }
         }
     }
 
-    operand element(const operand& pointer, token_range text, access::form is = access::form::element) {
-        // A lane of a vector, or an element of an array member, lies within what was already accessed.
-        if (pointer.levels == 0) return {0, 0, nullptr, pointer.stored_in, pointer.access};
-        if (pointer.levels > 1)
-            return {pointer.origins, pointer.levels - 1,
-                    pointer.place && pointer.place->holds_pointers ? pointer.place : nullptr};
-        if ((pointer.origins & ~elsewhere) == 0) return {0, 0, nullptr, pointer.origins};
-        accesses.push_back({is, text, {}, {}, pointer.origins, false, 1, 1, false, function_});
-        return {0, 0, nullptr, pointer.origins, accesses.size()};
-    }
-
-    operand member(const operand& object, std::string_view name) {
-        variable* const m = variables_.member(name);
-        if (m == nullptr || m->levels == 0) return {0, 0, nullptr, object.stored_in, object.access};
-        if (m->stars == 0) return {address_of(object).origins, m->levels};
-        if (object.access != 0) return {elsewhere, m->levels, nullptr, object.stored_in};
-        return {m->origins, m->levels, m};
-    }
-
-    operand address_of(const operand& object) {
-        if (object.access != 0) accesses[object.access - 1].is = access::form::dropped;
-        if (object.levels == 0)
-            return {object.place != nullptr || object.stored_in == 0 ? elsewhere : object.stored_in, 1};
-        if (object.place == nullptr) return {object.origins, object.levels + 1};
-        variables_.lose(object);
-        variables_.add(*object.place, elsewhere);
-        return {elsewhere, object.levels + 1};
-    }
-
-    void mark_written(const operand& target) {
-        if (target.access != 0) accesses[target.access - 1].write = true;
-    }
-
     operand call(std::string_view name, const std::vector<token_range>& texts) {
         std::vector<operand> arguments;
-        for (const token_range text : texts)
+        std::vector<origin_set> inputs;
+        for (const token_range text : texts) {
+            const origin_set outer = std::exchange(read_, 0);
             arguments.push_back(text.empty() || starts_type(text.begin) ? operand{} : whole(text));
+            inputs.push_back(read_);
+            read_ |= outer;
+        }
         operand result;
         int definitions = 0;
         for (const std::size_t index : u_.functions_named(name)) definitions += u_.functions[index].body != 0;
-        if (definitions == 0) return builtin(name, texts, arguments), result;
+        if (definitions == 0) {
+            builtin(name, texts, arguments);
+            depend_on(std::exchange(loaded_, 0));
+            return result;
+        }
         for (const std::size_t index : u_.functions_named(name)) {
             const function& f = u_.functions[index];
             const std::vector<token_range> parameters = u_.parameters_of(f);
@@ -274,53 +283,20 @@ private:
                 if (definitions > 1 && p.levels > 0 && p.allowed == ~origin_set{0})
                     variables_.add(p, elsewhere);
                 variables_.assign(&p, arguments[i]);
+                variables_.grow(p.inputs, inputs[i]);
             }
-            if (f.body != 0) result = {result.origins | result_of(f).origins, result_of(f).levels};
+            if (f.body == 0) continue;
+            const variable& returned = result_of(f);
+            result = {result.origins | returned.origins, returned.levels};
+            depend_on(returned.inputs);
         }
         for (const std::size_t index : u_.functions_named(name))
             if (u_.functions[index].body == 0) variables_.add(result_of(u_.functions[index]), result.origins);
         return result;
     }
 
-    void builtin(std::string_view name, const std::vector<token_range>& texts,
-                 const std::vector<operand>& arguments) {
-        const bool stores = name.starts_with("vstore");
-        const bool copies =
-            name.starts_with("async_work_group_") && arguments.size() >= 4 && !contains(name, "D");
-        for (std::size_t i = 0; i < arguments.size(); ++i) {
-            if (arguments[i].levels == 0 || one_of(name, "prefetch printf")) continue;
-            access a{
-                access::form::pointer, texts[i], {}, {}, arguments[i].origins, true, 1, 1, false, function_};
-            if (copies && i < 2 && is_pure(texts[i]) && is_pure(texts[2])) {
-                a.is = access::form::copy, a.count = texts[2], a.write = i == 0;
-                if (contains(name, "strided") && (a.origins & variables_.in_space(binding::local)) == 0)
-                    a.stride = texts[3];
-            } else if ((stores || name.starts_with("vload")) && i > 0) {
-                const std::string_view stem = name.substr(0, name.find("_rt"));
-                a.is = access::form::vector, a.count = texts[i - 1], a.write = stores,
-                a.half = contains(name, "_half");
-                a.lanes = lanes_of_suffix(stem.substr(stem.find_last_not_of("0123456789") + 1));
-                a.step = a.lanes == 3 && contains(name, "a_half") ? std::uint8_t{4} : a.lanes;
-            } else if (name.starts_with("atom") && i == 0) {
-                a.write = !name.starts_with("atomic_load");
-            } else if (!one_of(name, "sincos fract frexp modf remquo lgamma_r")) {
-                variables_.lose(arguments[i]);
-                continue;
-            }
-            if ((a.origins & ~elsewhere) != 0) accesses.push_back(a);
-        }
-    }
-
-    /// Whether the text can be evaluated a second time.
-    bool is_pure(token_range r) const {
-        for (std::size_t i = r.begin; i < r.end; ++i)
-            if (u_[i].is_assignment() || u_[i].is_increment() || u_[i].text.starts_with("atom") ||
-                !u_.functions_named(u_[i].text).empty())
-                return false;
-        return true;
-    }
-
     std::size_t end_ = 0;
+    operand last_value_;
 };
 
 }  // namespace clsafe::detail

@@ -1,4 +1,5 @@
-// Walks the statements of everything a kernel reaches, until it is settled where each pointer may point.
+// Walks the statements of everything a kernel reaches, until it is settled where each pointer may point and
+// which loops depend on the contents of memory.
 #pragma once
 
 #include <set>
@@ -8,21 +9,28 @@
 namespace clsafe::detail {
 
 struct loop {
-    token_range condition;  ///< For a backward `goto`: the whole statement.
+    token_range statement{};  ///< With its pragmas.
+    token_range repeated{};
+    token_range condition{};  ///< For a backward `goto`: the whole statement.
     std::uint32_t reached = 0;
     bool is_goto = false;
-    bool counted = false;  ///< It ends whatever the memory holds.
-    std::string_view function;
+    bool dependent =
+        false;            ///< When it ends depends on memory, so that a suppressed access could make it spin.
+    bool closed = false;  ///< Nothing that it reads can prolong it, and it is left only at its end.
+    std::string_view function{};
 };
 
 struct pointer_flow {
     std::vector<access> accesses;  ///< Only those that lead into arguments of one address space.
-    std::vector<loop> loops;
-    std::map<std::size_t, origin_set>
-        constant_keywords;  ///< Where the pointers that each one qualifies point.
+    std::vector<loop> loops;       ///< A loop comes after those inside it.
+    /// For each `__constant` keyword: where the pointers that it qualifies point.
+    std::map<std::size_t, origin_set> constant_keywords;
     origin_set written = 0;
     origin_set untraced = 0;
-    bool may_spin = false;  ///< A loop may wait for another work-group.
+    /// Arguments that share a moved pointer: an overrun from one that lands in another is not seen.
+    origin_set confusable = 0;
+    origin_set steering = 0;  ///< Arguments whose contents may decide an address or a branch.
+    bool may_spin = false;    ///< A loop may wait for another work-group.
     std::optional<source_failure> failure;
 };
 
@@ -35,12 +43,13 @@ public:
         try {
             variable_table variables{source, pointers};
             flow_walker walker{source, variables, reached, out};
-            walker.settle(slots);
+            walker.start(slots);
+            walker.settle();
             walker.conclude();
         } catch (source_failure& failure) {
             out = {};
             out.failure = std::move(failure);
-            out.untraced = ~origin_set{0};
+            out.untraced = out.steering = ~origin_set{0};
             out.may_spin = (reached.all & uses::loop) != 0 &&
                            (reached.all & (uses::atomic | uses::volatile_global)) != 0;
         }
@@ -51,9 +60,15 @@ private:
     flow_walker(const unit& source, variable_table& variables, const reach& reached, pointer_flow& out)
         : expression_walker{source, variables}, reached_{reached}, out_{out} {}
 
-    void settle(std::span<const int> slots) {
+    void start(std::span<const int> slots) {
         for (const token_range r : u_.declarations)
             if (u_[r.end - 1].is(';') && starts_type(r.begin)) declaration({r.begin, r.end - 1}, true);
+        // Here, no caller's variable hides a type's name.
+        for (const function& f : u_.functions) {
+            if (!reached_.reaches(u_[f.name].text)) continue;
+            result_of(f);
+            for (const token_range p : u_.parameters_of(f)) variables_.described(p);
+        }
         const std::vector<token_range> parameters = u_.parameters_of(u_.functions[reached_.functions[0]]);
         for (std::size_t i = 0; i < parameters.size() && i < slots.size(); ++i) {
             if (slots[i] < 0) continue;
@@ -63,20 +78,26 @@ private:
             variables_.add(p, p.holds_pointers ? elsewhere : own);
             if (p.holds_pointers || p.levels == 0) variables_.untraced |= own;
         }
+    }
+
+    void settle() {
         for (int pass = 0; variables_.changed || pass == 0; ++pass) {
             if (pass == 64) throw source_failure{"its pointers pass through too many variables"};
-            variables_.changed = false;
-            accesses.clear();
+            // Values may pass through far longer chains than pointers do.
+            if (pass == 24) variables_.for_each([](variable& v) { v.inputs = ~origin_set{0}; });
+            variables_.changed = forges_pointers_ = false;
+            accesses_.clear();
             out_.loops.clear();
             for (const std::size_t index : reached_.functions) walk(u_.functions[index]);
         }
     }
 
     void conclude() {
-        out_.untraced = variables_.untraced;
-        for (const access& a : accesses) {
+        out_.untraced = variables_.untraced | (forges_pointers_ ? as_numbers_ : 0);
+        for (const access& a : accesses_) {
             if (a.is == access::form::dropped) continue;
             if (a.write && std::has_single_bit(a.origins)) out_.written |= a.origins;
+            if (a.base == 0 && !std::has_single_bit(a.origins)) out_.confusable |= a.origins;
             bool one_space = false;
             for (const binding space : {binding::global, binding::constant, binding::local})
                 one_space |= (a.origins & ~variables_.in_space(space)) == 0;
@@ -85,14 +106,22 @@ private:
             else
                 out_.untraced |= a.origins;
         }
-        for (const auto& [position, v] : variables_.constant_keywords)
-            out_.constant_keywords[position] |= v->origins;
+        // What is stored may be read again, through any pointer.
+        out_.steering = steering_ | (steering_ != 0 ? stored_ : 0) | (out_.untraced & ~elsewhere);
+        variables_.for_each([&](const variable& v) {
+            for (const std::size_t position : v.constant_keywords)
+                out_.constant_keywords[position] |= v.origins;
+        });
     }
 
     void walk(const function& f) {
         current_ = &f;
         function_ = u_[f.name].text;
         labels_.clear();
+        // With a goto, any statement may be skipped or repeated on any condition.
+        control_ = 0;
+        for (std::size_t i = f.body; i < f.whole.end; ++i)
+            if (u_[i].is("goto")) control_ = SIZE_MAX;
         const std::size_t scope = variables_.open_scope();
         for (const token_range p : u_.parameters_of(f))
             variables_.make_visible(variables_.described(p), {u_.read_specifiers(p).end, p.end});
@@ -112,50 +141,81 @@ private:
         return from;
     }
 
-    /// Skips labels, pragmas and attributes.
-    std::size_t skip_preamble(std::size_t i) {
-        for (;;) {
+    /// Skips labels, pragmas and attributes. `start` is left after the last label.
+    std::size_t skip_preamble(std::size_t& start) {
+        for (std::size_t i = start;;) {
             if (u_[i].kind == token_kind::pragma) {
                 ++i;
             } else if (u_[i].is_attribute() || u_[i].is("_Pragma")) {
                 i = u_.partner(i + 1) + 1;
             } else if (u_[i].is("case") || (u_[i].is_word() && u_[i + 1].is(':'))) {
                 labels_.emplace(u_[i].text, i);
-                i = find(':', i) + 1;
+                ++openings_;
+                start = i = find(':', i) + 1;
             } else {
                 return i;
             }
         }
     }
 
+    /// Whether the condition depends on memory.
+    bool decides(token_range condition) {
+        full(condition);
+        steering_ |= seen_;
+        return seen_ != 0;
+    }
+
     /// Returns where the next statement starts.
-    std::size_t statement(std::size_t i) {
+    std::size_t statement(std::size_t start) {
         const nesting level{depth_};
-        for (i = skip_preamble(i); u_[i].is("if") || u_[i].is("switch"); i = skip_preamble(i + 1)) {
-            const bool is_if = u_[i].is("if");
-            whole(u_.inside(i + 1));
+        const std::size_t outer = control_;
+        std::size_t i = skip_preamble(start);
+        for (; u_[i].is("if"); i = skip_preamble(start)) {
+            if (decides(u_.inside(i + 1))) control_ = std::max(control_, i);
             i = statement(u_.partner(i + 1) + 1);
-            if (!is_if || !u_[i].is("else")) return i;
+            if (!u_[i].is("else")) return control_ = outer, i;
+            start = i + 1;
         }
+        const std::size_t end = unconditional(start, i);
+        control_ = outer;
+        return end;
+    }
+
+    std::size_t unconditional(std::size_t start, std::size_t i) {
         const token& t = u_[i];
         if (t.is('}')) return i;
         if (t.is('{')) return block(i), u_.partner(i) + 1;
-        if (t.is("for")) return for_loop(i);
-        if (t.is("while") || t.is("do")) return while_loop(i);
+        if (t.is("for") || t.is("while") || t.is("do")) return any_loop(start, i);
+        if (t.is("switch")) return body(i, u_.partner(i + 1) + 1, decides(u_.inside(i + 1)), {});
         const std::size_t end = find(';', i);
-        if (t.is("return")) {
-            variables_.assign(&result_of(*current_), whole({i + 1, end}));
-        } else if (t.is("goto")) {
-            if (const auto label = labels_.find(u_[i + 1].text); label != labels_.end())
-                note_loop({i, end + 1}, {label->second, end}, false).is_goto = true;
+        if (one_of(t.text, "return goto break continue")) {
+            jump(i, end);
         } else if (one_of(t.text, "asm __asm __asm__")) {
             for (std::size_t j = i; j < end; ++j)
-                if (const variable* v = variables_.find(u_[j].text); v != nullptr && v->levels > 0)
-                    variables_.untraced |= v->origins;
-        } else if (!one_of(t.text, "break continue _Static_assert")) {
+                if (variable* v = variables_.find(u_[j].text); v != nullptr && !v->is_type)
+                    address_of({.origins = v->origins, .levels = v->levels, .place = v, .owner = v});
+        } else if (!t.is("_Static_assert")) {
             simple({i, end});
         }
         return end + 1;
+    }
+
+    void jump(std::size_t i, std::size_t end) {
+        for (std::size_t k = enclosing_.size(); k-- > 0 && enclosing_[k] < control_;) {
+            variables_.changed |= cut_short_.insert(enclosing_[k]).second;
+            if (u_[i].is("break")) break;
+        }
+        openings_ += u_[i].is("return") || u_[i].is("goto") ? 1U : 0U;
+        if (u_[i].is("return")) {
+            variable& result = result_of(*current_);
+            variables_.assign(&result, full({i + 1, end}));
+            variables_.grow(result.inputs, seen_ | (control_ != 0 ? elsewhere : 0));
+        }
+        if (const auto label = labels_.find(u_[i + 1].text); u_[i].is("goto") && label != labels_.end())
+            note({.repeated = {label->second, end},
+                  .condition = {i, end + 1},
+                  .is_goto = true,
+                  .dependent = true});
     }
 
     void simple(token_range r) {
@@ -166,7 +226,7 @@ private:
         if (!r.empty() && (starts_type(r.begin) || unknown_type))
             declaration(r, false);
         else
-            whole(r);
+            full(r);
     }
 
     void declaration(token_range r, bool top_level) {
@@ -178,68 +238,89 @@ private:
             if (u_[u_.declared_name(declarator) + 1].is('(')) at_ = item.begin, fail();  // a local prototype
             variable& v = variables_.described(type, declarator);
             variables_.make_visible(v, declarator);
-            if (!v.is_type && v.levels > 0 && (v.stars == 0 || top_level)) variables_.add(v, elsewhere);
-            if (!top_level && declarator.end < item.end) initialise(v, {declarator.end + 1, item.end});
+            if (v.is_type) continue;
+            if (v.levels > 0 && (v.stars == 0 || top_level)) variables_.add(v, elsewhere);
+            v.own_array = v.levels > 0 && v.stars == 0 && (v.allowed == ~origin_set{0} || top_level);
+            if (v.levels == 0 && v.allowed != ~origin_set{0} && !top_level) variables_.escape(v);  // __local
+            if (top_level || declarator.end == item.end) continue;
+            seen_ = read_ = 0;
+            initialise(v, {declarator.end + 1, item.end});
+            write_to({.owner = &v}, 0);
         }
     }
 
-    std::size_t for_loop(std::size_t i) {
-        const std::vector<token_range> parts = u_.split(u_.inside(i + 1), ';');
-        if (parts.size() != 3) at_ = i, fail();
-        const std::size_t scope = variables_.open_scope();
-        simple(parts[0]);
-        whole(parts[1]);
-        whole(parts[2]);
-        const std::size_t end = statement(u_.partner(i + 1) + 1);
+    /// Walks the body of the loop or switch that is known by the position `id`.
+    std::size_t body(std::size_t id, std::size_t begin, bool dependent, token_range step) {
+        if (dependent || cut_short_.contains(id)) control_ = std::max(control_, id);
+        enclosing_.push_back(id);
+        full(step);
+        const std::size_t end = statement(begin);
+        enclosing_.pop_back();
+        return end;
+    }
+
+    std::size_t any_loop(std::size_t start, std::size_t i) {
+        const std::size_t scope = variables_.open_scope(), openings = openings_;
+        loop l;
+        token_range step;
+        if (u_[i].is("do")) {
+            const std::size_t keyword = body(i, i + 1, false, {});
+            if (!u_[keyword].is("while")) at_ = i, fail();
+            l.condition = u_.inside(keyword + 1);
+            l.repeated = {i, find(';', l.condition.end + 1) + 1};
+            if (decides(l.condition)) variables_.changed |= cut_short_.insert(i).second;
+        } else {
+            l.condition = u_.inside(i + 1);
+            if (u_[i].is("for")) {
+                const std::vector<token_range> parts = u_.split(l.condition, ';');
+                if (parts.size() != 3) at_ = i, fail();
+                simple(parts[0]);
+                l.condition = parts[1], step = parts[2];
+            }
+            l.dependent = decides(l.condition);
+            l.repeated = {l.condition.begin,
+                          body(l.condition.begin, u_.partner(i + 1) + 1, l.dependent, step)};
+        }
+        l.statement = {start, l.repeated.end};
+        const bool cut_short = cut_short_.contains(l.repeated.begin);
+        l.dependent |= cut_short;
+        const bool counted = !l.dependent || (!cut_short && is_counted(l, step));
+        l.closed = counted && openings == openings_;
+        if (l.condition.end != l.condition.begin + 1 || !u_[l.condition.begin].is("0")) note(l, counted);
         variables_.close_scope(scope);
-        note_loop(parts[1], {parts[1].begin, end}, is_counted(parts[1], parts[2]));
-        return end;
+        return l.statement.end;
     }
 
-    std::size_t while_loop(std::size_t i) {
-        const bool test_first = u_[i].is("while");
-        const std::size_t keyword = test_first ? i : statement(i + 1);
-        if (!u_[keyword].is("while")) at_ = i, fail();
-        const token_range condition = u_.inside(keyword + 1);
-        whole(condition);
-        const std::size_t end = test_first ? statement(condition.end + 1) : find(';', condition.end + 1) + 1;
-        if (condition.end != condition.begin + 1 || !u_[condition.begin].is("0"))
-            note_loop(condition, {i, end}, false);
-        return end;
-    }
-
-    /// A comparison of plain variables, one of which moves by a step that no memory access can spoil.
-    bool is_counted(token_range condition, token_range step) {
-        const std::vector<token_range> steps = u_.split(step, ',');
-        if (steps.empty()) return false;
-        const token_range first = steps.front();
-        const token& counter = u_[first.begin + (u_[first.begin].is_increment() ? 1 : 0)];
-        if (!u_[first.begin].is_increment() && !u_[first.begin + 1].is_increment() &&
-            !one_of(u_[first.begin + 1].text, "+= -="))
-            return false;
-        for (std::size_t i = first.begin + 2; i < first.end; ++i)
-            if (u_[i].is_word() && !u_[i].text.starts_with("get_")) return false;
-        bool compared = false, mentioned = false;
-        for (std::size_t i = condition.begin; i < condition.end; ++i) {
+    /// Whether its trip count is fixed before it starts: the condition and the step use only plain variables
+    /// that the body leaves alone.
+    bool is_counted(const loop& l, token_range step) {
+        for (std::size_t i = l.condition.begin; i < step.end; ++i) {
             const variable* v = u_[i].is_word() ? variables_.find(u_[i].text) : nullptr;
-            if (u_[i].is("||") || (v != nullptr && v->levels > 0)) return false;
-            compared |= one_of(u_[i].text, "< > <= >=");
-            mentioned |= u_[i].is(counter.text);
+            if (!u_.functions_named(u_[i].text).empty()) return false;
+            if (v == nullptr) continue;
+            if (v->levels > 0 || v->escaped || (v->changed_at > step.end && v->changed_at < l.repeated.end))
+                return false;
         }
-        return compared && mentioned;
+        return !step.empty();
     }
 
-    loop& note_loop(token_range condition, token_range extent, bool counted) {
-        std::uint32_t inside = reached_.called_in(extent);
-        if (!counted) inside |= reached_.all & uses::volatile_global;
-        out_.may_spin |= (inside & (uses::atomic | uses::volatile_global)) != 0;
-        return out_.loops.emplace_back(loop{condition, inside, false, counted, function_});
+    void note(loop l, bool counted = false) {
+        l.reached = reached_.called_in(l.repeated) | (reached_.all & uses::volatile_global);
+        if (counted) l.reached &= ~(uses::atomic | uses::volatile_global);
+        l.closed &= (l.reached & uses::loop) == 0;
+        l.function = function_;
+        openings_ += l.dependent ? 1U : 0U;
+        out_.may_spin |= (l.reached & (uses::atomic | uses::volatile_global)) != 0;
+        out_.loops.push_back(l);
     }
 
     const reach& reached_;
     pointer_flow& out_;
     const function* current_ = nullptr;
     std::map<std::string_view, std::size_t> labels_;
+    std::vector<std::size_t> enclosing_;
+    std::set<std::size_t> cut_short_;  ///< Loops and switches that memory can end other than by their head.
+    std::size_t openings_ = 0;         ///< A count of the labels, returns, gotos and dependent loops so far.
 };
 
 }  // namespace clsafe::detail

@@ -31,6 +31,11 @@ public:
             if (is_pointer(p.kind)) k->pointers.push_back(p.kind);
         }
         k->flow = flow_walker::run(source, k->reached, k->pointers, k->slots);
+        k->least_lengths_.resize(k->pointers.size());
+        for (const access& a : k->flow.accesses) {
+            std::uint32_t& least = k->least_lengths_[first_slot(a.origins)];
+            if (a.direct) least = std::max(least, fixed_index(source, a).value_or(0) + 1);
+        }
         return k;
     }
 
@@ -38,6 +43,17 @@ public:
     origin_set origin_of(std::size_t index) const {
         const auto slot = static_cast<std::size_t>(slots[index]);
         return slot < max_traced_pointers ? origin_set{1} << slot : 0;
+    }
+
+    /// The length from which the parameter's direct accesses can be checked by their index alone, and those
+    /// with a fixed index need no check. 0 if it has no direct access.
+    std::uint32_t least_length(std::size_t index) const {
+        return slots[index] < 0 ? 0 : least_lengths_[static_cast<std::size_t>(slots[index])];
+    }
+
+    /// False only if no address and no branch can depend on what the parameter points to.
+    bool may_steer(std::size_t index) const {
+        return origin_of(index) == 0 || (flow.steering & origin_of(index)) != 0;
     }
 
     bool is_used(std::size_t index) const {
@@ -75,6 +91,7 @@ private:
     kernel_source(const unit& u, const function& f) : source{u}, entry{f}, reached{u, f} {}
 
     text_store store_;
+    std::vector<std::uint32_t> least_lengths_;
 };
 
 }  // namespace clsafe::detail

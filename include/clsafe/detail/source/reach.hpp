@@ -52,11 +52,12 @@ inline std::uint32_t uses_of_builtin(std::string_view name) {
         name == "wait_group_events")
         return uses::group | uses::barrier;
     if (name.starts_with("atom")) return uses::atomic;
+    if (name == "enqueue_kernel") return uses::raw_position;  // Its block has a range of its own.
     const bool vendor =
         (name.starts_with("__") &&
          !one_of(name, "__attribute__ __attribute __typeof__ __typeof __alignof__ __alignof")) ||
         name.starts_with("intel_") || name.starts_with("arm_") || name.starts_with("qcom_");
-    return vendor || name == "enqueue_kernel" ? uses::unknown : 0U;
+    return vendor ? uses::unknown : 0U;
 }
 
 class reach {
@@ -133,6 +134,7 @@ private:
             } else {
                 found |= word(i, f);
                 if (is_call(i) && !unit::is_qualifier(u[i])) found |= call(u[i].text, self);
+                if (is_bracketed_call(i)) found |= uses::raw_position;
             }
         }
         uses_[self] |= found;
@@ -144,13 +146,30 @@ private:
             return u[i].is("while") && u[i + 2].is("0") && u[i + 3].is(')') ? 0U : uses::loop;
         if (u[i].is_keyword("local") || names_local_type(u[i].text, 0))
             return uses::group | (i > f.body && !declares_pointer(i) ? uses::local_array : 0U);
-        if (u[i].is("static") && i > f.body)
-            return u[i + 1].is_keyword("constant") || u[i + 1].is("const") ? 0U : uses::state;
+        if (u[i].is("static") && i > f.body) return is_constant(i) ? 0U : uses::state;
         if (builtin_named(u[i].text).element == scalar::f64) return uses::double_type;
         if (!u[i].is("volatile") && !contains(u.find(u[i].text).text, "volatile")) return 0;
         for (std::size_t j = i - std::min<std::size_t>(i, 3); j <= i + 3; ++j)
             if (u[j].is_keyword("local")) return 0;
         return uses::volatile_global;
+    }
+
+    /// `(f)(x)`, where it matters that `f` is called.
+    bool is_bracketed_call(std::size_t i) const {
+        const unit& u = *source_;
+        std::size_t after = i + 1;
+        while (u[after].is(')') && u.partner(2 * i - after) == after) ++after;
+        return after > i + 1 && u[after].is('(') &&
+               (!u.functions_named(u[i].text).empty() ||
+                (uses_of_builtin(u[i].text) & (uses::position | uses::group)) != 0);
+    }
+
+    /// Whether the words of a declaration, of which this is one, say so.
+    bool is_constant(std::size_t i) const {
+        const unit& u = *source_;
+        for (std::size_t j = i - 1; j < i + 8 && (j < i || u[j].is_word()); ++j)
+            if (u[j].is_keyword("constant") || u[j].is("const")) return true;
+        return false;
     }
 
     bool names_local_type(std::string_view name, int depth) const {
