@@ -4,11 +4,27 @@
 
 #include <cstring>
 #include <utility>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "memory.hpp"
 #include "thread_team.hpp"
 
 namespace clsafe::detail {
+
+/// Copies past the processor's caches where it can: the bus reads from them far slower than from memory.
+inline void copy_for_bus(char* aligned, const char* from, std::size_t bytes) {
+    std::size_t at = 0;
+#ifdef __SSE2__
+    if (tuning("T_NT", 1))
+        for (; at + 16 <= bytes; at += 16)
+            _mm_stream_si128(reinterpret_cast<__m128i*>(aligned + at),
+                             _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+    _mm_sfence();
+#endif
+    std::memcpy(aligned + at, from + at, bytes - at);
+}
 
 struct staged_transfer {
     char* host;
@@ -133,8 +149,8 @@ private:
             if (at < j.size_of(block)) {
                 char *const pinned = memory_of(block) + at, *const host =
                                                                 j.t.host + block * j.block_bytes + at;
-                std::memcpy(j.t.to_device ? pinned : host, j.t.to_device ? host : pinned,
-                            std::min(grain_bytes, j.size_of(block) - at));
+                const std::size_t bytes = std::min(grain_bytes, j.size_of(block) - at);
+                j.t.to_device ? copy_for_bus(pinned, host, bytes) : void(std::memcpy(host, pinned, bytes));
             }
             if (--s.grains_left == 0)
                 pass_on(j, j.t.to_device ? block : block + slot_count, block + slot_count);

@@ -24,6 +24,8 @@ struct launch_job {
     bool shifted = false;   ///< Some buffer does not start at its element 0.
     bool streamed = false;  ///< It has `chunked` arguments.
     group_request request{items};
+    /// The last launch's `route`, if this one has its range and differs in nothing that chooses a variant.
+    compiled_kernel* route = std::exchange(k.route, nullptr);
 
     queue_state& q() const { return *queue; }
     double budget() const {
@@ -105,16 +107,17 @@ inline bool store_integer(parameter_slot& s, std::uint64_t bits, bool negative) 
 template <class Value>
 struct refill {
     std::vector<Value>& values;
+    bool& changed;
     std::size_t size = 0;
 
     void add(Value value) {
         if (size == values.size()) [[unlikely]]
-            values.resize(size + 1);
-        values[size++] = value;
+            values.resize(size + 1), changed = true;
+        changed |= std::exchange(values[size++], value) != value;
     }
     void finish() {
         if (size != values.size()) [[unlikely]]
-            values.resize(size);
+            values.resize(size), changed = true;
     }
 };
 
@@ -124,15 +127,25 @@ public:
 
     void bind(std::span<const argument> arguments) {
         if (arguments.size() != k_.slots.size()) refuse_count(k_, arguments.size(), "passed", job_.where);
-        describe_range();
+        bool warm = job_.route != nullptr;
+        if (warm && k_.plan->request.items == job_.items)
+            skip_to(k_.range_described);
+        else
+            describe_range(), k_.range_described = described(), job_.route = nullptr;
         for (std::size_t i = 0; i < arguments.size(); ++i) {
             const argument& a = arguments[i];
             parameter_slot& s = k_.slots[i];
             if (!s.has_accepted || s.accepted.kind != a.kind || s.accepted.type != a.type ||
                 s.accepted.is_const != a.is_const)
-                check_argument(k_, i, a, job_.where);
+                check_argument(k_, i, a, job_.where), warm = false, job_.route = nullptr;
+            if (warm && is_bound(s, a)) {
+                job_.shifted |= s.shift != 0;
+                skip_to(s.described);
+                continue;
+            }
             s.memory = nullptr;
             bind_one(i, s, a);
+            s.described = described();
         }
         fields_.finish(), counts_.finish(), reals_.finish();
         if (k_.has_images) check_images();
@@ -149,6 +162,26 @@ public:
     }
 
 private:
+    description_size described() const { return {fields_.size, counts_.size, reals_.size}; }
+    void skip_to(const description_size& d) {
+        fields_.size = d.fields, counts_.size = d.counts, reals_.size = d.reals;
+    }
+
+    /// Whether the slot holds this very argument, which is of the type that it accepted last.
+    static bool is_bound(const parameter_slot& s, const argument& a) {
+        if (a.kind == argument_kind::number)
+            return a.type->builtin.element == scalar::f32
+                       ? s.size == 4 && std::memcmp(&s.value, a.data, 4) == 0
+                       : is_integer(a.type->builtin.element) && a.number == s.measure;
+        if (a.kind != argument_kind::buffer) return false;
+        // No two allocations have the same version.
+        const memory_span& m = *static_cast<const memory_span*>(a.data);
+        return m.memory && m.memory->version.load(std::memory_order_relaxed) == s.version &&
+               m.bytes == s.bytes && static_cast<std::int64_t>(m.offset) == s.shift &&
+               m.memory->maps.load(std::memory_order_relaxed) == 0 &&
+               !m.memory->exposed.load(std::memory_order_relaxed);
+    }
+
     void describe_range() {
         const range& r = job_.items;
         const unsigned id_bits = job_.q().device().limits.address_bits < 64 ? 32 : 62;
@@ -203,6 +236,7 @@ private:
             case argument_kind::local:
             case argument_kind::per_item:
                 add_local(job_.request, a);
+                if (a.number != s.measure) job_.route = nullptr;
                 s.data = nullptr;
                 s.per_item = a.kind == argument_kind::per_item ? a.type->size : 0;
                 s.measure = a.number;
@@ -225,7 +259,7 @@ private:
                 fields_.add(UINT64_MAX);
                 return fields_.add(0);
             default:
-                return bind_memory(s, a);
+                return bind_memory(index, s, a);
         }
     }
 
@@ -285,7 +319,7 @@ private:
         for (std::size_t at = 0; s.layout.members.empty() && at + 4 <= s.size; at += 4) lane(at, scalar::u32);
     }
 
-    void bind_memory(parameter_slot& s, const argument& a) {
+    void bind_memory(std::size_t index, parameter_slot& s, const argument& a) {
         const memory_span& m = *static_cast<const memory_span*>(a.data);
         if (!m.memory)
             throw size_error{
@@ -296,14 +330,15 @@ private:
         }
         store(s, m.memory->native());
         s.identity = m.memory->memory.id;
-        s.memory = m.memory.get();
+        s.memory = m.memory.get(), s.version = m.memory->version;
+        if ((s.shift == 0) != (m.offset == 0) || s.kind() == binding::constant) job_.route = nullptr;
         s.shift = static_cast<std::int64_t>(m.offset), s.start = 0, s.bytes = m.bytes, s.measure = a.number;
         job_.shifted |= m.offset != 0;
         fields_.add(m.bytes);
         // Integers may be indices. Those that other code can write may be new at any launch.
-        const bool may_index =
-            a.kind == argument_kind::buffer && !is_floating(a.type->builtin.element) && s.used;
-        fields_.add(!may_index ? 0 : m.memory->exposed ? unique_number() : mix(m.memory->version, m.offset));
+        const bool may_index = a.kind == argument_kind::buffer && !is_floating(a.type->builtin.element) &&
+                               s.used && (k_.code == nullptr || k_.code->may_steer(index));
+        fields_.add(!may_index ? 0 : m.memory->exposed ? unique_number() : mix(s.version, m.offset));
     }
 
     void check_images() const {
@@ -379,8 +414,8 @@ private:
 
     launch_job& job_;
     kernel_state& k_;
-    refill<std::uint64_t> fields_{k_.fields};
-    refill<double> counts_{k_.scale.counts}, reals_{k_.scale.reals};
+    refill<std::uint64_t> fields_{k_.fields, k_.fields_changed};
+    refill<double> counts_{k_.scale.counts, k_.scale_changed}, reals_{k_.scale.reals, k_.scale_changed};
 };
 
 }  // namespace clsafe::detail

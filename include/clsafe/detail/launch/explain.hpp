@@ -53,7 +53,9 @@ inline launch_report explain(const kernel_state& k) {
         const origin_set origin = k.code != nullptr ? k.code->origin_of(i) : 0;
         argument_report& a = r.arguments.emplace_back(argument_report{s.name});
         if (r.checked && origin != 0)
-            a.bounds = (k.code->flow.untraced & origin) != 0 ? bounds_check::partial : bounds_check::exact;
+            a.bounds = ((k.code->flow.untraced | k.code->flow.confusable) & origin) != 0
+                           ? bounds_check::partial
+                           : bounds_check::exact;
         a.type_checked =
             p.type || p.untyped || s.layout.size != 0 || (!p.name.empty() && p.type_name.empty());
         a.moved_to_global = k.plan && (k.plan->moved & origin) != 0;

@@ -9,6 +9,10 @@
 
 namespace clsafe::detail {
 
+struct description_size {
+    std::size_t fields = 0, counts = 0, reals = 0;
+};
+
 /// A parameter, and the argument that the current launch binds to it.
 struct parameter_slot {
     parameter from_source;
@@ -32,6 +36,8 @@ struct parameter_slot {
     std::uint64_t bytes = 0;     ///< That may be touched.
     std::uint64_t measure = 0;   ///< What a contract speaks of: a length, or an integer's value.
     std::uint64_t per_item = 0;  ///< Bytes of local memory for each work-item.
+    std::uint64_t version = 0;   ///< Of `memory`.
+    description_size described;  ///< Of the launch up to and including this argument.
 
     binding kind() const { return from_source.kind; }
     std::size_t element_size() const {
@@ -88,7 +94,12 @@ struct kernel_state {
     std::deque<compiled_kernel> compiled;  ///< The original first.
     std::vector<std::uint64_t> fields, words;
     std::vector<equation> equations;
-    magnitudes scale, predicted_for;
+    magnitudes scale;
+    bool fields_changed = true, scale_changed = true;  ///< Since `checks` and `times` last saw them.
+    description_size range_described;
+    /// Set if the last launch was fast and the next may run like it. The slots still hold its arguments.
+    compiled_kernel* route = nullptr;
+    extent route_local{};
     prediction predicted;
     bounds_history checks;
     time_history times;

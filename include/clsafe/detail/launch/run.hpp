@@ -15,22 +15,24 @@ public:
         mode_ = job_.streamed             ? bounds::always
                 : job_.control != nullptr ? job_.control->bounds_mode.value_or(q_.options.bounds_mode)
                                           : q_.options.bounds_mode;
-        plan_ = plan_launch(job_);
         check_ = mode_ != bounds::off && k_.rewritable() && !k_.code->flow.accesses.empty() &&
-                 (mode_ == bounds::always || k_.checks.needs_check(k_.fields));
-        if (k_.scale.counts != k_.predicted_for.counts || k_.scale.reals != k_.predicted_for.reals) {
-            k_.predicted = k_.times.predict(k_.scale);
-            k_.predicted_for = k_.scale;
+                 (mode_ == bounds::always ||
+                  k_.checks.needs_check(k_.fields, std::exchange(k_.fields_changed, false)));
+        if (std::exchange(k_.scale_changed, false)) k_.predicted = k_.times.predict(k_.scale);
+        if (job_.route != nullptr && is_vouched_for()) {
+            local_ = k_.last.local = k_.route_local;
+            if (run_fast(job_.route, true)) return;
         }
         // Each round that fails has changed the kernel's limits or dropped a variant, and has run nothing.
-        while (!attempt()) plan_ = plan_launch(job_);
+        do plan_launch(job_);
+        while (!attempt());
     }
 
 private:
     bool attempt() {
         k_.last = {};
-        group_tuner* const tuner = plan_.group.free ? tuner_for(k_, job_.items) : nullptr;
-        local_ = k_.last.local = tuner != nullptr ? tuner->best() : plan_.group.local;
+        group_tuner* const tuner = plan().group.free ? tuner_for(k_, job_.items) : nullptr;
+        local_ = k_.last.local = tuner != nullptr ? tuner->best() : plan().group.local;
         bool too_wide = false;
         for (std::size_t d = 0; d < 3; ++d) {
             too_wide |=
@@ -44,10 +46,19 @@ private:
                                ", with ids or group counts beyond what drivers number correctly, and cannot "
                                "be sliced because ",
                                why_whole(), "; launch it in parts"}};
-        const bool watched = job_.control != nullptr && job_.control->on_progress;
-        const bool vouched = k_.predicted.known() && k_.predicted.seconds <= job_.budget();
-        if (!vouched || check_ || too_wide || watched || mode_ == bounds::always) return run_careful();
-        return tuner != nullptr && tuner->wants_trial(k_.predicted.seconds) ? run_trial(*tuner) : run_fast();
+        if (!is_vouched_for() || too_wide) return run_careful();
+        if (tuner != nullptr && tuner->wants_trial(k_.predicted.seconds)) return run_trial(*tuner);
+        const bool tuned = !plan().group.free || k_.predicted.seconds < group_tuner::worth_tuning ||
+                           (tuner != nullptr && tuner->settled());
+        // A sealed kernel's views are replaced for each launch, so its slots do not keep what was passed.
+        return run_fast(compiled_for(job_.part, false), tuned && (k_.rewritable() || !job_.shifted));
+    }
+
+    const launch_plan& plan() const { return *k_.plan; }
+
+    bool is_vouched_for() const {
+        return k_.predicted.known() && k_.predicted.seconds <= job_.budget() && !check_ &&
+               mode_ != bounds::always && (job_.control == nullptr || !job_.control->on_progress);
     }
 
     bool can_slice() const {
@@ -62,17 +73,17 @@ private:
 
     /// The kernel to run a part with. Null if the launch must be planned again.
     compiled_kernel* compiled_for(const box& part, bool checked) {
-        const bool as_written = same(part.size, job_.items.size()) && !job_.shifted && plan_.moved == 0 &&
-                                !plan_.group.recompile && !far_ids_ &&
+        const bool as_written = same(part.size, job_.items.size()) && !job_.shifted && plan().moved == 0 &&
+                                !plan().group.recompile && !far_ids_ &&
                                 (local_[0] == 0 || divides(local_, part.size));
         if (!k_.rewritable() || (as_written && !checked)) return &k_.compiled.front();
-        variant form{checked, plan_.moved, plan_.group.recompile ? local_ : extent{},
+        variant form{checked, plan().moved, plan().group.recompile ? local_ : extent{},
                      local_[2] > 1 ? 3U : std::max(job_.items.dimensions(), local_[1] > 1 ? 2U : 1U),
                      checked ? indexable_arguments(k_) : 0};
         compiled_kernel* c = &k_.variant_for(form, q_, job_.where);
         if (c->native && volume(local_) > c->group_limit && form.required[0] == 0 &&
             k_.limits.required[0] == 0) {
-            if (plan_.group.free && k_.last.slices == 0) return lower_limit(c->group_limit), nullptr;
+            if (plan().group.free && k_.last.slices == 0) return lower_limit(c->group_limit), nullptr;
             form.required = local_;
             c = &k_.variant_for(form, q_, job_.where);
         }
@@ -86,9 +97,9 @@ private:
             k_.last.unchecked_because = c->why_not.c_str();
             return compiled_for(part, false);
         }
-        if (plan_.moved != 0) refuse_constants(job_, "with them moved " + c->why_not);
-        if (plan_.group.recompile)
-            refuse_group(k_, plan_.request, {local_, false, false, group_refusal::above_kernel}, job_.where);
+        if (plan().moved != 0) refuse_constants(job_, "with them moved " + c->why_not);
+        if (plan().group.recompile)
+            refuse_group(k_, plan().request, {local_, false, false, group_refusal::above_kernel}, job_.where);
         if (k_.last.slices > 0 || job_.shifted)
             throw limit_error{
                 k_.subject(), job_.where, {"needs a variant for its slices or views, and ", c->why_not}};
@@ -115,27 +126,26 @@ private:
         const bool resources = status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE ||
                                status == CL_INVALID_WORK_ITEM_SIZE;
         if (!resources || k_.last.slices > 0) q_.fail(status, k_.subject(), job_.where, now());
-        if (plan_.group.free && volume(local_) > 16)
+        if (plan().group.free && volume(local_) > 16)
             return lower_limit(static_cast<std::size_t>(volume(local_)) / 2);
         if (c.form.checked && ++refusals_ > 1) {
             c.native.reset();
             c.why_not = "the driver refuses to launch it, with " + status_text(status);
         }
         if (c.form.checked) return;
-        if (plan_.group.recompile)
-            refuse_group(k_, plan_.request, {local_, false, false, group_refusal::above_kernel}, job_.where);
+        if (plan().group.recompile)
+            refuse_group(k_, plan().request, {local_, false, false, group_refusal::above_kernel}, job_.where);
         throw limit_error{k_.subject(),
                           job_.where,
                           {"was refused by the driver with ", status_text(status), " in groups of ",
                            extent_text(local_, job_.items.dimensions()), " with ",
-                           plan_.request.local_fixed + plan_.request.local_per_item * volume(local_),
+                           plan().request.local_fixed + plan().request.local_per_item * volume(local_),
                            " bytes of __local memory", q_.context->health->take_driver_message(),
                            ". It needs more registers, private or __local memory than the device has; use "
                            "smaller groups or arrays"}};
     }
 
-    bool run_fast() {
-        compiled_kernel* const c = compiled_for(job_.part, false);
+    bool run_fast(compiled_kernel* c, bool as_route) {
         if (c == nullptr) return false;
         q_.make_room(k_.predicted.seconds, job_.where);
         const double start = q_.observed() ? now() : 0;
@@ -144,6 +154,7 @@ private:
             enqueue_part(job_, *c, job_.part, local_, false, q_.observed() ? &event : nullptr);
         if (status != CL_SUCCESS) return q_.context->own(event), adapt_to_refusal(status, *c), false;
         k_.last.slices = 1;
+        if (as_route) k_.route = c, k_.route_local = local_;
         if (q_.observed()) q_.watch({q_.context->own(event), {k_.name, job_.where, true}, start, {}, 0});
         return true;
     }
@@ -161,7 +172,7 @@ private:
 
     slice_rules make_rules() {
         // On a CPU one group of a heavy kernel may be too long, and a masked kernel can run less than that.
-        fine_ = k_.limits.cpu && plan_.group.free && can_slice();
+        fine_ = k_.limits.cpu && plan().group.free && can_slice();
         cell_ = local_[0] == 0 || fine_ ? extent{1, 1, 1} : local_;
         slice_rules rules;
         rules.cells = groups_covering(job_.part.size, cell_);
@@ -282,7 +293,6 @@ private:
     launch_job& job_;
     kernel_state& k_;
     queue_state& q_;
-    launch_plan plan_;
     extent local_{}, cell_{};
     bounds mode_ = bounds::when_new;
     bool check_ = false, far_ids_ = false, fine_ = false, pool_emptied_ = false;

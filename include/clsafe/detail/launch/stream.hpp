@@ -306,7 +306,7 @@ private:
         job.part.size[outer_] = static_cast<std::size_t>(p.rows * row_items_);
         binder{job}.bind(w.arguments);
         job.shifted = true;
-        job.k.scale.counts[0] = static_cast<double>(volume(job.part.size));
+        job.k.scale.counts[0] = static_cast<double>(volume(job.part.size)), job.k.scale_changed = true;
         for (std::size_t i = 0; i < arguments_.size(); ++i) {
             if (!is_chunked(i)) continue;
             const std::uint64_t own = p.first * share_bytes(i), first = own - std::min(own, halo(i));

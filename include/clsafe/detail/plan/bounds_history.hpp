@@ -24,12 +24,13 @@ public:
         4093;  ///< Between samples. Prime, so that no cycle hides in it.
 
     /// Call once for each launch, and then `passed` if it was checked and had no fault.
-    bool needs_check(std::span<const std::uint64_t> now) {
+    /// `changed` may be false if the fields are those of the last call.
+    bool needs_check(std::span<const std::uint64_t> now, bool changed = true) {
         ++launches_;
         const bool first = fields_.size() != now.size();
         if (first) fields_.assign(now.size(), {}), key_ = 1;
         const std::uint64_t before = key_;
-        for (std::size_t i = 0; i < now.size(); ++i)
+        for (std::size_t i = 0; (changed || first) && i < now.size(); ++i)
             if (fields_[i].value != now[i]) key_ += term(i, now[i]) - term(i, fields_[i].value);
         if (first || key_ != before) note_change(now, first);
         if (!is_clean() && launches_ - changed_at_ == patience_)

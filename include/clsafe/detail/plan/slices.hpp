@@ -147,7 +147,7 @@ private:
 
     static double first_work(const slice_rules& r) {
         return r.known_peak > 0 ? r.budget / r.known_peak / (r.check_for > 0 ? 3 : 1)
-                                : static_cast<double>(r.least);
+                                : static_cast<double>(std::min(r.least, volume(r.cells)));
     }
 
     static std::uint64_t whole(double value, std::uint64_t most) {

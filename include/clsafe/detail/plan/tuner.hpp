@@ -24,8 +24,9 @@ public:
     /// Call once for each launch that could be a trial, with the time expected of it. If true, it is one.
     bool wants_trial(double seconds) {
         if (settled() || seconds < worth_tuning) return false;
+        if (trying_ > 0) seconds = best_seconds_;
         credit_ += allowance * seconds;
-        return credit_ > 0;
+        return credit_ > (trying_ > 0 && samples_ == 0 ? seconds / 4 : 0);  // A new shape is likely to lose.
     }
 
     /// Takes the device's time of a launch with `trial()`, and how long the program waited for it.
