@@ -11,7 +11,7 @@ class build_options {
 public:
     build_options() = default;
     /// As for clBuildProgram. Quotes keep spaces inside a -D value or an -I folder.
-    build_options(const char* text) : flags_{text} {}
+    build_options(const char* text) : flags_{text != nullptr ? text : ""} {}
     build_options(std::string text) : flags_{std::move(text)} {}
     build_options(std::string_view text) : flags_{text} {}
 
@@ -60,7 +60,9 @@ private:
         using enum detail::scalar;
         const char* const suffix = type == u32 ? "u" : type == i64 ? "l" : type == u64 ? "ul" : "";
         if (!detail::is_signed(type) || bits >> 63 == 0) return detail::join({bits, suffix});
-        return detail::join({"(-", ~bits, suffix, " - 1)"});  // The least value has no positive twin.
+        const bool least = 0 - bits == std::uint64_t{1}
+                                           << (type == i64 ? 63 : 31);  // It has no positive twin.
+        return detail::join({"(-", least ? ~bits : 0 - bits, suffix, least ? " - 1)" : ")"});
     }
 
     static std::string real_literal(double value, detail::scalar type) {

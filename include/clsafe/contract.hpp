@@ -73,6 +73,10 @@ struct compiled_contract {
         if (valid) terms[size++] = t;
     }
     constexpr void add(any_size) {}
+    template <class Other>
+    constexpr void add(Other) {
+        valid = false;
+    }
     template <class Integer>
     requires std::is_integral_v<Integer>
     constexpr void add(Integer value) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <span>
 #include <string_view>
+#include <type_traits>
 
 namespace clsafe {
 
@@ -19,7 +20,11 @@ struct source {
     std::span<const source_file> includes;
 
     template <std::size_t Size>
-    constexpr source(const char (&literal)[Size]) : text{literal, Size - 1} {}
+    constexpr source(const char (&literal)[Size])
+        : text{literal, literal[Size - 1] == '\0' ? Size - 1 : Size} {}
+    template <class Char>
+    requires std::is_same_v<Char, char>
+    constexpr source(const Char* const& code) : text{code} {}
     constexpr source(std::string_view code) : text{code} {}
     constexpr source(std::string_view code, std::string_view file_name,
                      std::span<const source_file> files = {})

@@ -21,7 +21,9 @@ struct argument_form {
 };
 
 template <class T>
-constexpr auto form_of(const T&) {
+constexpr auto value_form() {
+    constexpr argument_kind kind =
+        scalar_of<T>() != scalar::none ? argument_kind::number : argument_kind::bytes;
     if constexpr (std::is_same_v<T, std::nullptr_t>)
         return argument_form<argument_kind::null, no_element>{};
     else if constexpr (std::is_same_v<T, steps>)
@@ -29,33 +31,38 @@ constexpr auto form_of(const T&) {
     else if constexpr (std::is_same_v<T, sampler>)
         return argument_form<argument_kind::sampler, no_element>{};
     else
-        return argument_form < scalar_of<T>() != scalar::none ? argument_kind::number : argument_kind::bytes,
-               T > {};
+        return argument_form<kind, T>{};
 }
-template <class T, std::size_t Length>
-argument_form<argument_kind::buffer, T, Length> form_of(const buffer<T, Length>&);
-template <class T>
-argument_form<argument_kind::buffer, T> form_of(const buffer_view<T>&);
-template <class T, unsigned Dimensions>
+
+// These take pointers, so that a class derived from a buffer is one too. `Value` is for the rest.
+template <class Value>
+decltype(value_form<Value>()) form_of(...);
+template <class, class T, std::size_t Length>
+argument_form<argument_kind::buffer, T, Length> form_of(const buffer<T, Length>*);
+template <class, class T>
+argument_form<argument_kind::buffer, T> form_of(const buffer_view<T>*);
+template <class, class T, unsigned Dimensions>
 argument_form<Dimensions == 2 ? argument_kind::image2d : argument_kind::image3d, T> form_of(
-    const image<T, Dimensions>&);
-template <class T, auto Size>
-argument_form<argument_kind::local, T> form_of(const local<T, Size>&);
-template <class T>
-argument_form<argument_kind::per_item, T> form_of(const per_item<T>&);
-template <class T>
-argument_form<argument_kind::chunked, T> form_of(const chunked<T>&);
+    const image<T, Dimensions>*);
+template <class, class T, auto Size>
+argument_form<argument_kind::local, T> form_of(const local<T, Size>*);
+template <class, class T>
+argument_form<argument_kind::per_item, T> form_of(const per_item<T>*);
+template <class, class T>
+argument_form<argument_kind::chunked, T> form_of(const chunked<T>*);
 
 /// `Argument` has its const but no reference.
-template <class Argument>
-struct argument_traits : decltype(form_of(std::declval<Argument&>())) {
-    using form = decltype(form_of(std::declval<Argument&>()));
+template <class Argument,
+          class Form = decltype(form_of<std::remove_const_t<Argument>>(std::declval<Argument*>()))>
+struct argument_traits : Form {
+    using form = Form;
     static constexpr bool in_memory = form::kind == argument_kind::buffer ||
                                       form::kind == argument_kind::image2d ||
                                       form::kind == argument_kind::image3d;
     static constexpr bool is_const = form::is_const || (in_memory && std::is_const_v<Argument>);
     static constexpr bool crosses =
-        form::kind == argument_kind::number || (detail::crosses<typename form::element>() && !requires {
+        form::kind == argument_kind::number ||
+        (detail::crosses<typename form::element>() && !holds_pointer<typename form::element>() && !requires {
             requires form::kind == argument_kind::bytes;
             Argument::extent;
         });

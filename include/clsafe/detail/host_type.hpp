@@ -41,13 +41,19 @@ inline constexpr bool has_any_sign = std::is_enum_v<T> || std::is_same_v<T, char
 /// it through arrays and nested structs. Only the member asked about gets bytes that are not zero.
 struct member_probe {
     member_layout* asked;
+    std::string* marks;  ///< Gets those bytes.
 
     template <class Member>
     requires(static_cast<bool>(builtin_of<Member>)) operator Member() const {
         Member value{};
         if (asked == nullptr) return value;
         *asked = {0, builtin_of<Member>, has_any_sign<Member>};
-        std::memset(static_cast<void*>(&value), 1, sizeof value);
+        if constexpr (std::is_enum_v<Member>)
+            value = static_cast<Member>(1);  // within the range of any enum
+        else
+            std::memset(static_cast<void*>(&value), 1, sizeof value);
+        marks->assign(reinterpret_cast<const char*>(&value),
+                      size_of(asked->type.element) * asked->type.lanes);
         return value;
     }
 };
@@ -94,8 +100,9 @@ std::vector<member_layout> probe_members(std::index_sequence<I...>) {
     std::vector<T> storage(1);
     std::size_t at = 0;
     for (std::size_t i = 0; i < members.size(); ++i) {
-        const void* const object = new (storage.data()) T{member_probe{I == i ? &members[i] : nullptr}...};
-        const std::string marks(size_of(members[i].type.element) * members[i].type.lanes, '\1');
+        std::string marks;
+        const void* const object =
+            new (storage.data()) T{member_probe{I == i ? &members[i] : nullptr, &marks}...};
         at = std::string_view{static_cast<const char*>(object), sizeof(T)}.find(marks, at);
         if (at == std::string_view::npos) return {};
         members[i].offset = static_cast<std::uint32_t>(at);

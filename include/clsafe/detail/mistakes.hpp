@@ -26,6 +26,7 @@ enum class mistake : std::uint8_t {
     real_for_integer,
     const_output,
     static_length,
+    not_a_parameter,
     declared_count,
     declared_space,
     declared_type,
@@ -87,6 +88,9 @@ struct mistake_in {
     static_assert(M != const_output,
                   "clsafe: a const argument is passed for a parameter that the kernel writes");
     static_assert(M != static_length, "clsafe: the buffer's length breaks the kernel's size contract");
+    static_assert(M != not_a_parameter,
+                  "clsafe: this type is no parameter; declare memory as in<T>, out<T>, inout<T>, constant<T> "
+                  "or local<T>");
     static_assert(M != declared_count,
                   "clsafe: the declared signature has another number of parameters than the source");
     static_assert(M != declared_space,
@@ -97,7 +101,8 @@ struct mistake_in {
     static_assert(M != declared_input,
                   "clsafe: the parameter is declared as in<>, but the kernel writes to it");
     static_assert(M != bad_contract,
-                  "clsafe: a contract has up to 16 terms, none negative; length<> is an integer; over<> has "
+                  "clsafe: a contract has up to 16 dims and whole numbers, none negative; length<> is an "
+                  "integer; over<> has "
                   "1 to 3 sizes");
     static_assert(M != over_not_last, "clsafe: over<> must come last in a signature");
     static_assert(M != undetermined,

@@ -4,7 +4,7 @@
 
 #include "describe.hpp"
 #include "mistakes.hpp"
-#include "source/outline.hpp"
+#include "source/outlined_kernel.hpp"
 
 namespace clsafe::detail {
 
@@ -26,8 +26,11 @@ inline constexpr argument_shape shape_of{
     host_type_of<std::conditional_t<Traits::crosses, typename Traits::element, no_element>>};
 
 /// Whether a host type certainly is not the source's. A struct for a vector is compared at run time.
-constexpr bool differs(const host_type& host, builtin_type device) {
-    return device && (host.builtin ? !same_elements(host, device) : host.size != device.size());
+constexpr bool differs(const host_type& host, const parameter& p) {
+    if (!p.type) return false;
+    if (p.rows && host.size > p.type.size())
+        return host.builtin && !same_scalar(host.builtin.element, host.any_sign, p.type.element);
+    return host.builtin ? !same_elements(host, p.type) : host.size != p.type.size();
 }
 
 constexpr mistake check_kind(const argument_shape& a, binding kind) {
@@ -70,7 +73,7 @@ constexpr mistake check_against_source(const outline& text, const outlined_kerne
         return m;
     if (a.kind == argument_kind::number && p.type && p.type.lanes == 1)
         return check_number(a.type.builtin.element, p.type.element);
-    if (differs(a.type, p.type)) return wrong_type(p.kind);
+    if (differs(a.type, p)) return wrong_type(p.kind);
     return a.is_const && writes(text, kernel, p) ? mistake::const_output : mistake::none;
 }
 
@@ -147,7 +150,10 @@ struct declared_list {
 
     static constexpr finding check_alone() {
         for (std::size_t i = 0; i != shapes.size(); ++i) {
-            if (!shapes[i].crosses) return {mistake::cannot_cross, i + 1, {}};
+            if (!shapes[i].crosses)
+                return {shapes[i].kind == binding::value ? mistake::not_a_parameter : mistake::cannot_cross,
+                        i + 1,
+                        {}};
             if (!shapes[i].valid_contract) return {mistake::bad_contract, i + 1, {}};
             if (shapes[i].width == 0 && i + 1 != shapes.size()) return {mistake::over_not_last, i + 1, {}};
         }
@@ -168,7 +174,7 @@ struct declared_list {
                                   : p.kind != d.kind         ? mistake::declared_space
                                   : d.width == 2 && p.type && !is_integer(p.type.element)
                                       ? mistake::steps_not_integers
-                                  : d.typed && differs(d.type, p.type)              ? mistake::declared_type
+                                  : d.typed && differs(d.type, p)                   ? mistake::declared_type
                                   : d.output && p.read_only                         ? mistake::declared_output
                                   : d.input && !d.output && writes(text, kernel, p) ? mistake::declared_input
                                                                                     : mistake::none;
@@ -219,14 +225,16 @@ struct declared_list {
     }
 };
 
-/// "blur, sharpen"
+/// "blur sharpen"
 template <const source& Source>
 constexpr auto kernel_names_in() {
     constexpr auto listed = [] {
         small_list<char, 160> text;
-        for (const function_head& head : outline_of<Source>.heads)
-            for (const std::string_view part : {std::string_view{text.size == 0 ? "" : ", "}, head.name})
-                for (const char c : head.kernel ? part : std::string_view{}) text.push(c);
+        for (const function_head& head : outline_of<Source>.heads) {
+            if (!head.kernel || one_of(head.name.view(), {text.items, text.size})) continue;
+            if (text.size != 0) text.push(' ');
+            for (const char c : head.name.view()) text.push(c);
+        }
         return text;
     }();
     return as_name<listed.size>({listed.items, listed.size});

@@ -115,7 +115,8 @@ inline std::string c_literal(std::string_view text) {
 
 /// FNV-1a. It detects damage and change; it does not resist an adversary.
 constexpr std::uint64_t hash_text(std::string_view text, std::uint64_t hash = 0xcbf29ce484222325) {
-    for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    for (const char *p = text.data(), *end = p + text.size(); p != end; ++p)
+        hash = (hash ^ static_cast<unsigned char>(*p)) * 0x100000001b3;
     return hash;
 }
 

@@ -18,6 +18,8 @@ public:
     explicit build_cache(const std::optional<std::string>& chosen)
         : folder_{path_of(chosen ? *chosen : default_folder())}, eager_{chosen.has_value()} {}
 
+    bool is_on() const { return !folder_.empty(); }
+
     static std::string encode(std::string_view key, std::string_view binary) {
         return join({"clsafe 1 ", key.size(), " ", hash_text(binary), "\n", key, binary});
     }
@@ -31,7 +33,7 @@ public:
     }
 
     std::string load(std::string_view key) const {
-        if (folder_.empty()) return {};
+        if (!is_on()) return {};
         const std::string entry = read_file(path(key), most_bytes / 4).value_or("");
         std::string binary{decode(entry, key)};
         std::error_code ignored;
@@ -45,7 +47,7 @@ public:
     /// mark.
     bool wants(std::string_view key) const {
         std::error_code ignored;
-        if (folder_.empty()) return false;
+        if (!is_on()) return false;
         const bool seen = std::filesystem::exists(path(key), ignored);
         return write(key, "") && (seen || eager_);
     }

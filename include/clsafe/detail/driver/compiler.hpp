@@ -63,6 +63,13 @@ inline std::vector<std::string> kernels_in(cl_program program, call_site where) 
     return names;
 }
 
+/// A driver that builds this fast has a good cache of its own. PoCL compiles every kernel of a program, used
+/// or not, to give its binary.
+inline bool worth_caching(const device_info& device, cl_program program, double build_time, call_site where) {
+    return build_time > 0.01 && (!contains(device.platform_name, "Portable Computing Language") ||
+                                 kernels_in(program, where).size() <= 8);
+}
+
 /// `text` must include no file, or `cacheable` be false, since it is all that the cache can see.
 inline built_program compile(const queue_state& q, const std::string& text, const std::string& options,
                              bool cacheable, std::string_view label, call_site where) {
@@ -73,8 +80,13 @@ inline built_program compile(const queue_state& q, const std::string& text, cons
                                                                           : std::string{}};
     const std::string key = join({d.platform_name, "\n", d.name, "\n", d.version, "\n", d.driver_version,
                                   "\n", d.extensions, "\n", options, "\n", text});
-    if (const std::string binary = cache.load(key); !binary.empty())
-        if (built_program cached = compile_binary(q, binary, options, where); cached.native) return cached;
+    try {
+        if (const std::string binary = cache.load(key); !binary.empty())
+            if (built_program cached = compile_binary(q, binary, options, where); cached.native)
+                return cached;
+    } catch (const device_error&) {
+        // Whatever the driver dislikes in a binary, the source remains.
+    }
 
     const double start = now();
     const char* code = text.c_str();
@@ -83,9 +95,13 @@ inline built_program compile(const queue_state& q, const std::string& text, cons
         q.context->own(clCreateProgramWithSource(q.context->native.get(), 1, &code, nullptr, &status));
     require(status, "a build", where);
     built_program built = finish_build(q, std::move(program), options, where);
-    // A driver that builds this fast has a good cache of its own.
-    if (built.native && now() - start > 0.01 && cache.wants(key))
-        cache.store(key, program_binary(built.native.get(), d.id, where));
+    try {
+        if (built.native && cache.is_on() && worth_caching(d, built.native.get(), now() - start, where) &&
+            cache.wants(key))
+            cache.store(key, program_binary(built.native.get(), d.id, where));
+    } catch (const device_error&) {
+        // A driver need not give a binary.
+    }
     return built;
 }
 

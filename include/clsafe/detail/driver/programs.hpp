@@ -2,33 +2,24 @@
 #pragma once
 
 #include "../source/layout_probe.hpp"
-#include "../source/options.hpp"
 #include "compiler.hpp"
+#include "includes.hpp"
 
 namespace clsafe::detail {
-
-/// All that is needed to build a program again, on any device.
-struct program_recipe {
-    named_text main;
-    std::vector<named_text> embedded;
-    bool is_file = false;
-    std::string options, defines;
-    bool operator==(const program_recipe&) const = default;
-};
 
 struct program_state {
     context_state* context = nullptr;  ///< Whoever holds a program holds its context too.
     handle<cl_program> native;
     std::vector<std::string> names;
     std::optional<program_recipe> recipe;
-    std::vector<named_text> files_read;
+    std::optional<include_finder> includes;
     std::string driver_options;
     std::unique_ptr<const unit> source;  ///< Null for a binary or an adopted program.
 
     std::mutex mutex;  ///< For the members below.
     std::map<std::string, std::unique_ptr<const kernel_source>, std::less<>> kernels;
     std::map<std::string, built_program> derived;  ///< By their text.
-    std::map<std::string, std::vector<std::uint64_t>> probe_results;
+    std::map<std::string, device_layout> layouts;  ///< By `layout_probe::type_of`.
 
     /// Null if the kernel's code cannot be read.
     const kernel_source* code_of(std::string_view name) {
@@ -39,13 +30,15 @@ struct program_state {
     }
 
     const built_program& derive(const queue_state& q, const std::string& text, std::string_view label,
-                                call_site where) {
+                                call_site where, bool with_argument_info = false) {
         const std::lock_guard lock{mutex};
         if (const auto found = derived.find(text); found != derived.end()) return found->second;
-        std::string options = "-w ";
+        std::string options = with_argument_info ? "-w -cl-kernel-arg-info " : "-w ";
         for (const std::string& word : option_words(driver_options))
             if (word != "-Werror" && word != "-w") options += word + ' ';
-        built_program built = compile(q, text, options, !source->text.failure, label, where);
+        // A binary need not keep argument information.
+        built_program built =
+            compile(q, text, options, !source->text.failure && !with_argument_info, label, where);
         return derived[text] = std::move(built);
     }
 };
@@ -62,6 +55,14 @@ inline std::shared_ptr<program_state> sourceless_program(const queue_state& q, b
     return p;
 }
 
+[[noreturn]] inline void refuse_double(std::string_view subject, const device_info& device,
+                                       std::string_view use, call_site where) {
+    throw limit_error{subject,
+                      where,
+                      {"uses ", use, ", but ", device.name,
+                       " has no double precision (cl_khr_fp64); use float, or another device"}};
+}
+
 /// A context keeps its latest programs, so that kernels made from one source, at any time, share builds.
 struct program_store final : context_part {
     std::mutex mutex;
@@ -76,8 +77,9 @@ public:
         q.context->health->require_alive("a build", where);
         auto& store = q.context->part<program_store>(q.context->programs);
         const std::lock_guard lock{store.mutex};
-        const auto found = std::find_if(store.recent.begin(), store.recent.end(),
-                                        [&](const auto& p) { return p->recipe == recipe && is_fresh(*p); });
+        const auto found = std::find_if(store.recent.begin(), store.recent.end(), [&](const auto& p) {
+            return p->recipe == recipe && p->includes->is_fresh();
+        });
         if (found != store.recent.end()) {
             std::rotate(found, found + 1, store.recent.end());
         } else {
@@ -91,26 +93,31 @@ private:
     program_builder(queue_state& q, const program_recipe& recipe, call_site where)
         : q_{q}, recipe_{recipe}, options_{parse_options(recipe.options)}, where_{where} {}
 
-    static bool is_fresh(const program_state& p) {
-        for (const named_text& file : p.files_read)
-            if (read_file(path_of(file.name), max_source_bytes) != file.text) return false;
-        return true;
+    /// A good guess saves a build.
+    static std::string likely_macros(const device_info& device) {
+        // "OpenCL 3.0 ..."
+        const std::string version =
+            device.version.size() < 10 ? "120" : std::string{device.version[7], device.version[9], '0'};
+        return join(
+            {"__OPENCL_VERSION__=", version,
+             " __OPENCL_C_VERSION__=120 CL_VERSION_1_0=100 CL_VERSION_1_1=110 CL_VERSION_1_2=120 "
+             "CL_VERSION_2_0=200 __ENDIAN_LITTLE__ __clang__ __has_include true M_PI_F MAXFLOAT INFINITY NAN "
+             "FLT_MAX FLT_MIN FLT_EPSILON INT_MAX INT_MIN UINT_MAX NULL ",
+             device.limits.image2d[0] != 0 ? "__IMAGE_SUPPORT__ " : "",
+             device.limits.has_double ? "M_PI DBL_MAX DBL_MIN DBL_EPSILON " : "", device.extensions});
     }
 
     std::shared_ptr<program_state> run(program_store& store) {
         p_->context = q_.context.get();
         p_->recipe = recipe_;
+        p_->includes.emplace(*p_->recipe);
         p_->driver_options = options_.rest;
         environment_.defines = options_.defines + recipe_.defines;
         environment_.find_include = [this](std::string_view name, const std::string& from) {
-            return find_include(name, from);
+            return p_->includes->find(name, from);
         };
         environment_.known = store.answers_by_options[options_.rest];
-        environment_.likely_macros = q_.device().extensions +
-                                     " __OPENCL_VERSION__ __OPENCL_C_VERSION__ CL_VERSION_1_0 CL_VERSION_1_1 "
-                                     "CL_VERSION_1_2 __ENDIAN_LITTLE__ "
-                                     "__IMAGE_SUPPORT__ __clang__ M_PI M_PI_F MAXFLOAT INFINITY NAN FLT_MAX "
-                                     "FLT_MIN FLT_EPSILON INT_MAX INT_MIN UINT_MAX";
+        environment_.likely_macros = likely_macros(q_.device());
         // The build itself checks the guesses. Only if one was wrong are they settled apart, and the build
         // repeated.
         read_source();
@@ -138,10 +145,12 @@ private:
     }
 
     void read_source() {
-        p_->files_read.clear();
         p_->source = std::make_unique<unit>(preprocessor::run(recipe_.main, environment_));
-        if (const auto& failure = p_->source->text.failure; failure && failure->past_limit)
+        const std::optional<source_failure>& failure = p_->source->text.failure;
+        if (failure && failure->past_limit)
             throw limit_error{subject(), where_, {"is past a limit: ", failure->reason}};
+        if (failure && failure->is_broken)
+            throw build_error{subject(), where_, {"cannot be read: ", failure->reason}};
         if (++readings_ > 64)
             throw limit_error{
                 subject(), where_, {"has more than 64 levels of conditions on the compiler's own macros"}};
@@ -149,21 +158,20 @@ private:
 
     built_program build_source() {
         const preprocessed& text = p_->source->text;
-        const bool unread = text.failure.has_value();
-        return compile(q_, guess_checks(text.guesses) + text.flat,
-                       options_.rest + (unread ? "-cl-kernel-arg-info" : ""), !unread, recipe_.main.name,
-                       where_);
+        return compile(q_, guess_checks(text.guesses) + text.flat, options_.rest, !text.failure,
+                       recipe_.main.name, where_);
     }
 
     /// Takes the answers to the current guesses from a program that holds their checks. True if one was
     /// wrong.
     bool learn(cl_program program) {
-        const std::vector<std::string> names = kernels_in(program, where_);
+        std::vector<std::string> names = kernels_in(program, where_);
+        std::sort(names.begin(), names.end());
         bool found = false;
         std::size_t i = 0;
         for (const auto& [question, guess] : p_->source->text.guesses) {
             const bool wrong =
-                std::find(names.begin(), names.end(), join({wrong_guess_prefix, i++})) != names.end();
+                std::binary_search(names.begin(), names.end(), join({wrong_guess_prefix, i++}));
             environment_.known[question] = guess != wrong;
             found |= wrong;
         }
@@ -171,49 +179,13 @@ private:
         return found;
     }
 
-    /// Beside the including file, then among the embedded files, the -I folders and the working folder.
-    std::optional<named_text> find_include(std::string_view written, const std::string& from) {
-        std::string name{written};
-        std::replace(name.begin(), name.end(), '\\', '/');
-        const bool from_disk = from == recipe_.main.name ? recipe_.is_file : !is_embedded(from);
-        const std::filesystem::path folder = from == recipe_.main.name && !recipe_.is_file
-                                                 ? std::filesystem::path{}
-                                                 : path_of(from).parent_path();
-        for (const std::string& wanted : {utf8_of((folder / path_of(name)).lexically_normal()), name})
-            for (const named_text& file : recipe_.embedded)
-                if (!from_disk && file.name == wanted) return file;
-        std::vector<std::filesystem::path> folders;
-        if (from_disk) folders.push_back(folder);
-        for (const std::string& extra : options_.include_folders) folders.push_back(path_of(extra));
-        folders.emplace_back();
-        for (const std::filesystem::path& base : folders) {
-            std::error_code failed;
-            const std::filesystem::path path = base / path_of(name);
-            if (!std::filesystem::is_regular_file(path, failed)) continue;
-            std::optional<std::string> text = read_file(path, max_source_bytes);
-            // One name for each file, for #pragma once; through a link, the tidy name would be another file.
-            const bool tidy = std::filesystem::equivalent(path, path.lexically_normal(), failed);
-            if (text)
-                return p_->files_read.emplace_back(
-                    named_text{utf8_of(tidy ? path.lexically_normal() : path), std::move(*text)});
-        }
-        return std::nullopt;
-    }
-
-    bool is_embedded(const std::string& name) const {
-        return std::any_of(recipe_.embedded.begin(), recipe_.embedded.end(),
-                           [&](const named_text& file) { return file.name == name; });
-    }
-
     std::string subject() const { return join({"the program '", recipe_.main.name, "'"}); }
 
     [[noreturn]] void refuse(const std::string& log) const {
         for (const token& t : p_->source->text.tokens)
             if (!q_.device().limits.has_double && t.is_word() && builtin_named(t.text).element == scalar::f64)
-                throw limit_error{subject(),
-                                  where_,
-                                  {"uses ", t.text, " at line ", t.line, ", but ", q_.device().name,
-                                   " has no double precision (cl_khr_fp64); use float, or another device"}};
+                refuse_double(subject(), q_.device(),
+                              join({t.text, " at ", p_->source->text.files[t.file], ":", t.line}), where_);
         throw build_error{subject(), where_, {"does not build on ", q_.device().name, ":\n", log}};
     }
 

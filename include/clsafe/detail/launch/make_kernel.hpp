@@ -2,6 +2,7 @@
 // signature.
 #pragma once
 
+#include "measure_types.hpp"
 #include "type_check.hpp"
 
 namespace clsafe::detail {
@@ -21,12 +22,8 @@ public:
                 where,
                 {"is not in the program, which has ", names.empty() ? "no kernels" : names}};
         }
-        cl_int status = CL_SUCCESS;
-        cl_kernel native = clCreateKernel(program->native.get(), std::string{name}.c_str(), &status);
-        if (status == CL_INVALID_KERNEL_NAME)
-            native = clCreateKernel(program->native.get(), join({"_cl_", name}).c_str(), &status);
-        require(status, "creating a kernel", where);
-        return kernel_maker{q, program, name, declared, where}.finish(q->context->own(native));
+        kernel_maker maker{q, program, name, declared, where};
+        return maker.finish(maker.create(program->native.get(), name));
     }
 
     static std::shared_ptr<kernel_state> adopt(const queue_ptr& q, cl_kernel native,
@@ -54,6 +51,16 @@ private:
         k_->declared = declared;
     }
 
+    handle<cl_kernel> create(cl_program program, std::string_view name) const {
+        cl_int status = CL_SUCCESS;
+        cl_kernel native = clCreateKernel(program, std::string{name}.c_str(), &status);
+        // PoCL prefixes the name of a kernel that is also that of a built-in.
+        if (status == CL_INVALID_KERNEL_NAME)
+            native = clCreateKernel(program, join({"_cl_", name}).c_str(), &status);
+        require(status, "creating a kernel", where_);
+        return q_.context->own(native);
+    }
+
     std::shared_ptr<kernel_state> finish(handle<cl_kernel> native) {
         kernel_state& k = *k_;
         const compiled_kernel& original = k.add_compiled(std::move(native), {}, where_);
@@ -79,7 +86,7 @@ private:
             s.name =
                 s.from_source.name.empty() ? join({"parameter ", i + 1}) : std::string{s.from_source.name};
         }
-        if (k.program && k.program->source) measure_types();
+        if (k.program && k.program->source) measure_types(k, q_, where_);
         if (k.declared != nullptr) check_signature();
         for (const parameter_slot& s : k.slots) {
             k.has_constants |= s.kind() == binding::constant;
@@ -91,11 +98,10 @@ private:
     void read_source() {
         kernel_state& k = *k_;
         const kernel_source& code = *k.code;
-        if ((code.reached.all & uses::double_type) != 0 && !q_.device().limits.has_double)
-            throw limit_error{k.subject(),
-                              where_,
-                              {"uses double, but ", q_.device().name,
-                               " has no double precision (cl_khr_fp64); use float, or another device"}};
+        bool doubles = (code.reached.all & uses::double_type) != 0;
+        for (const parameter& p : code.parameters) doubles |= p.type.element == scalar::f64;
+        if (doubles && !q_.device().limits.has_double)
+            refuse_double(k.subject(), q_.device(), "double", where_);
         k.kind = code.reached.kind();
         k.sealed_because = (code.reached.all & uses::state) != 0 ? "its program has mutable variables"
                                                                  : "it reads its position past the built-ins";
@@ -119,6 +125,12 @@ private:
                                              : "its source cannot be read: " +
                                                    (source->text.failure ? source->text.failure->reason
                                                                          : "its head is of an unknown form");
+        handle<cl_kernel> described;
+        if (source != nullptr)
+            if (const built_program& built =
+                    k.program->derive(q_, source->text.flat, "argument information", where_, true);
+                built.native)
+                described = create(built.native.get(), k.name), native = described.get();
         for (cl_uint i = 0; i < k.slots.size(); ++i) {
             cl_kernel_arg_address_qualifier space = 0;
             if (clGetKernelArgInfo(native, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space,
@@ -145,57 +157,6 @@ private:
             if (parameter p; declaration_reader{none}.read(k.argument_info.keep(declaration), p))
                 k.slots[i].from_source = p;
         }
-    }
-
-    void measure_types() {
-        kernel_state& k = *k_;
-        layout_probe probe{*k.program->source};
-        std::vector<parameter_slot*> asked;
-        for (parameter_slot& s : k.slots) {
-            const parameter& p = s.from_source;
-            if (p.type || p.untyped || p.type_name.empty() ||
-                (p.kind != binding::value && p.kind != binding::unknown && !is_pointer(p.kind)))
-                continue;
-            probe.add(p);
-            asked.push_back(&s);
-        }
-        if (asked.empty()) return;
-        const std::vector<std::uint64_t> words = run_probe(probe.source(), probe.words());
-        if (words.empty()) return;
-        std::vector<device_layout> layouts = probe.decode(words);
-        for (std::size_t i = 0; i < asked.size(); ++i) asked[i]->layout = std::move(layouts[i]);
-    }
-
-    /// Empty if it does not build, as for a pointer to a struct that is never defined.
-    std::vector<std::uint64_t> run_probe(const std::string& source, std::size_t count) {
-        program_state& program = *k_->program;
-        const built_program& built = program.derive(q_, source, layout_probe::kernel_name, where_);
-        const std::lock_guard lock{program.mutex};
-        if (!built.native || program.probe_results.contains(source)) return program.probe_results[source];
-        std::vector<std::uint64_t> words(count);
-        cl_int status = CL_SUCCESS;
-        const auto kernel =
-            q_.context->own(clCreateKernel(built.native.get(), layout_probe::kernel_name, &status));
-        require(status, k_->subject(), where_);
-        const auto out =
-            q_.context->own(clCreateBuffer(q_.context->native.get(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
-                                           count * 8, words.data(), &status));
-        require(status, k_->subject(), where_);
-        cl_mem memory = out.get();
-        require(clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), &memory), k_->subject(), where_);
-        const command c{"measuring a struct", where_};
-        const std::size_t one = 1;
-        q_.check(q_.try_submit(c,
-                               [&] {
-                                   return clEnqueueNDRangeKernel(q_.native(), kernel.get(), 1, nullptr, &one,
-                                                                 &one, 0, nullptr, nullptr);
-                               }),
-                 c.what, where_);
-        q_.drain(c.what, where_, [&] {
-            return clEnqueueReadBuffer(q_.native(), memory, CL_TRUE, 0, count * 8, words.data(), 0, nullptr,
-                                       nullptr);
-        });
-        return program.probe_results[source] = words;
     }
 
     void check_signature() {

@@ -47,6 +47,14 @@ void for_each_lane(std::uint64_t offset, builtin_type type, Each each) {
         each(offset + lane * size_of(type.element), type.element);
 }
 
+/// "pad", "_padding2" and the like, but not "pad_x".
+inline bool names_padding(std::string_view path) {
+    const std::string name = lower_case(path.substr(path.rfind('.') + 1));
+    const std::size_t first = name.find_first_not_of('_'), last = name.find_last_not_of("_0123456789");
+    return last == std::string::npos || (first <= last && one_of(name.substr(first, last + 1 - first),
+                                                                 "pad padding unused reserved dummy"));
+}
+
 /// The first member in which the layouts differ, as the end of a sentence; empty if there is none.
 /// Lanes are compared, so `float[4]` may stand for `float4`, and either side may spell out padding.
 inline std::string member_difference(const std::vector<member_layout>& host,
@@ -55,10 +63,7 @@ inline std::string member_difference(const std::vector<member_layout>& host,
     for (const member_layout& m : host)
         for_each_lane(m.offset, m.type, [&](std::uint64_t at, scalar) { lanes[at] = &m; });
     for (const device_member& m : device) {
-        const std::string name = lower_case(m.name);
-        if (host.empty() || !m.type || contains(name, "pad") || contains(name, "unused") ||
-            contains(name, "reserved") || contains(name, "dummy"))
-            continue;
+        if (host.empty() || !m.type || names_padding(m.name)) continue;
         std::string problem;
         for_each_lane(m.offset, m.type, [&](std::uint64_t at, scalar s) {
             const auto found = lanes.find(at);
@@ -77,6 +82,18 @@ inline std::string member_difference(const std::vector<member_layout>& host,
     return {};
 }
 
+inline std::vector<member_layout> members_in(const host_type& host) {
+    return host.builtin ? std::vector<member_layout>{{0, host.builtin, host.any_sign}} : host.members();
+}
+
+/// For a pointer to arrays, a host element may be a whole row.
+inline std::string row_difference(builtin_type element, const host_type& host) {
+    for (const member_layout& m : members_in(host))
+        if (element && !same_scalar(m.type.element, m.any_sign, element.element))
+            return "the host type holds " + m.type.name();
+    return {};
+}
+
 /// Why a host type cannot stand for a parameter's element or value; empty if it can.
 inline std::string type_difference(const parameter_slot& s, const host_type& host) {
     const parameter& p = s.from_source;
@@ -85,18 +102,18 @@ inline std::string type_difference(const parameter_slot& s, const host_type& hos
     const std::string sizes = join(
         {"the host type is ", host.builtin ? join({host.name(), ", of ", host.size, " bytes"}) : host.name(),
          ", and the device's has ", size});
+    if (p.rows && host.size > size) return host.size % size == 0 ? row_difference(p.type, host) : sizes;
     if (p.type && host.builtin)
         return same_elements(host, p.type) ? ""
                : host.size == size         ? "the host type is " + host.name()
                                            : sizes;
     if (host.size != size) return sizes;
     if (s.layout.is_integer && !is_integer(host.builtin.element)) return "the host type is " + host.name();
-    if (s.layout.is_struct && !host.builtin && host.alignment != s.layout.alignment)
+    if (!p.type && !host.builtin && host.alignment != s.layout.alignment)
         return join({"the host type is aligned to ", host.alignment, " bytes, and the device's to ",
                      s.layout.alignment, "; use clsafe's vector types for its members, or alignas"});
     return member_difference(
-        host.builtin ? std::vector<member_layout>{{0, host.builtin, host.any_sign}} : host.members(),
-        p.type ? std::vector<device_member>{{s.name, 0, size, p.type}} : s.layout.members);
+        members_in(host), p.type ? std::vector<device_member>{{s.name, 0, size, p.type}} : s.layout.members);
 }
 
 inline void check_declared(const kernel_state& k, std::size_t index, call_site where) {
@@ -122,7 +139,7 @@ inline builtin_type number_type_of(const parameter_slot& s, const host_type& giv
     if (p.type) return p.type.lanes == 1 ? p.type : builtin_type{};
     if (s.declared != nullptr && s.declared->type != nullptr) return s.declared->type->builtin;
     if (s.layout.size == 0) return given.builtin;
-    if (s.layout.is_integer)
+    if (s.layout.is_integer && s.layout.size <= 8)
         return {s.layout.size == 8   ? scalar::i64
                 : s.layout.size == 4 ? scalar::i32
                 : s.layout.size == 2 ? scalar::i16
@@ -150,7 +167,12 @@ inline void check_argument(kernel_state& k, std::size_t index, const argument& a
             (!is_integer(to) || (!p.type && s.layout.size == 0 && p.kind == binding::unknown)))
             refuse_argument(k, index, where, "steps fills two parameters that are known to be integers");
         if (!s.number_type || !converts(from, to))
-            refuse_argument(k, index, where, "the argument is " + a.type->name());
+            refuse_argument(
+                k, index, where,
+                "the argument is " + a.type->name() +
+                    (p.type || s.number_type ? ""
+                                             : join({", of ", a.type->size,
+                                                     " bytes, and the device's type has ", s.layout.size})));
     } else if (a.type != nullptr && !is_image(p.kind)) {
         if (const std::string problem = type_difference(s, *a.type); !problem.empty())
             refuse_argument(k, index, where, problem);

@@ -129,8 +129,9 @@ private:
     /// do.
     constexpr bool invert(const equation& e) {
         std::uint64_t& value = dimensions_[count_ - 1].value;
-        std::uint64_t low = 0;
-        for (std::uint64_t high = saturating_sum(e.actual, std::uint64_t{1} << 32); low < high;) {
+        std::uint64_t low = 0, high = e.actual;
+        for (const term& t : e.expression) high = saturating_sum(high, t.op == '-' ? t.value : 0);
+        while (low < high) {
             value = low + (high - low) / 2;
             if (evaluate(e.expression) < e.actual)
                 low = value + 1;

@@ -46,16 +46,30 @@ constexpr std::uint8_t lanes_of_suffix(std::string_view suffix) {
 }
 
 constexpr builtin_type builtin_named(std::string_view word) {
-    std::size_t letters = word.size();
-    while (letters > 0 && word[letters - 1] >= '0' && word[letters - 1] <= '9') --letters;
-    const std::string_view base{word.data(), letters};
-    if (letters < 3 || letters > 6) return {};
-    for (int s = 1; s <= static_cast<int>(scalar::f64); ++s) {
-        if (scalar_names[s][0] != base[0] || scalar_names[s] != base) continue;
-        const std::uint8_t lanes = lanes_of_suffix(word.substr(letters));
-        return lanes == 0 ? builtin_type{} : builtin_type{static_cast<scalar>(s), lanes};
+    const char *const first = word.data(), *const end = first + word.size(), *digits = end;
+    while (digits != first && digits[-1] >= '0' && digits[-1] <= '9') --digits;
+    if (digits - first < 3 || digits - first > 6) return {};
+    const std::uint8_t lanes =
+        digits == end ? 1 : lanes_of_suffix({digits, static_cast<std::size_t>(end - digits)});
+    const auto of = [lanes](scalar element) {
+        return lanes == 0 ? builtin_type{} : builtin_type{element, lanes};
+    };
+    // clang-format off
+    switch (hash_text({first, static_cast<std::size_t>(digits - first)})) {
+        case hash_text("float"): return of(scalar::f32);
+        case hash_text("int"): return of(scalar::i32);
+        case hash_text("uint"): return of(scalar::u32);
+        case hash_text("double"): return of(scalar::f64);
+        case hash_text("char"): return of(scalar::i8);
+        case hash_text("uchar"): return of(scalar::u8);
+        case hash_text("short"): return of(scalar::i16);
+        case hash_text("ushort"): return of(scalar::u16);
+        case hash_text("long"): return of(scalar::i64);
+        case hash_text("ulong"): return of(scalar::u64);
+        case hash_text("half"): return of(scalar::f16);
+        default: return {};
     }
-    return {};
+    // clang-format on
 }
 
 constexpr double half_to_double(std::uint16_t bits) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 
 #include "macros.hpp"
@@ -10,20 +11,26 @@ namespace clsafe::detail {
 
 class condition {
 public:
-    /// Empty if the tokens are anything but integers and operators.
+    /// Empty if the tokens are anything but integers and operators, or if the width of the compiler's
+    /// integers matters: OpenCL's have 64 or 128 bits here.
     static std::optional<bool> evaluate(token_span tokens) {
         condition c{tokens};
         const number result = c.choice();
         if (c.failed_ || c.peek()) return std::nullopt;
-        return result.bits != 0;
+        return result.value != 0;
     }
 
 private:
     struct number {
-        std::uint64_t bits = 0;
+        std::int64_t value = 0;
         bool is_unsigned = false;
-        std::int64_t value() const { return static_cast<std::int64_t>(bits); }
     };
+    static constexpr std::int64_t most = (std::int64_t{1} << 62) - 1;
+
+    number checked(std::int64_t value, bool is_unsigned) {
+        failed_ |= value > most || value < (is_unsigned ? 0 : -most);
+        return {failed_ ? 0 : value, is_unsigned};
+    }
 
     explicit condition(token_span tokens) : rest_{tokens} {}
 
@@ -35,14 +42,14 @@ private:
     }
 
     number choice() {
-        const nesting level{depth_};
         const number test = binary(0);
         if (!peek().is('?')) return test;
+        const nesting level{depth_};
         take();
         const number yes = choice();
         failed_ |= !take().is(':');
         const number no = choice();
-        return {test.bits != 0 ? yes.bits : no.bits, yes.is_unsigned || no.is_unsigned};
+        return checked(test.value != 0 ? yes.value : no.value, yes.is_unsigned || no.is_unsigned);
     }
 
     static int precedence(const token& t) {
@@ -62,27 +69,29 @@ private:
         return left;
     }
 
-    number apply(const token& op, number a, number b) {
-        const bool u = a.is_unsigned || b.is_unsigned;
-        const bool less = u ? a.bits < b.bits : a.value() < b.value();
-        const bool equal = a.bits == b.bits;
-        if (op.is("||")) return {a.bits != 0 || b.bits != 0};
-        if (op.is("&&")) return {a.bits != 0 && b.bits != 0};
-        if (op.is("==") || op.is("!=")) return {equal == op.is("==")};
-        if (op.is('<') || op.is(">=")) return {less == op.is('<')};
-        if (op.is('>') || op.is("<=")) return {(less || equal) == op.is("<=")};
-        if (op.is('|')) return {a.bits | b.bits, u};
-        if (op.is('^')) return {a.bits ^ b.bits, u};
-        if (op.is('&')) return {a.bits & b.bits, u};
-        if (op.is('+')) return {a.bits + b.bits, u};
-        if (op.is('-')) return {a.bits - b.bits, u};
-        if (op.is('*')) return {a.bits * b.bits, u};
-        // What is left is plain only for operands in range; the device's compiler decides the rest.
+    number apply(const token& op, number left, number right) {
+        const bool u = left.is_unsigned || right.is_unsigned;
+        const std::int64_t a = left.value, b = right.value;
+        if (op.is("||")) return {a != 0 || b != 0};
+        if (op.is("&&")) return {a != 0 && b != 0};
+        failed_ |= u && (a < 0 || b < 0);
+        if (op.is("==") || op.is("!=")) return {(a == b) == op.is("==")};
+        if (op.is('<') || op.is(">=")) return {(a < b) == op.is('<')};
+        if (op.is('>') || op.is("<=")) return {(a > b) == op.is('>')};
+        if (op.is('|')) return checked(a | b, u);
+        if (op.is('^')) return checked(a ^ b, u);
+        if (op.is('&')) return checked(a & b, u);
+        if (op.is('+')) return checked(a + b, u);
+        if (op.is('-')) return checked(a - b, u);
+        if (op.is('*')) {
+            failed_ |= b != 0 && std::abs(a) > most / std::abs(b);
+            return checked(failed_ ? 0 : a * b, u);
+        }
         const bool shift = op.is("<<") || op.is(">>");
-        failed_ |= a.value() < 0 || b.value() < 0 || (shift ? b.bits > 62 : b.bits == 0);
+        failed_ |= shift ? a < 0 || b < 0 || b > 61 || (op.is("<<") && a > most >> b) : b == 0;
         if (failed_) return {};
-        if (shift) return {op.is("<<") ? a.bits << b.bits : a.bits >> b.bits, a.is_unsigned};
-        return {op.is('/') ? a.bits / b.bits : a.bits % b.bits, u};
+        if (shift) return {op.is("<<") ? a << b : a >> b, left.is_unsigned};
+        return {op.is('/') ? a / b : a % b, u};
     }
 
     number unary() {
@@ -93,22 +102,21 @@ private:
         if (failed_) return {};
         const number n = t.is('(') ? choice() : unary();
         if (t.is('(')) failed_ |= !take().is(')');
-        if (t.is('!')) return {n.bits == 0};
-        return {t.is('~') ? ~n.bits : t.is('-') ? 0 - n.bits : n.bits, n.is_unsigned};
+        if (t.is('!')) return {n.value == 0};
+        return checked(t.is('~') ? ~n.value : t.is('-') ? -n.value : n.value, n.is_unsigned);
     }
 
     number literal(std::string_view spelling) {
         const std::string text = lower_case(spelling);
-        const std::size_t base = text.starts_with("0x") ? 16 : text[0] == '0' ? 8 : 10;
+        const std::int64_t base = text.starts_with("0x") ? 16 : text[0] == '0' ? 8 : 10;
         const std::size_t end = text.find_last_not_of("ul") + 1;
-        number n{0, contains(text, "u")};
-        for (std::size_t i = base == 16 ? 2 : 0; i < end; ++i) {
-            const std::size_t digit = std::string_view{"0123456789abcdef"}.find(text[i]);
-            failed_ |= digit >= base;
-            n.bits = n.bits * base + digit;
+        std::int64_t value = 0;
+        for (std::size_t i = base == 16 ? 2 : 0; i < end && !failed_; ++i) {
+            const auto digit = static_cast<std::int64_t>(std::string_view{"0123456789abcdef"}.find(text[i]));
+            failed_ |= digit < 0 || digit >= base || value > most / base;
+            if (!failed_) value = value * base + digit;
         }
-        n.is_unsigned |= n.value() < 0;
-        return n;
+        return checked(value, contains(text, "u"));
     }
 
     token_span rest_;

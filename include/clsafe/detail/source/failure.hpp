@@ -6,9 +6,10 @@
 
 namespace clsafe::detail {
 
-inline constexpr std::size_t max_source_bytes = std::size_t{32}
-                                                << 20;           ///< With each include counted each time.
-inline constexpr std::size_t max_tokens = std::size_t{8} << 20;  ///< With every step of macro expansion.
+/// With each include counted each time.
+inline constexpr std::size_t max_source_bytes = std::size_t{32} << 20;
+/// With every step of macro expansion. A long token counts once for every 32 bytes.
+inline constexpr std::size_t max_tokens = std::size_t{8} << 20;
 inline constexpr std::size_t max_include_depth = 64;
 inline constexpr std::size_t max_includes = 16384;
 inline constexpr int max_nesting = 256;
@@ -17,6 +18,10 @@ inline constexpr int max_nesting = 256;
 struct source_failure {
     std::string reason;
     bool past_limit = false;
+    bool is_broken = false;  ///< The driver must not be given the text, as it would misread it.
+
+    /// Otherwise the text still goes to the driver, which may build it or explain the mistake.
+    bool refuses() const { return past_limit || is_broken; }
 };
 
 /// Counts one level of recursion for as long as it lives.

@@ -13,31 +13,33 @@ struct device_member {
 
 struct device_layout {
     std::uint64_t size = 0, alignment = 0;  ///< 0 if unknown.
-    bool is_struct = false;
-    bool is_integer = false;             ///< An enum, `size_t` or the like.
-    std::vector<device_member> members;  ///< Nested structs and arrays are flattened. Empty if unknown.
+    builtin_type builtin;                   ///< If it is only another name for one.
+    bool is_integer = false;                ///< An enum, `size_t` or the like.
+    std::vector<device_member> members;     ///< Nested structs and arrays are flattened. Empty if unknown.
 };
 
 class layout_probe {
 public:
     static constexpr const char* kernel_name = "clsafe_layouts";
-    static constexpr std::size_t words_per_type = 3 + 3 * max_compared_members;
+    static constexpr std::size_t words_per_type = 4 + 3 * max_compared_members;
 
     explicit layout_probe(const unit& source) : u_{source} {}
 
-    /// Asks about the element or value type of a parameter.
+    /// The element or value type of a parameter, as the source names it.
+    static std::string type_of(const parameter& p) { return join({p.tag, " ", p.type_name}); }
+
     void add(const parameter& p) {
         device_layout& layout = layouts_.emplace_back();
         const std::size_t body = u_.struct_body(p.type_name, !p.tag.empty());
-        layout.is_struct = body != 0;
-        layout.is_integer = p.tag == "enum" || names_integer(p.type_name, 0);
+        layout.is_integer =
+            p.tag == "enum" || p.type_name.ends_with("long long") || names_integer(p.type_name);
+        if (p.type_name.starts_with("atomic_") && p.tag.empty() && u_.find(p.type_name).text.empty())
+            layout.builtin = builtin_named(p.type_name.substr(7));
         code_ +=
-            join({"{ typedef ", p.tag, " ", p.type_name,
-                  " clsafe_t;\n"
-                  "__global ulong* clsafe_o = clsafe_out + ",
-                  (layouts_.size() - 1) * words_per_type,
-                  ";\n"
+            join({"{ typedef ", type_of(p), " clsafe_t;\n", "__global ulong* clsafe_o = clsafe_out + ",
+                  (layouts_.size() - 1) * words_per_type, ";\n",
                   "__global clsafe_t* clsafe_p = (__global clsafe_t*)clsafe_out; ulong clsafe_n = 0;\n"});
+        if (body == 0 && !layout.is_integer && p.tag.empty()) identify();
         if (body != 0) members(body, "clsafe_p[0]", "", 0);
         code_ +=
             "clsafe_o[0] = sizeof(clsafe_t); clsafe_o[1] = __alignof__(clsafe_t); clsafe_o[2] = clsafe_n; "
@@ -57,6 +59,9 @@ public:
         for (std::size_t t = 0; t < out.size(); ++t) {
             const std::span<const std::uint64_t> own = words.subspan(t * words_per_type, words_per_type);
             out[t].size = own[0], out[t].alignment = own[1];
+            if (own.back() != 0)
+                out[t].builtin = {static_cast<scalar>(own.back() >> 8),
+                                  static_cast<std::uint8_t>(own.back())};
             for (std::size_t m = 0; m < own[2] && own[2] <= max_compared_members; ++m) {
                 device_member& member = out[t].members.emplace_back(leaves_.at(own[3 + 3 * m]));
                 member.offset = own[4 + 3 * m], member.size = own[5 + 3 * m];
@@ -66,12 +71,33 @@ public:
     }
 
 private:
-    bool names_integer(std::string_view name, int depth) const {
-        if (one_of(name, "enum size_t ptrdiff_t intptr_t uintptr_t bool")) return true;
-        lexer in{depth < 8 ? u_.find(name).text : std::string_view{}};
-        for (token t = in.next(); t && !t.is("struct") && !t.is("union"); t = in.next())
-            if (t.is_word() && !t.is(name) && names_integer(t.text, depth + 1)) return true;
+    bool names_integer(std::string_view name) const {
+        for (int hops = 0; hops < 32 && !name.empty(); ++hops) {
+            if (one_of(name, "size_t ptrdiff_t intptr_t uintptr_t bool")) return true;
+            lexer in{u_.find(name).text};
+            const std::string_view own = std::exchange(name, {});
+            for (token t = in.next(); t && !t.is("struct") && !t.is("union"); t = in.next()) {
+                if (t.is_attribute()) in.next(), skip_brackets(in);
+                if (t.is("enum") || (t.is("long") && in.peek().is("long"))) return true;
+                if (name.empty() && t.is_word() && !t.is(own) && !t.is_attribute() && !unit::is_qualifier(t))
+                    name = t.text;
+            }
+        }
         return false;
+    }
+
+    /// Writes the built-in type that `clsafe_t` is, if any, to its last word.
+    void identify() {
+        code_ += "#ifdef __clang__\n";
+        for (int s = static_cast<int>(scalar::i8); s <= static_cast<int>(scalar::f64); ++s) {
+            if (s == static_cast<int>(scalar::f16)) continue;
+            if (s == static_cast<int>(scalar::f64)) code_ += "#ifdef cl_khr_fp64\n";
+            for (const int lanes : {1, 2, 3, 4, 8, 16})
+                code_ += join({"if (__builtin_types_compatible_p(clsafe_t, ",
+                               builtin_type{static_cast<scalar>(s), static_cast<std::uint8_t>(lanes)}.name(),
+                               ")) clsafe_o[", words_per_type - 1, "] = ", s << 8 | lanes, ";\n"});
+        }
+        code_ += "#endif\n#endif\n";
     }
 
     void members(std::size_t body, const std::string& object, const std::string& path, int depth) {
@@ -105,7 +131,8 @@ private:
         const std::size_t body = type.is_union    ? 0
                                  : type.body != 0 ? type.body
                                                   : u_.struct_body(type.name, type.is_tag);
-        if (plain && body != 0 && depth < 32) return members(body, member, path + ".", depth);
+        if (plain && body != 0 && depth < 32 && ++structs_ < 4096)
+            return members(body, member, path + ".", depth);
         code_ += join({"if (clsafe_n < ", max_compared_members, ") { clsafe_o[3 + 3 * clsafe_n] = ",
                        leaves_.size(), "; clsafe_o[4 + 3 * clsafe_n] = (__global char*)&", member,
                        " - (__global char*)clsafe_p; "
@@ -116,6 +143,7 @@ private:
 
     const unit& u_;
     std::string code_;
+    int structs_ = 0;
     std::vector<device_layout> layouts_;
     std::vector<device_member> leaves_;
 };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <forward_list>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -43,7 +44,7 @@ protected:
 
 class macro_table {
 public:
-    explicit macro_table(text_store& store) : store_{&store} {}
+    macro_table(text_store& store, std::size_t token_limit) : store_{&store}, limit_{token_limit} {}
 
     /// `line` is what follows `#define`.
     void define(token_span line) {
@@ -57,14 +58,31 @@ public:
                 if (line[at].is_word()) m.parameters.push_back(line[at].text);
                 if (line[at].is("...") && !line[at - 1].is_word()) m.parameters.emplace_back("__VA_ARGS__");
             }
-            if (at++ == line.size() || m.parameters.size() > 1024)
+            if (at++ == line.size() || m.parameters.size() > 256)
                 throw source_failure{"a #define is malformed"};
         }
-        m.body.assign(line.begin() + static_cast<std::ptrdiff_t>(at), line.end());
+        read_body(m, line.subspan(at));
         by_name_[line[0].text] = &m;
     }
 
     void undefine(std::string_view name) { by_name_[name] = nullptr; }
+    void push(std::string_view name) {
+        pushed_[name].push_back(mentioned(name) ? std::optional{find(name)} : std::nullopt);
+    }
+    void pop(std::string_view name) {
+        std::vector<std::optional<macro*>>& stack = pushed_[name];
+        if (stack.empty()) return;
+        stack.back() ? void(by_name_[name] = *stack.back()) : void(by_name_.erase(name));
+        stack.pop_back();
+    }
+
+    /// Counts work against the limit.
+    void spend(std::size_t tokens) {
+        spent_ += tokens;
+        if (spent_ > limit_)
+            throw source_failure{join({"it expands to more than ", limit_, " tokens"}), true};
+    }
+
     bool defined(std::string_view name) const { return find(name) != nullptr; }
     /// Whether the source has said anything of the name. If not, the device's compiler may define it.
     bool mentioned(std::string_view name) const { return by_name_.contains(name); }
@@ -101,9 +119,13 @@ public:
     }
 
 private:
+    struct body_token : token {
+        std::size_t parameter;  ///< The number of parameters if it is none.
+        bool optional;          ///< Inside __VA_OPT__.
+    };
     struct macro {
         std::vector<std::string_view> parameters;
-        token_list body;
+        std::vector<body_token> body;
         bool function_like = false, variadic = false, expanding = false;
     };
     /// `pending` holds replacements in reverse; an end token in it closes the newest macro of `open`.
@@ -118,10 +140,27 @@ private:
         return found == by_name_.end() ? nullptr : found->second;
     }
 
-    void spend(std::size_t tokens) {
-        spent_ += tokens;
-        if (spent_ > max_tokens)
-            throw source_failure{join({"it expands to more than ", max_tokens, " tokens"}), true};
+    static void read_body(macro& m, token_span text) {
+        std::size_t depth = 0;  // inside __VA_OPT__
+        for (std::size_t i = 0; i < text.size(); ++i) {
+            const token& t = text[i];
+            const bool opens = m.variadic && depth == 0 && t.is("__VA_OPT__");
+            if (opens &&
+                (i + 1 == text.size() || !text[i + 1].is('(') || (i > 0 && text[i - 1].text[0] == '#')))
+                throw source_failure{"it uses __VA_OPT__ with # or ##"};
+            if (opens) {
+                depth = 1, ++i;
+            } else if (depth == 1 && t.is(')')) {
+                if (i + 1 < text.size() && text[i + 1].is("##"))
+                    throw source_failure{"it uses __VA_OPT__ with # or ##"};
+                depth = 0;
+            } else {
+                if (depth != 0) depth = t.is('(') ? depth + 1 : t.is(')') ? depth - 1 : depth;
+                const auto found = t.is_word() ? std::find(m.parameters.begin(), m.parameters.end(), t.text)
+                                               : m.parameters.end();
+                m.body.push_back({t, static_cast<std::size_t>(found - m.parameters.begin()), depth != 0});
+            }
+        }
     }
 
     token read(stream& in) {
@@ -132,6 +171,7 @@ private:
             if (!t) in.open.back()->expanding = false, in.open.pop_back();
         }
         if (!t) t = in.source->next(), spend(1);
+        spend(t.text.size() / 32);
         if (const macro* m = t.is_word() ? find(t.text) : nullptr) t.no_expand |= m->expanding;
         return t;
     }
@@ -180,17 +220,16 @@ private:
     }
 
     token_list substitute(const macro& m, const std::vector<token_list>& arguments, const token& name) {
-        const auto position = [&](const token& t) {
-            return static_cast<std::size_t>(std::find(m.parameters.begin(), m.parameters.end(), t.text) -
-                                            m.parameters.begin());
+        std::vector<std::optional<token_list>> expansions(arguments.size());
+        const auto expanded = [&](std::size_t p) -> const token_list& {
+            return expansions[p] ? *expansions[p] : expansions[p].emplace(expand(arguments[p]));
         };
-        std::vector<token_list> expanded(arguments.size());
-        std::vector<bool> is_expanded(arguments.size());
         token_list out;
         bool paste = false, left_empty = false;
         for (std::size_t i = 0; i < m.body.size(); ++i) {
             token t = m.body[i];
-            if (t.is("__VA_OPT__")) throw source_failure{"it uses __VA_OPT__"};
+            spend(1);
+            if (m.body[i].optional && expanded(arguments.size() - 1).empty()) continue;
             if (t.is("##")) {
                 paste = true;
                 continue;
@@ -198,9 +237,9 @@ private:
             t.line = name.line, t.file = name.file;
             const bool last = i + 1 == m.body.size();
             token_span piece{&t, 1};
-            const std::size_t p = position(t);
-            if (t.is('#') && !last && position(m.body[i + 1]) < arguments.size()) {
-                t = stringized(arguments[position(m.body[++i])], t);
+            const std::size_t p = m.body[i].parameter;
+            if (t.is('#') && !last && m.body[i + 1].parameter < arguments.size()) {
+                t = stringized(arguments[m.body[++i].parameter], t);
             } else if (p < arguments.size() && (paste || (!last && m.body[i + 1].is("##")))) {
                 piece = arguments[p];
                 // `, ## __VA_ARGS__` drops the comma before nothing, and pastes nothing.
@@ -209,10 +248,9 @@ private:
                     if (piece.empty()) out.pop_back();
                 }
             } else if (p < arguments.size()) {
-                if (!is_expanded[p]) expanded[p] = expand(arguments[p]), is_expanded[p] = true;
-                piece = expanded[p];
+                piece = expanded(p);
             }
-            spend(piece.size() + 1);
+            spend(p < arguments.size() ? piece.size() : 0);
             const bool empty = piece.empty() && (!paste || left_empty);
             const std::size_t start = out.size();
             if (paste && !left_empty && !piece.empty() && !out.empty()) {
@@ -229,6 +267,7 @@ private:
 
     token stringized(const token_list& argument, const token& at) {
         std::string text;
+        spend(argument.size());
         for (const token& t : argument) {
             if (t.after_space && !text.empty()) text += ' ';
             for (const char c : t.text) {
@@ -251,7 +290,8 @@ private:
     text_store* store_;
     std::forward_list<macro> all_;
     std::unordered_map<std::string_view, macro*> by_name_;
-    std::size_t spent_ = 0;
+    std::unordered_map<std::string_view, std::vector<std::optional<macro*>>> pushed_;
+    std::size_t limit_, spent_ = 0;
     int depth_ = 0;
     int counter_ = 0;
 };

@@ -9,8 +9,9 @@
 
 namespace clsafe::detail {
 
-/// Sources above this size would exhaust a compiler's budget for constant evaluation.
-inline constexpr std::size_t max_outlined_bytes = 48 * 1024;
+/// More than this would exhaust a compiler's budget for constant evaluation. Tokens are counted outside
+/// function bodies and parameter lists.
+inline constexpr std::size_t max_outlined_bytes = 48 * 1024, max_outlined_tokens = 6000;
 
 template <class T, std::size_t Capacity>
 struct small_list {
@@ -22,253 +23,238 @@ struct small_list {
     constexpr const T* end() const { return items + size; }
 };
 
+/// Unlike a string_view it is trivial, so a long array of them costs constant evaluation nothing.
+struct text_range {
+    const char *first, *last;
+    constexpr std::string_view view() const { return text_between(first, last); }
+};
+
 struct function_head {
-    std::string_view name, parameters, body;
-    bool kernel = false;
-    bool conditional = false;
+    text_range name, parameters, body;
+    std::uint64_t hash;
+    bool kernel, conditional;
 };
 
 /// The functions, macros and typedefs at the top level of a source.
 class outline : public definitions {
 public:
-    small_list<function_head, 128> heads;
-    bool complete = true;        ///< False if nothing at all can be told.
-    bool hides_kernels = false;  ///< An include or a macro may define kernels.
+    small_list<function_head, 128> heads;  ///< Of functions that return nothing.
+    bool complete = true;                  ///< False if nothing at all can be told.
+    bool hides_kernels = false;            ///< An include or a macro may define kernels.
 
-    constexpr explicit outline(std::string_view text) {
+    constexpr explicit outline(std::string_view text) : end_{text.data() + text.size()} {
         complete = text.size() <= max_outlined_bytes;
         if (!complete) return;
-        lexer in{text};
-        scan_state state;
-        for (token t = in.next(); t && complete; t = in.next()) {
-            if (t.is('#') && t.starts_line)
-                directive(in, state);
-            else if (state.skipped_from == 0)
-                code(t, in, state);
-            if (state.depth > 0) in.skip_plain_code();
+        scan s{lexer{text}};
+        for (token t = take(s); t.kind != token_kind::end;) {
+            if (t.single == '#' && t.starts_line) {
+                t = directive(s);
+                continue;
+            }
+            complete &= t.single != '#' || s.skipped_from != 0;
+            if (s.skipped_from == 0) code(t, s);
+            if (s.depth > 0 || s.skipped_from != 0) s.in.skip_code('{', '}');
+            t = take(s);
         }
-        complete &= state.depth == 0 && state.branches.size == 0 && !in.met_split_token();
+        complete &= s.depth == 0 && s.branches.size == 0 && !s.in.met_split_token();
     }
 
-    constexpr definition find(std::string_view name) const override {
-        definition found;
-        for (const named_definition& d : names_) {
-            if (d.size != name.size() || d.name != name) continue;
-            if (found.is != definition::form::none) return {definition::form::uncertain, {}};
-            found = d.meaning;
+    constexpr definition meaning_of(std::string_view, std::uint64_t hash, const char* use) const override {
+        for (std::size_t i = newest_[hash % buckets]; i != 0; i = names_.items[i - 1].older) {
+            const named_definition& d = names_.items[i - 1];
+            if (d.hash != hash || d.at > use) continue;
+            // An include may have defined it anew.
+            for (std::size_t n = 0; d.is == definition::form::macro && n != includes_.size; ++n)
+                if (includes_.items[n] > d.at && includes_.items[n] < use)
+                    return {definition::form::uncertain, {}};
+            return {d.is, d.text.view()};
         }
-        return found;
+        return {};
+    }
+
+    /// Whether any macro or typedef has this name.
+    constexpr bool defines(std::uint64_t hash) const {
+        return meaning_of({}, hash, end_).is != definition::form::none;
     }
 
 private:
+    static constexpr std::size_t buckets = 61;
+
     struct named_definition {
-        std::string_view name;
-        std::size_t size = 0;
-        definition meaning;
+        std::uint64_t hash;
+        const char* at;  ///< It holds from here on.
+        text_range text;
+        definition::form is;
+        std::size_t older;  ///< The previous entry of its bucket, from 1.
     };
     struct branch {
-        int depth = 0;
-        bool constant = false;  ///< So far decided by a plain 0 or 1.
-        bool taken = false;
+        int depth;
+        bool constant;  ///< So far decided by a plain 0 or 1.
+        bool taken;
     };
-    struct scan_state {
-        small_list<branch, 64> branches;
+    struct scan {
+        lexer in;
+        small_list<branch, 32> branches{};
         std::size_t skipped_from = 0;  ///< The nesting at which a branch is known to be left out.
+        std::size_t tokens = 0;
         int depth = 0;
-        bool kernel = false, returns_void = false, in_head = false;
+        bool kernel = false, returns_void = false, in_head = false, conditional = false;
         const char* body = nullptr;
-
-        constexpr bool conditional() const {
-            for (const branch& b : branches)
-                if (!b.constant) return true;
-            return false;
-        }
     };
 
-    constexpr void define(std::string_view name, definition meaning, bool certain) {
-        complete &=
-            names_.push({name, name.size(), certain ? meaning : definition{definition::form::uncertain, {}}});
+    constexpr token take(scan& s) {
+        complete &= ++s.tokens <= max_outlined_tokens;
+        return complete ? s.in.next() : token{};
     }
 
-    static constexpr std::string_view rest_of_line(lexer& in) {
-        const char* const start = in.position();
-        for (lexer ahead = in;; in = ahead)
-            if (const token t = ahead.next(); !t || t.starts_line) return text_between(start, in.position());
-    }
-
-    constexpr void directive(lexer& in, scan_state& state) {
-        lexer line{rest_of_line(in)};
-        const token name = line.next();
-        if (one_of(name.text, "if ifdef ifndef elif else endif elifdef elifndef"))
-            return conditional(name, line, state);
-        if (state.skipped_from != 0) return;
-        if (name.is("include")) {
-            hides_kernels = true;
-            for (std::size_t i = 0; i < names_.size; ++i)
-                if (names_.items[i].meaning.is == definition::form::macro)
-                    names_.items[i].meaning.is = definition::form::uncertain;
-        } else if (name.is("define") || name.is("undef")) {
-            const token macro = line.next();
-            const token first = line.peek();
-            const std::string_view body = rest_of_line(line);
-            hides_kernels |= contains(body, "kernel") || contains(body, "##");
-            // A macro defined after a head does not apply to it.
-            define(macro.text, {definition::form::macro, body},
-                   name.is("define") && !state.conditional() && (!first.is('(') || first.after_space) &&
-                       !used_by_a_head(macro.text));
+    /// Reads on past the bracket that closes one already read, and returns where it is.
+    constexpr const char* skip_group(scan& s, char open, char close) {
+        // Branches need not pair their brackets up, nor lie wholly inside.
+        for (int depth = 1, branches = 0;;) {
+            s.in.skip_code(open, close);
+            const token t = take(s);
+            if (t.single == '#') {
+                const std::string_view name = take(s).text;
+                branches += name.starts_with("if") ? 1 : name == "endif" ? -1 : 0;
+                complete &=
+                    branches > 0 ? !one_of(name, "define undef include") : branches == 0 && name == "endif";
+            }
+            depth += t.single == open ? 1 : t.single == close ? -1 : 0;
+            complete &= t.kind != token_kind::end && (depth != 0 || branches == 0);
+            if (!complete || depth == 0) return t.text.data();
         }
     }
 
-    constexpr bool used_by_a_head(std::string_view name) const {
-        for (const function_head& head : heads)
-            if (contains(head.parameters, name)) return true;
-        for (const named_definition& d : names_)
-            if (d.meaning.is == definition::form::type ? contains(d.meaning.text, name)
-                                                       : heads.size > 0 && contains(d.meaning.text, name))
-                return true;
-        return false;
+    constexpr void define(const token& name, const char* at, definition::form is, text_range text) {
+        const std::uint64_t hash = hash_text(name.text);
+        complete &= names_.push({hash, at, text, is, newest_[hash % buckets]});
+        if (complete) newest_[hash % buckets] = names_.size;
     }
 
-    constexpr void conditional(const token& name, lexer& line, scan_state& state) {
-        const bool opening = name.text.starts_with("if");
-        complete &= opening ? state.branches.push({state.depth, true, false}) : state.branches.size > 0;
-        if (!complete) return;
-        if (state.skipped_from == state.branches.size) state.skipped_from = 0;
-        if (name.is("endif")) return void(--state.branches.size);
-        if (state.skipped_from != 0) return;
-        branch& b = state.branches.items[state.branches.size - 1];
-        const token value = line.next();
-        const bool plain = (name.is("if") || name.is("elif")) && !line.next();
-        if (b.taken || (plain && value.is("0"))) return void(state.skipped_from = state.branches.size);
-        b.taken = name.is("else") || (plain && value.is("1"));
-        b.constant &= b.taken;
-        state.depth = b.depth;
-    }
-
-    constexpr void code(const token& t, lexer& in, scan_state& state) {
-        if (t.is('{')) {
-            if (state.depth++ == 0) state.body = in.position();
-        } else if (t.is('}')) {
-            complete &= --state.depth >= 0;
-            if (state.depth != 0) return;
-            if (state.in_head) heads.items[heads.size - 1].body = text_between(state.body, t.text.data());
-            state.kernel = state.returns_void = state.in_head = false;
-        } else if (state.depth > 0) {
-            return;
-        } else if (t.is(';')) {
-            if (state.in_head && !state.conditional() && !heads.items[heads.size - 1].conditional)
-                --heads.size;
-            state.kernel = state.returns_void = state.in_head = false;
-        } else if (t.is_word()) {
-            top_level_word(t, in, state);
-        }
-    }
-
-    constexpr void top_level_word(const token& t, lexer& in, scan_state& state) {
-        if (t.is_keyword("kernel")) return void(state.kernel = true);
-        if (t.is("void")) return void(state.returns_void = true);
-        if (t.is("typedef")) return type_definition(in, state);
-        if (!in.peek().is('(')) return;
-        in.next();
-        const char* const start = in.position();
-        const std::string_view inside = text_between(start, skip_brackets(in).text.data());
-        if (t.is_attribute()) return;
-        if (!state.returns_void) return void(hides_kernels |= state.kernel);
-        // Brackets under #if need not pair up in the text.
-        complete &= heads.push({t.text, inside, {}, state.kernel, state.conditional()}) &&
-                    (!contains(inside, "#") || (contains(inside, "#if") && contains(inside, "endif")));
-        state.in_head = complete;
-    }
-
-    constexpr void type_definition(lexer& in, const scan_state& state) {
-        const char* const start = in.position();
-        std::string_view name;
-        bool simple = true;
-        token t = in.next();
-        for (; t && !t.is(';'); t = in.next()) {
-            if (t.is_attribute())
-                t = in.next();
-            else
-                simple &= !t.is(',') && !t.is('(');
-            if (t.opens()) skip_brackets(in);
-            if (t.is_word()) name = t.text;
-        }
-        const std::string_view text = text_between(start, t.text.data());
-        complete &= !contains(text, "#") || (contains(text, "#if") && contains(text, "endif"));
-        if (simple) define(name, {definition::form::type, text}, !state.conditional());
-    }
-
-    small_list<named_definition, 192> names_;
-};
-
-enum class lookup : std::uint8_t { cannot_tell, missing, found };
-
-struct outlined_kernel {
-    lookup verdict = lookup::cannot_tell;
-    small_list<parameter, 48> parameters;
-    std::string_view body;  ///< Empty unless it is certain.
-};
-
-/// Keeps of `a` only what `b` agrees with.
-constexpr void keep_common(parameter& a, const parameter& b) {
-    if (a.kind != b.kind) a.kind = binding::unknown;
-    if (a.type != b.type || a.untyped != b.untyped) a.type = {};
-    a.read_only &= b.read_only;
-    a.write_only &= b.write_only;
-}
-
-constexpr outlined_kernel find_kernel(const outline& source, std::string_view name) {
-    outlined_kernel kernel;
-    if (!source.complete || source.find(name).is != definition::form::none) return kernel;
-    bool hidden = source.hides_kernels;
-    for (const function_head& head : source.heads) {
-        if (head.name != name) continue;
-        if (head.conditional && source.hides_kernels) return outlined_kernel();
-        const bool first = kernel.verdict != lookup::found;
+    /// Returns the first token after it.
+    constexpr token directive(scan& s) {
+        token words[3];  // the name, and what follows
         std::size_t count = 0;
-        const bool read = for_each_declaration(head.parameters, [&](std::string_view text) {
-            parameter p;
-            if (!declaration_reader{source}.read(text, p)) return false;
-            if (first) return ++count, kernel.parameters.push(p);
-            return count < kernel.parameters.size && (keep_common(kernel.parameters.items[count++], p), true);
-        });
-        if (!read || count != kernel.parameters.size) return outlined_kernel();
-        kernel.verdict = lookup::found;
-        kernel.body = first && !head.conditional ? head.body : std::string_view{};
+        const char* end = s.in.position();
+        bool makes_kernels = false;
+        token t = take(s);
+        for (; t.kind != token_kind::end && !t.starts_line; end = s.in.position(), t = take(s)) {
+            if (count < 3) words[count] = t;
+            makes_kernels |= ++count > 2 && t.single == 0 && (t.is("##") || t.is_keyword("kernel"));
+        }
+        const token& name = words[0];
+        if (name.text.starts_with("if") || name.text.starts_with("el") || name.is("endif")) {
+            conditional(name, count == 2 ? words[1].text : std::string_view{}, s);
+        } else if (s.skipped_from == 0 && name.text.starts_with("include")) {
+            hides_kernels = true;
+            complete &= includes_.push(end);
+        } else if (s.skipped_from == 0 && count > 1 && (name.is("define") || name.is("undef"))) {
+            hides_kernels |= makes_kernels;
+            const bool certain =
+                name.is("define") && !s.conditional && (!words[2].is('(') || words[2].after_space);
+            define(words[1], end, certain ? definition::form::macro : definition::form::uncertain,
+                   {words[1].text.data() + words[1].text.size(), end});
+        }
+        return t;
     }
-    if (kernel.verdict == lookup::found) return kernel;
-    bool any_kernel = false;
-    for (const function_head& head : source.heads) {
-        any_kernel |= head.kernel;
-        hidden |= source.find(head.name).is != definition::form::none;
-    }
-    if (any_kernel && !hidden) kernel.verdict = lookup::missing;
-    return kernel;
-}
 
-/// Whether the body certainly holds a statement that assigns to `name[...]`.
-constexpr bool assigns_through(const outline& source, std::string_view body, std::string_view name) {
-    if (name.empty() || contains(body, "#")) return false;
-    lexer in{body};
-    bool assigned = false;
-    token before;
-    for (token t = in.next(); t; before = t, t = in.next()) {
-        // A macro may drop its operand, or declare the name anew.
-        if (t.is_word() && in.peek().is('(') && source.find(t.text).is != definition::form::none)
-            return false;
-        if (!t.is(name) || before.is('.')) continue;
-        lexer ahead = in;
-        if (!ahead.next().is('[')) return false;  // perhaps moved or shadowed
-        skip_brackets(ahead);
-        token after = ahead.next();
-        const bool statement = !before || one_of(before.text, "; { } ) else");
-        if (!statement && (before.is_word() || ((before.is('*') || before.is(',')) && after.is('='))))
-            return false;
-        if (before.is(',') && (after.is(';') || after.is(','))) return false;
-        while (after.is('.')) ahead.next(), after = ahead.next();
-        assigned |= statement && (after.is_assignment() || after.is_increment());
+    constexpr void conditional(const token& name, std::string_view only_operand, scan& s) {
+        complete &=
+            name.text.starts_with("if") ? s.branches.push({s.depth, true, false}) : s.branches.size > 0;
+        if (!complete) return;
+        if (s.skipped_from == s.branches.size) s.skipped_from = 0;
+        if (name.is("endif")) {
+            --s.branches.size;
+        } else if (s.skipped_from == 0) {
+            branch& b = s.branches.items[s.branches.size - 1];
+            const bool plain = name.is("if") || name.is("elif");
+            if (b.taken || (plain && only_operand == "0")) return void(s.skipped_from = s.branches.size);
+            b.taken = name.is("else") || (plain && only_operand == "1");
+            b.constant &= b.taken;
+            s.depth = b.depth;
+        }
+        s.conditional = false;
+        for (const branch& b : s.branches) s.conditional |= !b.constant;
     }
-    return assigned;
-}
+
+    constexpr void code(const token& t, scan& s) {
+        if (t.single == '{') {
+            if (s.depth++ != 0) return;
+            s.body = s.in.position();
+            hides_kernels |= s.kernel && !s.in_head;
+        } else if (t.single == '}') {
+            complete &= --s.depth >= 0;
+            if (s.depth != 0 || !complete) return;
+            if (s.in_head) heads.items[heads.size - 1].body = {s.body, t.text.data()};
+            s.kernel = s.returns_void = s.in_head = false;
+        } else if (s.depth > 0) {
+            return;
+        } else if (t.single == ';') {
+            // A prototype. It may be all that says `kernel`.
+            if (s.in_head && !s.kernel && !s.conditional && !heads.items[heads.size - 1].conditional)
+                --heads.size;
+            s.kernel = s.returns_void = s.in_head = false;
+        } else if (t.kind == token_kind::word) {
+            top_level_word(t, s);
+        }
+    }
+
+    constexpr void top_level_word(const token& t, scan& s) {
+        const std::uint64_t hash = hash_text(t.text);
+        switch (hash) {
+            case hash_text("__kernel"):
+            case hash_text("kernel"):
+                return void(s.kernel = true);
+            case hash_text("void"):
+                return void(s.returns_void = true);
+            case hash_text("typedef"):
+                return type_definition(s);
+            default:
+                if (!s.in.comes('(')) return;
+        }
+        take(s);
+        const text_range inside{s.in.position(), skip_group(s, '(', ')')};
+        if (!complete) return;
+        if (!s.returns_void) {
+            // A macro's call, unless it is a helper's head.
+            hides_kernels |= !t.is_attribute() && (s.kernel || defines(hash));
+        } else if (!t.is_attribute()) {
+            const text_range name{t.text.data(), t.text.data() + t.text.size()};
+            complete = s.in_head = heads.push({name, inside, {}, hash, s.kernel, s.conditional});
+        }
+    }
+
+    constexpr void type_definition(scan& s) {
+        const char* const start = s.in.position();
+        token name, t = take(s);
+        bool simple = true, plain = true, has_body = false;
+        for (; t.kind != token_kind::end && !t.is(';'); t = take(s)) {
+            complete &= !t.is('#');
+            if (t.is_attribute() && take(s).is('(')) {
+                skip_group(s, '(', ')');
+            } else if (t.is('{')) {
+                has_body = true, skip_group(s, '{', '}');
+            } else if (t.is('[')) {
+                plain = false, skip_brackets(s.in);
+            } else if (t.is_word()) {
+                plain &= !has_body || !defines(hash_text(t.text));
+                name = t;
+            } else {
+                plain = false, simple &= t.is('*');
+            }
+        }
+        const bool certain = simple && !s.conditional && (plain || !has_body);
+        define(name, s.in.position(),
+               !certain   ? definition::form::uncertain
+               : has_body ? definition::form::record
+                          : definition::form::type,
+               {start, t.text.data()});
+    }
+
+    const char* end_;
+    small_list<named_definition, 256> names_;
+    small_list<const char*, 16> includes_;
+    std::size_t newest_[buckets] = {};
+};
 
 }  // namespace clsafe::detail

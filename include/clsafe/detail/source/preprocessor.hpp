@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 
+#include "clean_text.hpp"
 #include "condition.hpp"
 
 namespace clsafe::detail {
@@ -25,8 +26,10 @@ struct source_environment {
     std::string defines;  ///< `#define` lines that come before the source.
     /// Finds an included file from its name as written and the name of the file that includes it.
     std::function<std::optional<named_text>(std::string_view, const std::string&)> find_include;
-    answers known;              ///< Conditions that the device's compiler has decided.
-    std::string likely_macros;  ///< The names that it probably defines, separated by spaces.
+    answers known;  ///< Conditions that the device's compiler has decided.
+    /// The macros that it probably has, separated by spaces: each a name, or a name, `=` and a number.
+    std::string likely_macros;
+    std::size_t token_limit = max_tokens;
 };
 
 struct preprocessed {
@@ -37,31 +40,6 @@ struct preprocessed {
     answers guesses;
     std::optional<source_failure> failure;  ///< If set, the tokens are unusable.
 };
-
-/// The text with plain line breaks, no byte-order mark, and no splice inside a token.
-inline std::string clean_text(std::string_view text) {
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-    text = text.substr(0, text.find_last_not_of(std::string_view{"\0\x1a", 2}) + 1);
-    std::string out;
-    out.reserve(text.size() + 2);
-    std::size_t deferred = 0;  // Splices move to the next space, which keeps later line numbers.
-    const char* const end = text.data() + text.size();
-    for (const char* p = text.data(); p != end;) {
-        if (const std::size_t length = splice_length(p, end)) {
-            p += length;
-            if (!out.empty() && p != end && may_share_token(out.back(), *p))
-                ++deferred;
-            else
-                out += "\\\n";
-            continue;
-        }
-        const char c = *p++;
-        for (; deferred > 0 && (c == ' ' || c == '\n' || c == '\r'); --deferred) out += "\\\n";
-        if (c == '\r' && p != end && *p == '\n') continue;
-        out += c == '\r' ? '\n' : c;
-    }
-    return out += "\n\n";
-}
 
 class preprocessor final : token_source {
 public:
@@ -75,7 +53,7 @@ public:
             if (!p.branches_.empty()) throw source_failure{"an #if has no #endif"};
         } catch (source_failure& failure) {
             out.failure = std::move(failure);
-            if (!out.failure->past_limit) p.finish_text();
+            if (!out.failure->refuses()) p.finish_text();
         }
         return out;
     }
@@ -94,7 +72,13 @@ private:
     };
 
     preprocessor(preprocessed& out, const source_environment& environment)
-        : out_{&out}, environment_{&environment}, macros_{out.store} {}
+        : out_{&out}, environment_{&environment}, macros_{out.store, environment.token_limit} {
+        lexer in{environment.likely_macros};
+        while (const token name = in.next())
+            likely_[name.text] = in.comes('=') ? (in.next(), in.next()) : truth(true);
+    }
+
+    static token truth(bool value) { return lexer{value ? "1" : "0"}.next(); }
 
     std::uint32_t file_number(std::string_view name) {
         out_->files.emplace_back(name);
@@ -112,7 +96,8 @@ private:
                                  true};
         const std::string_view text = out_->store.keep(clean_text(file.text));
         if (contains(text, std::string_view{"\0", 1}))
-            throw source_failure{join({file.name, " holds zero bytes; save it as UTF-8, not UTF-16"}), true};
+            throw source_failure{join({file.name, " holds zero bytes; save it as UTF-8, not UTF-16"}), false,
+                                 true};
         const std::uint32_t number = file_number(file.name);
         open_.push_back({file.name, text, lexer{text}, number, number, 1});
     }
@@ -143,6 +128,9 @@ private:
         while (!open_.empty()) {
             token t = read();
             if (!t) {
+                if (open_.back().in.met_endless_comment())
+                    throw source_failure{join({"a comment in ", open_.back().name, " does not end"}), false,
+                                         true};
                 leave();
             } else if (t.is('#') && t.starts_line) {
                 if (const token pragma = directive(t)) return pragma;
@@ -162,7 +150,7 @@ private:
     token directive(const token& hash) {
         token_list line;
         for (token t = open_.back().in.peek(); t && !t.starts_line; t = open_.back().in.peek())
-            line.push_back(read());
+            macros_.spend(1), line.push_back(read());
         if (line.empty()) return {};
         const token name = line.front();
         const token_span rest = token_span{line}.subspan(1);
@@ -183,8 +171,10 @@ private:
             copy_text(hash.text.data(), open_.back().in.position());
             return {};
         }
-        if (rest[0].is("push_macro") || rest[0].is("pop_macro"))
-            throw source_failure{"it uses #pragma push_macro"};
+        if ((rest[0].is("push_macro") || rest[0].is("pop_macro")) && rest.size() > 2) {
+            rest[0].is("push_macro") ? macros_.push(unquoted(rest[2])) : macros_.pop(unquoted(rest[2]));
+            return {};
+        }
         const bool fixed_words = rest[0].is("OPENCL") || rest[0].is("STDC");
         const std::string operands =
             fixed_words ? spell(rest.subspan(1)) : spell(macros_.expand(rest.subspan(1)));
@@ -194,29 +184,38 @@ private:
         return hash;
     }
 
+    static std::string_view unquoted(const token& t) { return t.text.substr(1, t.text.size() - 2); }
+
     void renumber(const token_list& operands) {
         if (operands.empty() || operands[0].kind != token_kind::number) return;
         std::uint32_t line = 0;
         for (const char digit : operands[0].text) line = line * 10 + static_cast<std::uint32_t>(digit - '0');
         open_.back().in.set_line(line - 1);
         if (operands.size() > 1 && operands[1].kind == token_kind::literal)
-            open_.back().shown_as = file_number(operands[1].text.substr(1, operands[1].text.size() - 2));
+            open_.back().shown_as = file_number(unquoted(operands[1]));
+    }
+
+    /// `operand` starts with "name" or <name>, or with a macro for one.
+    std::optional<named_text> find_file(token_span operand) {
+        std::string written;
+        for (const token& t : !operand.empty() && operand[0].is_word()
+                                  ? macros_.expand(operand)
+                                  : token_list(operand.begin(), operand.end()))
+            written.append(t.after_space && !written.empty() ? " " : "").append(t.text);
+        const std::size_t close = written.find(written.starts_with('<') ? '>' : '"', 1);
+        if (close == std::string::npos || !environment_->find_include) return std::nullopt;
+        std::optional<named_text> file =
+            environment_->find_include(std::string_view{written}.substr(1, close - 1), open_.back().name);
+        macros_.spend(64 + (file ? file->text.size() / 256 : 0));
+        return file;
     }
 
     void include(const token& hash, token_span rest) {
-        std::string written;
-        for (const token& t :
-             !rest.empty() && rest[0].is_word() ? macros_.expand(rest) : token_list(rest.begin(), rest.end()))
-            written.append(t.after_space && !written.empty() ? " " : "").append(t.text);
-        const std::size_t close = written.find_first_of("\">", 1);
-        const std::optional<named_text> file =
-            close != std::string::npos && environment_->find_include
-                ? environment_->find_include(std::string_view{written}.substr(1, close - 1),
-                                             open_.back().name)
-                : std::nullopt;
+        const std::optional<named_text> file = find_file(rest);
         // The driver may have the file. Later includes are still put in place for it.
         if (!file)
-            return void(out_->failure = source_failure{join({"its include ", written, " was not found"})});
+            return void(out_->failure =
+                            source_failure{join({"its include ", spell(rest), " was not found"})});
         copy_text(hash.text.data(), open_.back().in.position());
         if (!once_.contains(file->name)) enter(*file);
     }
@@ -230,13 +229,32 @@ private:
     }
 
     bool test(const token& name, token_span rest) {
-        if (!name.text.ends_with("def")) return decide(macros_.expand(rest, true));
+        if (!name.text.ends_with("def")) return decide(macros_.expand(with_files_found(rest), true));
         if (rest.empty()) throw source_failure{"an #ifdef has no name"};
         return decide({lexer{"defined"}.next(), rest[0]}) != name.text.ends_with("ndef");
     }
 
+    /// Turns `__has_include` of a file that is found into 1, in the text too, as the driver has no such file.
+    token_list with_files_found(token_span line) {
+        token_list out;
+        for (std::size_t i = 0; i < line.size(); ++i) {
+            out.push_back(line[i]);
+            if (!line[i].is("__has_include") || i + 3 >= line.size() || !line[i + 1].is('(')) continue;
+            std::size_t close = i + 2;
+            while (close + 1 < line.size() && !line[close].is(')')) ++close;
+            macros_.spend(close - i);
+            if (!find_file(line.subspan(i + 2, close - i - 2))) continue;
+            // The characters belong to a string in the store.
+            for (const token& t : line.subspan(i, close + 1 - i))
+                std::fill_n(const_cast<char*>(t.text.data()), t.text.size(), ' ');
+            *const_cast<char*>(line[i].text.data()) = '1';
+            out.back() = truth(true);
+            i = close;
+        }
+        return out;
+    }
+
     bool decide(const token_list& tokens) {
-        const auto truth = [](bool value) { return lexer{value ? "1" : "0"}.next(); };
         token_list question, guess;
         bool open = false;
         for (std::size_t i = 0; i < tokens.size(); ++i) {
@@ -249,10 +267,10 @@ private:
                 if (i >= tokens.size()) throw source_failure{"`defined` has no name"};
                 const std::string_view macro = tokens[i - bracketed].text;
                 known = macros_.mentioned(macro);
-                value = truth(known ? macros_.defined(macro) : one_of(macro, environment_->likely_macros));
+                value = truth(known ? macros_.defined(macro) : likely_.contains(macro));
             } else if (value.is_word()) {
                 known = macros_.mentioned(value.text);
-                value = truth(false);
+                value = known || !likely_.contains(value.text) ? truth(false) : likely_[value.text];
             }
             open |= !known;
             guess.push_back(value);
@@ -272,6 +290,7 @@ private:
     macro_table macros_;
     std::vector<open_file> open_;
     std::vector<branch> branches_;
+    std::unordered_map<std::string_view, token> likely_;
     std::set<std::string> once_;
     std::size_t bytes_ = 0, includes_ = 0;
 };

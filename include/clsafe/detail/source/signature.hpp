@@ -34,17 +34,22 @@ struct parameter {
     bool untyped = false;    ///< A pointer to void or to a pointer: any element will do.
     bool read_only = false;  ///< A pointer to const or `__constant`, or a read-only image.
     bool write_only = false;
+    bool rows = false;  ///< A pointer to arrays of the type, as in `float (*m)[4]`.
 };
 
-/// What a name in a parameter list stands for.
+/// What a name in a parameter list stands for. A `record` is a struct, a union or an enum.
 struct definition {
-    enum class form : std::uint8_t { none, uncertain, macro, type } is = form::none;
+    enum class form : std::uint8_t { none, uncertain, macro, type, record } is = form::none;
     std::string_view text;  ///< A macro's replacement, or a typedef's declaration without the keyword.
 };
 
 class definitions {
 public:
-    constexpr virtual definition find(std::string_view) const { return {}; }
+    /// What a name, whose `hash_text` is `hash`, means at the place `use` in the source.
+    constexpr virtual definition meaning_of(std::string_view, std::uint64_t /*hash*/,
+                                            const char* /*use*/) const {
+        return {};
+    }
 };
 
 /// Reads one declaration, following simple macros and typedefs.
@@ -54,94 +59,150 @@ public:
 
     /// False if the text may hold any number of parameters.
     constexpr bool read(std::string_view text, parameter& out) {
-        feed(text, 0);
-        if (!seen_type_ || (unknown_type_ && p_.name.empty())) return false;
+        lexer in{text};
+        return read(in, out) && !more_;
+    }
+
+    /// Reads up to and including the next comma of a list.
+    constexpr bool read(lexer& in, parameter& out) {
+        feed(in, in.position(), 0);
+        if (!seen_type_ || (unknown_type_ && p_.name.empty()) || (p_.untyped && stars_ == 0)) return false;
         if (integer_words_) resolve_integer();
         resolve_binding();
         out = p_;
         return !lost_;
     }
 
+    constexpr bool more() const { return more_; }
+    /// The bytes of macros and typedefs that were followed.
+    constexpr std::size_t followed() const { return followed_; }
+
 private:
-    constexpr void feed(std::string_view text, int depth) {
-        lost_ |= depth > 32 || ++expansions_ > 256;
-        lexer in{text};
-        for (token t = in.next(); t && !lost_; t = in.next()) {
-            if (t.is_attribute()) {
-                const char* const start = in.next().text.data();
-                skip_brackets(in);
-                const std::string_view inside = text_between(start, in.position());
-                reshaped_ |= contains(inside, "vector") || contains(inside, "mode");
-            } else if (t.is('*')) {
-                ++stars_;
-            } else if (t.is('[') || t.is('{')) {
-                array_ |= t.is('[');
+    constexpr void feed(lexer& in, const char* use, int depth) {
+        for (bool pointer = false; !lost_;) {
+            const token t = in.next();
+            if (t.kind == token_kind::word) {
+                word(t.text, in, use, depth);
+            } else if (t.single == '*') {
+                ++stars_, pointer = true;
+            } else if (t.kind == token_kind::end || (t.single == ',' && depth == 0)) {
+                return void(more_ = t.single == ',');
+            } else if (t.single == '[' || t.single == '{') {
+                (pointer ? stars_ : arrays_) += t.single == '[';
                 seen_type_ = true;
                 skip_brackets(in);
-            } else if (t.is_word()) {
-                word(t, depth);
             } else {
                 // Parentheses belong only around a pointer to an array.
-                lost_ |= !(t.is(')') || (t.is('(') && seen_type_ && p_.name.empty() && in.peek().is('*')));
+                lost_ |= !(t.is(')') || (t.is('(') && seen_type_ && p_.name.empty() && in.comes('*')));
+                pointer = false;
             }
         }
     }
 
-    constexpr void word(const token& t, int depth) {
-        const definition meaning = known_->find(t.text);
-        if (meaning.is == definition::form::macro) return feed(meaning.text, depth + 1);
+    constexpr void follow(std::string_view text, const char* use, int depth) {
+        followed_ += text.size() + 1;
+        lost_ |= depth > 32 || (std::is_constant_evaluated() ? followed_ > 2048 : ++expansions_ > 256);
+        lexer in{text};
+        feed(in, use, depth + 1);
+    }
+
+    constexpr void word(std::string_view text, lexer& in, const char* use, int depth) {
+        const std::uint64_t hash = hash_text(text);
+        const definition meaning = known_->meaning_of(text, hash, use);
+        if (meaning.is == definition::form::macro) return follow(meaning.text, use, depth);
         const bool certain = meaning.is != definition::form::uncertain;
-        if (certain && keyword(t)) return;
+        if (certain && keyword(text, hash, in)) return;
         if (seen_type_) {
-            lost_ |= !p_.name.empty() || !certain;
-            p_.name = t.text;
+            lost_ |= named_ || !certain;
+            p_.name = text, named_ = true;
             return;
         }
-        if (meaning.is == definition::form::type && p_.tag.empty()) return follow_typedef(t, meaning, depth);
+        if (meaning.is == definition::form::type && !tagged_) return follow_typedef(text, meaning, depth);
         seen_type_ = true;
-        p_.type_name = t.text;
-        unknown_type_ = p_.tag.empty();
+        p_.type_name = text;
+        unknown_type_ = !tagged_ && meaning.is != definition::form::record;
     }
 
-    constexpr void follow_typedef(const token& t, const definition& meaning, int depth) {
+    constexpr void follow_typedef(std::string_view name, const definition& meaning, int depth) {
         const bool outer_const = p_.read_only;
+        const binding outer_space = space_;
         p_.read_only = false;
-        feed(meaning.text, depth + 1);
+        follow(meaning.text, meaning.text.data(), depth);
         if (stars_ == 0) p_.read_only |= outer_const;
-        // The outermost typedef of the element itself is the name that is sure to be in scope.
-        if (stars_ == 0 && !array_ && (!p_.type || reshaped_)) p_.type_name = t.text, p_.tag = {};
-        p_.name = {};
+        // The outermost typedef of the element itself has all its attributes.
+        if (stars_ == 0 && arrays_ == 0 && (!p_.type || reshaped_) &&
+            (space_ == outer_space || p_.type_name.empty()))
+            p_.type_name = name, p_.tag = {};
+        p_.name = {}, named_ = false;
     }
 
-    constexpr bool keyword(const token& t) {
-        if (t.is_keyword("global")) return space_ = binding::global, true;
-        if (t.is("const") || t.is("__const")) return p_.read_only |= stars_ == 0, true;
-        if (one_of(t.text, "unsigned signed char short int long")) {
-            lost_ |= seen_type_ && !integer_words_;
-            integer_words_ = seen_type_ = true;
-            unsigned_ |= t.is("unsigned");
-            if (const builtin_type named = builtin_named(t.text); named && !t.is("int")) {
-                reshaped_ |= named == p_.type;  // `long long` is reserved
-                p_.type = named;
-            }
-            return true;
+    constexpr bool keyword(std::string_view text, std::uint64_t hash, lexer& in) {
+        // clang-format off
+        switch (hash) {
+            case hash_text("__global"): case hash_text("global"):
+                return space_ = binding::global, true;
+            case hash_text("const"): case hash_text("__const"): case hash_text("__const__"):
+                return p_.read_only |= stars_ == 0, true;
+            case hash_text("int"): case hash_text("signed"): case hash_text("__signed__"):
+                return integer_word();
+            case hash_text("unsigned"):
+                return unsigned_ = integer_word();
+            case hash_text("char"): case hash_text("short"): case hash_text("long"):
+                long_long_ |= p_.type.element == scalar::i64;
+                return p_.type = builtin_named(text), integer_word();
+            case hash_text("restrict"): case hash_text("__restrict"): case hash_text("__restrict__"):
+            case hash_text("volatile"): case hash_text("__volatile"): case hash_text("__volatile__"):
+            case hash_text("__private"): case hash_text("private"): case hash_text("register"):
+                return true;
+            case hash_text("__constant"): case hash_text("constant"):
+                return space_ = binding::constant, true;
+            case hash_text("__local"): case hash_text("local"):
+                return space_ = binding::local, true;
+            case hash_text("__read_only"): case hash_text("read_only"):
+                return p_.read_only = true;
+            case hash_text("__write_only"): case hash_text("write_only"):
+                return p_.write_only = true;
+            case hash_text("__read_write"): case hash_text("read_write"):
+                return read_write_ = true;
+            case hash_text("struct"): case hash_text("union"): case hash_text("enum"):
+                return p_.tag = text, tagged_ = true;
+            case hash_text("void"):
+                return p_.untyped = true, one_type();
+            case hash_text("image2d_t"):
+                return object_ = binding::image2d, one_type();
+            case hash_text("image3d_t"):
+                return object_ = binding::image3d, one_type();
+            case hash_text("sampler_t"):
+                return object_ = binding::sampler, one_type();
+            case hash_text("image1d_t"): case hash_text("image1d_buffer_t"): case hash_text("image1d_array_t"):
+            case hash_text("image2d_array_t"): case hash_text("image2d_depth_t"):
+            case hash_text("image2d_array_depth_t"):
+                return object_ = binding::foreign, one_type();
+            case hash_text("__attribute__"): case hash_text("__attribute"):
+                return attribute(in), true;
+            case hash_text("__typeof__"): case hash_text("__typeof"):
+                in.next(), skip_brackets(in);
+                p_.type_name = text_between(text.data(), in.position());
+                return unknown_type_ = one_type();
+            default:
+                if (seen_type_) return false;
+                p_.type = builtin_named(text);
+                return p_.type.element != scalar::none && one_type();
         }
-        if (const builtin_type named = builtin_named(t.text)) return p_.type = named, one_type();
-        if (t.is_keyword("constant")) return space_ = binding::constant, true;
-        if (t.is_keyword("local")) return space_ = binding::local, true;
-        if (t.is_keyword("read_only")) return p_.read_only = true;
-        if (t.is_keyword("write_only")) return p_.write_only = true;
-        if (t.is_keyword("read_write")) return read_write_ = true;
-        if (one_of(t.text, "struct union enum")) return p_.tag = t.text, true;
-        if (t.is("void")) return p_.untyped = true, one_type();
-        if (t.is("image2d_t")) return object_ = binding::image2d, one_type();
-        if (t.is("image3d_t")) return object_ = binding::image3d, one_type();
-        if (t.is("sampler_t")) return object_ = binding::sampler, one_type();
-        if (one_of(t.text,
-                   "image1d_t image1d_buffer_t image1d_array_t image2d_array_t image2d_depth_t queue_t"))
-            return object_ = binding::foreign, one_type();
-        return t.is_keyword("private") ||
-               one_of(t.text, "restrict __restrict __restrict__ volatile __volatile __volatile__ register");
+        // clang-format on
+    }
+
+    constexpr void attribute(lexer& in) {
+        const char* const start = in.position();
+        in.next();
+        skip_brackets(in);
+        const std::string_view inside = text_between(start, in.position());
+        reshaped_ |= contains(inside, "vector") || contains(inside, "mode");
+    }
+
+    constexpr bool integer_word() {
+        lost_ |= seen_type_ && !integer_words_;
+        return integer_words_ = seen_type_ = true;
     }
 
     constexpr bool one_type() {
@@ -152,6 +213,8 @@ private:
     constexpr void resolve_integer() {
         const int element = static_cast<int>(p_.type ? p_.type.element : scalar::i32);
         p_.type.element = static_cast<scalar>(element + (unsigned_ ? 1 : 0));
+        // It is reserved, and drivers give it 8 or 16 bytes.
+        if (long_long_) p_.type = {}, p_.type_name = unsigned_ ? "unsigned long long" : "long long";
     }
 
     constexpr void resolve_binding() {
@@ -159,9 +222,10 @@ private:
         if (object_ != binding::unknown) {
             p_.kind = object_;
             p_.read_only = !p_.write_only && !read_write_;
-        } else if (stars_ > 0 || array_) {
+        } else if (stars_ + arrays_ > 0) {
             p_.kind = space_;
             p_.read_only |= space_ == binding::constant;
+            p_.rows = arrays_ > 0 && stars_ + arrays_ > 1;
             if (stars_ > 1) p_.untyped = true, p_.read_only = false, p_.type = {};
         } else if (!unknown_type_) {
             p_.kind = binding::value;
@@ -172,25 +236,11 @@ private:
     parameter p_;
     binding space_ = binding::unknown;
     binding object_ = binding::unknown;
-    int stars_ = 0;
-    int expansions_ = 0;
-    bool array_ = false, seen_type_ = false, unknown_type_ = false, integer_words_ = false, unsigned_ = false;
-    bool read_write_ = false, reshaped_ = false, lost_ = false;
+    int stars_ = 0, arrays_ = 0, expansions_ = 0;
+    std::size_t followed_ = 0;
+    bool seen_type_ = false, unknown_type_ = false, named_ = false, tagged_ = false;
+    bool integer_words_ = false, unsigned_ = false, long_long_ = false;
+    bool read_write_ = false, reshaped_ = false, more_ = false, lost_ = false;
 };
-
-/// Calls `each(text)` for each comma-separated part of a list, and stops when it returns false.
-template <class Each>
-constexpr bool for_each_declaration(std::string_view list, Each each) {
-    lexer in{list};
-    if (lexer ahead = in; !ahead.peek() || (ahead.next().is("void") && !ahead.next())) return true;
-    for (const char* start = list.data();;) {
-        const token t = in.next();
-        if (t.opens()) skip_brackets(in);
-        if (t && !t.is(',')) continue;
-        if (!each(text_between(start, t.text.data()))) return false;
-        if (!t) return true;
-        start = in.position();
-    }
-}
 
 }  // namespace clsafe::detail

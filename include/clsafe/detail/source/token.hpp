@@ -1,4 +1,7 @@
 // The tokenizer of OpenCL C. It serves compile time and run time, and accepts any bytes.
+//
+// In constant evaluation every call and every member access is dear, so the common paths are plain loops over
+// a local pointer.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +18,7 @@ struct token {
     std::uint32_t line = 0;
     std::uint32_t file = 0;
     token_kind kind = token_kind::end;
-    char single = 0;  ///< The character of a one-character symbol, else 0.
+    char single = 0;  ///< The character of a one-character symbol or a digraph, else 0.
     bool starts_line = false;
     bool after_space = false;
     bool no_expand = false;  ///< A macro's name met inside its own expansion.
@@ -46,6 +49,17 @@ constexpr bool is_word_character(char c) {
            c == '$' || (c & 0x80) != 0;
 }
 
+/// The length of the UTF-8 space at `p`, such as the no-break space of text from a web page, or 0.
+constexpr std::size_t wide_space_length(const char* p, const char* end) {
+    const auto byte = [&](int i) { return end - p > i ? static_cast<unsigned char>(p[i]) : 0U; };
+    if (byte(0) == 0xC2) return byte(1) == 0xA0 || byte(1) == 0x85 ? 2 : 0;
+    if (byte(0) >> 4 != 0xE || byte(1) >> 6 != 2 || byte(2) >> 6 != 2) return 0;
+    const unsigned code = (byte(0) & 15) << 12 | (byte(1) & 63) << 6 | (byte(2) & 63);
+    const bool space = (code >= 0x2000 && code <= 0x200A) || code == 0x1680 || code == 0x180E ||
+                       code == 0x2028 || code == 0x2029 || code == 0x202F || code == 0x205F || code == 0x3000;
+    return space ? 3 : 0;
+}
+
 /// The length of the backslash and line break at `p`, or 0 if there is none.
 constexpr std::size_t splice_length(const char* p, const char* end) {
     if (p == end || *p != '\\') return 0;
@@ -58,61 +72,76 @@ constexpr std::size_t splice_length(const char* p, const char* end) {
 
 /// Whether a line splice between these characters may lie inside a token.
 constexpr bool may_share_token(char before, char after) {
-    constexpr std::string_view operators = "+-*/%<>=!&|^#.";
+    const auto in_operator = [](char c) { return contains("+-*/%<>=!&|^#.:", {&c, 1}); };
     const auto word = [](char c) { return is_word_character(c) || c == '.'; };
     const auto sign = [](char c) { return c == '+' || c == '-'; };
     return after == '\\' || (word(before) && word(after)) ||
            (((before | 0x20) == 'e' || (before | 0x20) == 'p') && sign(after)) ||
-           (sign(before) && after >= '0' && after <= '9') ||
-           (operators.find(before) != operators.npos && operators.find(after) != operators.npos);
+           (sign(before) && after >= '0' && after <= '9') || (in_operator(before) && in_operator(after));
 }
 
 class lexer {
 public:
-    constexpr explicit lexer(std::string_view text)
-        : p_{text.data()}, end_{text.data() + text.size()}, begin_{p_} {
-        if (text.starts_with("\xEF\xBB\xBF")) p_ += 3;
+    constexpr explicit lexer(std::string_view text) : p_{text.data()}, end_{p_ + text.size()}, begin_{p_} {
+        if (end_ - p_ >= 3 && p_[0] == '\xEF' && p_[1] == '\xBB' && p_[2] == '\xBF') p_ += 3;
     }
 
     constexpr token next() {
-        token t;
-        skip_space(t);
-        t.line = line_;
-        const char* const start = p_;
-        if (p_ != end_) {
-            const char c = *p_++;
-            if ((c >= '0' && c <= '9') || (c == '.' && p_ != end_ && *p_ >= '0' && *p_ <= '9')) {
-                t.kind = token_kind::number;
-                skip_number();
-            } else if (is_word_character(c)) {
-                t.kind = token_kind::word;
-                while (p_ != end_ && is_word_character(*p_)) ++p_;
-            } else if (c == '"' || c == '\'') {
-                t.kind = token_kind::literal;
-                skip_literal(c);
+        const bool spaced = skip_space(), first = fresh_line_;
+        const std::uint32_t line = line_;
+        const char *const start = p_, *const end = end_, *p = start;
+        token_kind kind = token_kind::end;
+        char single = 0;
+        fresh_line_ = false;
+        if (p != end) {
+            const char c = *p++;
+            if (c >= 'a' ? c <= 'z' : c == '_' || (c >= 'A' && c <= 'Z')) {
+                kind = token_kind::word;
+                while (p != end && (*p >= 'a' ? *p <= 'z' : *p == '_')) ++p;
+                p_ = p;
+                if (p != end && *p != ' ' && *p != ',') skip_word();
             } else {
-                t.kind = token_kind::symbol;
-                skip_operator(c);
-                if (p_ == start + 1) t.single = c;
+                p_ = p;
+                kind = c == ',' || c == '(' || c == ')' || c == ';' || c == '{' || c == '}'
+                           ? (single = c, token_kind::symbol)
+                           : other_token(c, single);
             }
         }
-        t.text = {start, static_cast<std::size_t>(p_ - start)};
-        return t;
+        return {{start, static_cast<std::size_t>(p_ - start)}, line, 0, kind, single, first, spaced, false};
     }
 
     constexpr token peek() const { return lexer{*this}.next(); }
 
-    /// Skips what holds no brace, literal, comment or directive, much faster than token by token.
-    constexpr void skip_plain_code() {
+    /// Whether the next token starts with this character.
+    constexpr bool comes(char c) const {
         const char* p = p_;
-        while (p != end_ && *p != '{' && *p != '}' && *p != '/' && *p != '#' && *p != '"' && *p != '\'') ++p;
-        while (p != p_ && (p[-1] == ' ' || p[-1] == '\t' || p[-1] == '\n' || p[-1] == '\r')) --p;
-        if (p != p_) fresh_line_ = false;
+        while (p != end_ && *p == ' ') ++p;
+        if (p == end_ || (*p > ' ' && *p < 127 && *p != '/' && *p != '\\')) return p != end_ && *p == c;
+        return peek().text.starts_with(c);
+    }
+
+    /// Skips to the next `open`, `close` or directive without making tokens, and without counting lines.
+    constexpr void skip_code(char open, char close) {
+        const char *p = p_, *const end = end_;
+        for (;;) {
+            while (p != end && (*p > '/' ? *p < '{' : *p == ' ')) ++p;
+            if (p == end) break;
+            const char c = *p;
+            if (c == open || c == close || c == '#') break;
+            ++p;
+            if (c == '"' || c == '\'') p_ = p, skip_literal(c), p = p_;
+            if (c != '/' || p == end) continue;
+            if (*p == '/' || *p == '*' || *p == '\\') p_ = p - 1, skip_comment(), p = p_ < p ? p : p_;
+        }
+        // The line break before a directive is left for `next` to see.
+        if (p != end && *p == '#')
+            while (p != p_ && (p[-1] == ' ' || p[-1] == '\t' || p[-1] == '\n' || p[-1] == '\r')) --p;
         p_ = p;
     }
 
     /// Whether a splice was met that may have cut a token in two. The halves are not joined here.
     constexpr bool met_split_token() const { return split_; }
+    constexpr bool met_endless_comment() const { return endless_comment_; }
     constexpr const char* position() const { return p_; }
     constexpr std::uint32_t line() const { return line_; }
     constexpr void set_line(std::uint32_t line) { line_ = line; }
@@ -120,60 +149,99 @@ public:
 private:
     constexpr bool skip_splice() {
         const std::size_t length = splice_length(p_, end_);
-        if (length == 0) return false;
         p_ += length;
-        ++line_;
-        return true;
+        line_ += length != 0;
+        return length != 0;
     }
 
-    constexpr void skip_space(token& t) {
-        while (p_ != end_) {
-            const char c = *p_;
-            if (c == ' ' || c == '\t' || c == '\f' || c == '\v') {
-                ++p_;
-            } else if (c == '\n' || c == '\r') {
-                line_ += c == '\n';
-                fresh_line_ = true;
-                ++p_;
-            } else if (c == '/' && p_ + 1 != end_ && p_[1] == '/') {
-                while (p_ != end_ && *p_ != '\n' && *p_ != '\r')
-                    if (*p_ != '\\' || !skip_splice()) ++p_;
-            } else if (c == '/' && p_ + 1 != end_ && p_[1] == '*') {
-                for (p_ += 2; p_ != end_ && (*p_ != '*' || p_ + 1 == end_ || p_[1] != '/'); ++p_)
-                    line_ += *p_ == '\n';
-                if (p_ != end_) p_ += 2;
-            } else if (const char* const at = p_; c == '\\' && skip_splice()) {
-                split_ |= at != begin_ && p_ != end_ && may_share_token(at[-1], *p_);
-                continue;
+    /// True if there was any.
+    constexpr bool skip_space() {
+        const char* const end = end_;
+        for (bool spaced = false;;) {
+            const char* p = p_;
+            while (p != end && *p == ' ') ++p;
+            if (p != p_) spaced = true, p_ = p;
+            if (p == end) return spaced;
+            const char c = *p;
+            if (c > ' ' && c < 127 && c != '/' && c != '\\') return spaced;
+            if (c == '\n' || c == '\r') {
+                line_ += c == '\n', fresh_line_ = spaced = true, ++p_;
+            } else if (c == '\t' || c == '\f' || c == '\v') {
+                spaced = true, ++p_;
+            } else if (c == '\\') {
+                if (!skip_splice()) return spaced;
+                split_ |= p != begin_ && p_ != end && may_share_token(p[-1], *p_);
             } else {
-                break;
+                c == '/' ? skip_comment() : void(p_ += wide_space_length(p, end));
+                if (p_ == p) return spaced;
+                spaced = true;
             }
-            t.after_space = true;
         }
-        t.starts_line = fresh_line_;
-        fresh_line_ = false;
     }
 
-    constexpr void skip_number() {
-        while (p_ != end_ &&
-               (is_word_character(*p_) || *p_ == '.' ||
-                ((*p_ == '+' || *p_ == '-') && ((p_[-1] | 0x20) == 'e' || (p_[-1] | 0x20) == 'p'))))
+    /// From a slash. Does nothing if no comment starts there.
+    constexpr void skip_comment() {
+        const char *p = p_ + 1, *const end = end_;
+        split_ |= splice_length(p, end) != 0;
+        if (p != end && *p == '/') {
+            for (;; p = skip_splice() ? p_ : p_ + 1) {
+                while (p != end && (*p > '\r' ? *p != '\\' : *p != '\n' && *p != '\r')) ++p;
+                p_ = p;
+                if (p == end || *p != '\\') return;
+            }
+        }
+        if (p == end || *p != '*') return;
+        for (++p;;) {
+            while (p != end && *p != '*' && *p != '\n') ++p;
+            if (p == end) return endless_comment_ = true, void(p_ = end);
+            if (*p++ == '\n') {
+                ++line_;
+            } else if (p != end && (*p == '/' || *p == '\\')) {
+                if (*p == '/') return void(p_ = p + 1);
+                const char* const after = p + splice_length(p, end);
+                split_ |= after != p && after != end && (*after == '/' || *after == '\\');
+            }
+        }
+    }
+
+    constexpr void skip_word() {
+        while (p_ != end_ && is_word_character(*p_) &&
+               ((*p_ & 0x80) == 0 || wide_space_length(p_, end_) == 0))
             ++p_;
+    }
+
+    constexpr token_kind other_token(char c, char& single) {
+        if ((c >= '0' && c <= '9') || (c == '.' && p_ != end_ && *p_ >= '0' && *p_ <= '9')) {
+            for (skip_word(); p_ != end_ && continues_number(); skip_word()) ++p_;
+            return token_kind::number;
+        }
+        if (c == '"' || c == '\'') return skip_literal(c), token_kind::literal;
+        if (c == '$' || (c & 0x80) != 0) return skip_word(), token_kind::word;
+        single = p_ == end_ || *p_ == ' ' ? c : skip_operator(c, *p_);
+        return token_kind::symbol;
+    }
+
+    constexpr bool continues_number() const {
+        return *p_ == '.' ||
+               ((*p_ == '+' || *p_ == '-') && ((p_[-1] | 0x20) == 'e' || (p_[-1] | 0x20) == 'p'));
     }
 
     // A quote with no partner on its line, as in prose under `#if 0`, takes the rest of the line.
     constexpr void skip_literal(char quote) {
-        while (p_ != end_ && *p_ != '\n' && *p_ != '\r') {
+        for (bool escaped = false; p_ != end_ && *p_ != '\n' && *p_ != '\r';) {
             if (*p_ == '\\' && skip_splice()) continue;
             const char c = *p_++;
-            if (c == quote) return;
-            if (c == '\\' && p_ != end_) ++p_;
+            if (c == quote && !escaped) return;
+            escaped = c == '\\' && !escaped;
         }
     }
 
-    constexpr void skip_operator(char c) {
-        if (p_ == end_) return;
-        const char d = *p_;
+    /// Returns the token's `single`.
+    constexpr char skip_operator(char c, char d) {
+        if (c == '<' && (d == ':' || d == '%')) return ++p_, d == ':' ? '[' : '{';
+        if (d == '>' && (c == ':' || c == '%')) return ++p_, c == ':' ? ']' : '}';
+        if (c == '%' && d == ':') return ++p_, '#';
+        const char* const second = p_;
         if (d == c && (c == '<' || c == '>')) {
             if (++p_ != end_ && *p_ == '=') ++p_;
         } else if (d == c && c == '.') {
@@ -181,10 +249,11 @@ private:
         } else if (d == c) {
             p_ += c == '+' || c == '-' || c == '&' || c == '|' || c == '#' || c == '=';
         } else if (d == '=') {
-            p_ += std::string_view{"+-*/%<>!&|^"}.find(c) != std::string_view::npos;
+            p_ += contains("+-*/%<>!&|^", {&c, 1});
         } else {
             p_ += c == '-' && d == '>';
         }
+        return p_ == second ? c : '\0';
     }
 
     const char* p_;
@@ -193,6 +262,7 @@ private:
     std::uint32_t line_ = 1;
     bool fresh_line_ = true;
     bool split_ = false;
+    bool endless_comment_ = false;
 };
 
 /// Reads on past the bracket that closes one already read, and returns it (or the end).

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "preprocessor.hpp"
@@ -85,7 +86,11 @@ public:
         return kernel ? defined : nullptr;
     }
 
-    definition find(std::string_view name) const override {
+    definition meaning_of(std::string_view name, std::uint64_t, const char*) const override {
+        return find(name);
+    }
+
+    definition find(std::string_view name) const {
         const auto found = typedefs_.find(name);
         return found == typedefs_.end() ? definition{} : definition{definition::form::type, found->second};
     }
@@ -117,7 +122,7 @@ public:
         bool typed = false;
         for (s.end = r.begin; s.end < r.end; s.end = partner(s.end) + 1) {
             const token& t = (*this)[s.end];
-            if (t.is_attribute() || is_typeof(t)) {
+            if (t.is_attribute() || is_typeof(t) || t.is("_Alignas")) {
                 typed |= is_typeof(t);
                 ++s.end;
             } else if (t.is('{')) {
@@ -174,12 +179,13 @@ private:
             if (open.empty() || !text.tokens[open.back()].is(t.is(')') ? '(' : t.is(']') ? '[' : '{'))
                 throw source_failure{"its brackets do not pair up"};
             partners_[open.back()] = i;
-            if (t.is('}')) note_tag(open.back());
+            if (t.is('}') && !(*this)[open.front() - 1].is(')')) note_tag(open.back());
             open.pop_back();
         }
         if (!open.empty()) throw source_failure{"its brackets do not pair up"};
     }
 
+    /// For structs outside functions.
     void note_tag(std::size_t brace) {
         if (brace < 2 || !(*this)[brace - 1].is_word()) return;
         const token& before = (*this)[brace - 2];  // `struct tag {` or `struct __attribute__((...)) tag {`
@@ -198,8 +204,9 @@ private:
             }
             is_typedef |= t.is("typedef");
             initialised |= t.is('=');
-            f.kernel |= t.is_keyword("kernel");
-            if (t.is_attribute() || is_typeof(t) || t.is("_Static_assert")) {
+            f.kernel |= t.is_keyword("kernel") || t.is_keyword("kernel_exec");
+            if (t.is_attribute() || is_typeof(t) || t.is_keyword("kernel_exec") || t.is("_Static_assert") ||
+                t.is("_Alignas")) {
                 ++i;
             } else if (t.is_word() && (*this)[i + 1].is('(') && !(*this)[i + 2].is('*') && !is_typedef &&
                        !initialised && f.open == 0) {
@@ -235,17 +242,24 @@ private:
                 typedefs_.emplace((*this)[name].text, type_text + spelling(declarator));
                 typedef_types_.emplace((*this)[name].text, type);
             } else {
-                const std::string declared =
-                    resolved(type_text, type.name) + spelling({declarator.begin, name});
-                has_mutable_globals |= !contains(declared, "const") && !contains(declared, "sampler_t");
-                has_mutable_globals |=
-                    contains(declared, "*") && !contains(declared.substr(declared.rfind('*')), "const");
+                const std::string declared = type_text + spelling({declarator.begin, name});
+                has_mutable_globals |= !is_constant(declared, 0);
             }
         }
     }
 
-    std::string resolved(const std::string& type_text, std::string_view type_name) const {
-        return join({find(type_name).text, " ", type_text});
+    /// Whether a variable of this type cannot change.
+    bool is_constant(std::string_view type, int depth) const {
+        lexer in{type};
+        bool constant = false, followed = depth == 32;
+        for (token t = in.next(); t; t = in.next()) {
+            constant = !t.is('*') &&
+                       (constant || t.is_keyword("const") || t.is_keyword("constant") || t.is("sampler_t"));
+            if (const std::string_view named = find(t.text).text;
+                !named.empty() && !std::exchange(followed, true))
+                constant |= is_constant(named.substr(0, named.rfind(t.text)), depth + 1);
+        }
+        return constant;
     }
 
     token none_;

@@ -1,0 +1,49 @@
+// Undoes the ways in which editors and systems save one and the same text.
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "token.hpp"
+
+namespace clsafe::detail {
+
+/// Drivers differ on wide spaces between tokens. Those in literals stay.
+inline void blank_wide_spaces(std::string& text) {
+    if (std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; })) return;
+    lexer in{text};
+    for (bool more = true; more;) {
+        char* gap = text.data() + (in.position() - text.data());
+        const token t = in.next();
+        for (; gap < t.text.data(); ++gap) std::fill_n(gap, wide_space_length(gap, t.text.data()), ' ');
+        more = static_cast<bool>(t);
+    }
+}
+
+/// The text with plain line breaks and spaces, no byte-order mark, and no splice inside a token.
+inline std::string clean_text(std::string_view text) {
+    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    text = text.substr(0, text.find_last_not_of(std::string_view{"\0\x1a", 2}) + 1);
+    std::string out;
+    out.reserve(text.size() + 2);
+    std::size_t deferred = 0;  // Splices move to the next space, which keeps later line numbers.
+    const char* const end = text.data() + text.size();
+    for (const char* p = text.data(); p != end;) {
+        if (const std::size_t length = splice_length(p, end)) {
+            p += length;
+            if (!out.empty() && p != end && may_share_token(out.back(), *p))
+                ++deferred;
+            else
+                out += "\\\n";
+            continue;
+        }
+        const char c = *p++;
+        for (; deferred > 0 && (c == ' ' || c == '\n' || c == '\r'); --deferred) out += "\\\n";
+        if (c == '\r' && p != end && *p == '\n') continue;
+        out += c == '\r' ? '\n' : c;
+    }
+    blank_wide_spaces(out += "\n\n");
+    return out;
+}
+
+}  // namespace clsafe::detail
