@@ -1,0 +1,3 @@
+#pragma once
+
+typedef uchar level;
