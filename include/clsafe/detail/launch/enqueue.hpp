@@ -52,6 +52,8 @@ inline void set_hidden_arguments(launch_job& job, compiled_kernel& c, const box&
         k.words[word::shift(slot)] = static_cast<std::uint64_t>(k.slots[i].shift);
         k.words[word::start(slot)] = static_cast<std::uint64_t>(k.slots[i].start);
         k.words[word::bytes(slot)] = c.form.checked ? k.slots[i].bytes : 0;
+        if ((c.form.by_index & k.code->origin_of(i)) != 0)
+            k.words[word::last(slot)] = k.slots[i].bytes / k.slots[i].element_size() - 1;
     }
     if (c.last_words != k.words) {
         c.last_words.clear();

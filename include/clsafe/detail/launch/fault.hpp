@@ -39,6 +39,9 @@ inline std::int64_t faulty_index(const parameter_slot& s, std::uint64_t form, st
     if (form == site_bits::index32) return static_cast<std::int32_t>(value);
     if (form == site_bits::unsigned_index32) return static_cast<std::uint32_t>(value);
     if (form == site_bits::index64) return static_cast<std::int64_t>(value);
+    // Some devices compute __local addresses in 32 bits.
+    if (s.kind() == binding::local && value >> 32 == 0)
+        value = static_cast<std::uint64_t>(std::int64_t{static_cast<std::int32_t>(value)});
     // An access that starts inside runs over the end.
     const auto offset =
         static_cast<std::int64_t>(std::max(value, s.bytes) + static_cast<std::uint64_t>(s.start));
@@ -71,8 +74,9 @@ inline std::int64_t faulty_index(const parameter_slot& s, std::uint64_t form, st
     const std::string limit =
         chunk ? join({" is chunked, and only its elements [", first, ", ", first + length,
                       ") were on the device; a kernel that reads its neighbours needs chunked{...}.halo(n)"})
-        : s.accepted.kind == argument_kind::null ? " is null"
-                                                 : join({" has ", length, " elements"});
+        : s.accepted.kind == argument_kind::null
+            ? " is null"
+            : join({" has ", length, length == 1 ? " element" : " elements"});
     bounds_error error{k.subject(),
                        job.where,
                        {a.write ? "wrote " : "read ", s.name, "[", index, "], but ", s.name, limit, "\n  at ",

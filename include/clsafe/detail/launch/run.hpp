@@ -77,9 +77,12 @@ private:
                                 !plan().group.recompile && !far_ids_ &&
                                 (local_[0] == 0 || divides(local_, part.size));
         if (!k_.rewritable() || (as_written && !checked)) return &k_.compiled.front();
-        variant form{checked, plan().moved, plan().group.recompile ? local_ : extent{},
+        variant form{checked,
+                     plan().moved,
+                     plan().group.recompile ? local_ : extent{},
                      local_[2] > 1 ? 3U : std::max(job_.items.dimensions(), local_[1] > 1 ? 2U : 1U),
-                     checked ? indexable_arguments(k_) : 0};
+                     checked ? indexable_arguments(k_) : 0,
+                     job_.shifted};
         compiled_kernel* c = &k_.variant_for(form, q_, job_.where);
         if (c->native && volume(local_) > c->group_limit && form.required[0] == 0 &&
             k_.limits.required[0] == 0) {

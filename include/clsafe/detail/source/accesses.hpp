@@ -15,9 +15,10 @@ struct access {
     } is = form::element;
     token_range text{};
     origin_set origins = 0;
-    std::size_t base = 0;  ///< As in `operand`.
-    bool direct = false;   ///< `base` is one argument itself, and `count`, if not empty, is its subscript.
+    token_range base{};   ///< As in `operand`.
+    bool direct = false;  ///< `base` is one argument itself, and `count`, if not empty, is its subscript.
     bool write = false;
+    bool feeds_itself = false;  ///< Its index may depend on the memory that it is in.
     token_range count{}, stride{};
     token_range member{};    ///< The `m.n` of `p[i].m.n`, if only that is touched.
     std::uint8_t lanes = 1;  ///< Of a vector access: the elements touched.
@@ -50,7 +51,8 @@ protected:
             result.origins = pointer.origins, result.levels = pointer.levels - 1;
             result.own_array = pointer.own_array;
             if (variable_table::holds_pointers(pointer))
-                result.place = pointer.place;
+                result.place = pointer.place,
+                result.drifted = std::max(pointer.place->drifted, drift::recast);
             else
                 result.base = pointer.base;
             return result;
@@ -61,8 +63,9 @@ protected:
         loaded_ = pointer.origins;
         if ((pointer.origins & ~elsewhere) == 0) return result;
         access& a = record(is, text, pointer);
-        a.direct = pointer.base != 0 && pointer.drifted == drift::none && std::has_single_bit(a.origins);
+        a.direct = !pointer.base.empty() && pointer.drifted == drift::none && std::has_single_bit(a.origins);
         if (a.direct) a.count = index;
+        a.feeds_itself = (read_ & a.origins) != 0;
         result.access = accesses_.size();
         return result;
     }
@@ -73,7 +76,11 @@ protected:
             if (m->stars > 0 && object.access != 0)
                 return {.origins = elsewhere, .levels = m->levels, .stored_in = object.stored_in};
             if (m->stars > 0)
-                return {.origins = m->origins, .levels = m->levels, .place = m, .owner = object.owner};
+                return {.origins = m->origins,
+                        .levels = m->levels,
+                        .drifted = m->drifted,
+                        .place = m,
+                        .owner = object.owner};
             operand array = object.owner != nullptr
                                 ? operand{.origins = elsewhere, .owner = object.owner, .own_array = true}
                                 : address_of(object);
@@ -145,6 +152,15 @@ protected:
         }
     }
 
+    /// Whether the text can be evaluated a second time.
+    bool is_pure(token_range r) const {
+        for (std::size_t i = r.begin; i < r.end; ++i)
+            if (u_[i].is_assignment() || u_[i].is_increment() || u_[i].text.starts_with("atom") ||
+                !u_.functions_named(u_[i].text).empty())
+                return false;
+        return true;
+    }
+
     void depend_on(origin_set memory) { read_ |= memory, seen_ |= memory; }
 
     const unit& u_;
@@ -171,15 +187,6 @@ private:
         object.origins = 0, object.levels = 0, object.place = nullptr, object.null = false;
         object.own_array = false, object.is_part = true;
         return object;
-    }
-
-    /// Whether the text can be evaluated a second time.
-    bool is_pure(token_range r) const {
-        for (std::size_t i = r.begin; i < r.end; ++i)
-            if (u_[i].is_assignment() || u_[i].is_increment() || u_[i].text.starts_with("atom") ||
-                !u_.functions_named(u_[i].text).empty())
-                return false;
-        return true;
     }
 };
 

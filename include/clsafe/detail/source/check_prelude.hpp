@@ -30,6 +30,8 @@ enum value_form : unsigned { byte_offset, index64, index32, unsigned_index32 };
 inline constexpr std::size_t max_tallies = 12;
 enum class tally_mode : std::uint8_t { none, once, repeated };
 
+static_assert(word::first_id == 0 && site_bits::slot == 24 && site_bits::form == 30, "as in the text below");
+
 /// `members` are what the checks keep of single arguments.
 inline std::string check_state_type(const std::string& members) {
     std::string out = R"(typedef struct { uint key, is_unsigned; } clsafe_tally;
@@ -41,7 +43,8 @@ typedef struct {
     return out + ";\n" + members + "} clsafe_state;\n";
 }
 
-/// In a loop, a tally's key is greatest for the index that is nearest past the end.
+/// A repeated access tallies how far past the end it gets, modulo 2^32: any index inside is farther than
+/// any outside.
 inline std::string check_functions() {
     return join({"#define clsafe_sink ", fault_log::sink, "\n#define clsafe_area ", fault_log::area_bytes, R"(
 #define clsafe_form(i) (sizeof(i + 0) > 4 ? 1u : (__typeof__(i + 0))-1 < 0 ? 2u : 3u)
@@ -52,34 +55,36 @@ clsafe_inline int clsafe_note(clsafe_state* s, uint site, uint form, ulong value
     s->failed |= !ok;
     return ok;
 }
-clsafe_inline int clsafe_has(clsafe_state* s, clsafe_tally* t, uint mode, uint site, uint length, uint form, long i) {
-    if (form == 1) return clsafe_note(s, site, form, i, (ulong)i < length);
-    if (mode == 0) return clsafe_note(s, site, form, (uint)i, (uint)i < length);
-    uint key = mode == 2 ? length - 1 - (uint)i : (uint)i;
-    t->key = t->key > key ? t->key : key;
+#define clsafe_site clsafe_state* s, clsafe_tally* t, uint mode, uint site, uint last
+clsafe_inline int clsafe_has(clsafe_site, uint form, long i) {
+    if (form == 1) return clsafe_note(s, site, form, i, (ulong)i <= last);
+    if (mode == 0) return clsafe_note(s, site, form, (uint)i, (uint)i <= last);
+    uint past = (uint)i + ~last;
+    t->key = mode == 2 ? (t->key < past ? t->key : past) : (uint)i;
     t->is_unsigned = form == 3;
-    return (uint)i < length;
+    return (uint)i <= last;
 }
-clsafe_inline uint clsafe_index(clsafe_state* s, clsafe_tally* t, uint mode, uint site, uint length, uint form, long i) {
-    int ok = clsafe_has(s, t, mode, site, length, form, i);
-    uint last = length - 1;
-    return (form == 1 ? ok : (uint)i < last) ? (uint)i : last;
+clsafe_inline uint clsafe_index(clsafe_site, uint form, long i) {
+    int ok = clsafe_has(s, t, mode, site, last, form, i);
+    return form != 1 ? min((uint)i, last) : ok ? (uint)i : last;
 }
-clsafe_inline __global char* clsafe_target(clsafe_state* s, clsafe_tally* t, uint mode, uint site, uint length,
-                                           uint form, size_t size, __global char* p, long i) {
+clsafe_inline __global char* clsafe_target(clsafe_site, uint form, size_t size, __global char* p, long i) {
     __global char* asked = p + (uint)i * size;
     __global char* harmless = size <= clsafe_area ? (__global char*)s->log + clsafe_sink : p;
-    return clsafe_has(s, t, mode, site, length, form, i) ? asked : harmless;
+    return clsafe_has(s, t, mode, site, last, form, i) ? asked : harmless;
 }
-clsafe_inline void clsafe_settle(clsafe_state* s, clsafe_tally* t, uint mode, uint site, uint length) {
-    clsafe_note(s, site, 2 + t->is_unsigned, mode == 2 ? length - 1 - t->key : t->key, t->key < length);
+clsafe_inline void clsafe_reset(clsafe_site) { t->key = mode == 2 ? ~0u : 0; t->is_unsigned = 0; }
+clsafe_inline int clsafe_is_bad(clsafe_site) { return mode == 2 ? t->key < ~last : t->key > last; }
+clsafe_inline void clsafe_settle(clsafe_site) {
+    int bad = clsafe_is_bad(s, t, mode, site, last);
+    clsafe_note(s, site, 2 + t->is_unsigned, mode == 2 ? t->key - ~last : t->key, !bad);
 }
 clsafe_inline int clsafe_within(ulong offset, ulong size, ulong bytes) {
-    return offset < (bytes >= size ? bytes - size + 1 : 0);
+    return (size <= bytes) & (offset <= bytes - size);
 }
 typedef struct { ulong distance, offset; uint slot; int ok; } clsafe_nearest;
 clsafe_inline void clsafe_try(clsafe_nearest* n, uint slot, int possible, ulong offset, ulong size, ulong bytes) {
-    ulong distance = (long)offset < 0 ? 0 - offset : offset < bytes ? 0 : offset - bytes;
+    ulong distance = (long)offset < 0 ? ~offset : (long)(offset - bytes) < 0 ? 0 : offset - bytes;
     int nearer = possible & (distance < n->distance);
     n->distance = nearer ? distance : n->distance;
     n->offset = nearer ? offset : n->offset;
@@ -88,7 +93,8 @@ clsafe_inline void clsafe_try(clsafe_nearest* n, uint slot, int possible, ulong 
 }
 clsafe_inline void clsafe_report(clsafe_state* s) {
     if (s->site == 0) return;
-    ulong place = ((ulong)get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0);
+    uint x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
+    ulong place = ((ulong)z * get_global_size(1) + y) * get_global_size(0) + x;
     uint rank = place < 0xffffffffu ? ~(uint)place : 1u;
     volatile __global uint* best = (volatile __global uint*)(s->log + )",
                  fault_log::lowest, R"();
@@ -99,9 +105,9 @@ clsafe_inline void clsafe_report(clsafe_state* s) {
                  fault_log::first_record, " + n * ", fault_log::record_words, R"(;
     record[0] = s->site;
     record[1] = (ulong)s->high << 32 | s->low;
-    record[2] = clsafe_get_global_id(s, 0);
-    record[3] = clsafe_get_global_id(s, 1);
-    record[4] = clsafe_get_global_id(s, 2);
+    record[2] = s->h.w0 + x;
+    record[3] = s->h.w1 + y;
+    record[4] = s->h.w2 + z;
 }
 )"});
 }

@@ -23,8 +23,8 @@ public:
         for (std::size_t i = 0; i < accesses_.size(); ++i) {
             const access& a = accesses_[i];
             if (!by_index(a)) address_sets_.insert(a.origins), addressed_ |= a.origins;
-            if (by_index(a) && !fixed_index(u_, a))
-                indexed_.emplace(a.count.begin, i), measured_ |= a.origins;
+            // A tally could end up with an index that came from a failed read.
+            if (by_index(a) && !fixed_index(u_, a) && !a.feeds_itself) indexed_.emplace(a.count.begin, i);
         }
     }
 
@@ -38,7 +38,6 @@ public:
     std::string state_type() const {
         std::string members;
         for (std::size_t slot = 0; slot < k_.pointers.size(); ++slot) {
-            if (has(measured_, slot)) members += join({"    uint length", slot, ";\n"});
             if (has(addressed_, slot))
                 members += join({"    ulong zero", slot, ", start", slot, "; ", space_keyword(space(slot)),
                                  " char* memory", slot, ";\n"});
@@ -56,15 +55,11 @@ public:
     /// Statements that tell the state of an argument: `memory` as it was passed, and `name` as the code sees
     /// it.
     std::string describe(std::size_t slot, std::string_view memory, std::string_view name) const {
-        std::string out;
-        if (has(measured_, slot))
-            out += join({"clsafe_s->length", slot, " = (uint)clsafe_h.w", word::bytes(slot),
-                         " / (uint)sizeof *", name, ";\n"});
-        if (has(addressed_, slot))
-            out += join({"clsafe_s->zero", slot, " = (ulong)", name, "; clsafe_s->start", slot, " = (ulong)",
-                         name, " + clsafe_h.w", word::start(slot), "; clsafe_s->memory", slot, " = (",
-                         space_keyword(space(slot)), " char*)", memory, ";\n"});
-        return out;
+        if (!has(addressed_, slot)) return {};
+        return join({"clsafe_s->zero", slot, " = (ulong)", name, "; clsafe_s->start", slot, " = (ulong)",
+                     name, has(wanted_.by_index, slot) ? "" : join({" + clsafe_h.w", word::start(slot)}),
+                     "; clsafe_s->memory", slot, " = (", space_keyword(space(slot)), " char*)", memory,
+                     ";\n"});
     }
 
     /// Comes after all other edits.
@@ -106,7 +101,7 @@ private:
         const auto [tally, mode] =
             found == tally_of_.end() ? std::pair{std::size_t{0}, tally_mode::none} : found->second;
         return join({"(clsafe_s, &clsafe_s->t", tally, ", ", static_cast<int>(mode), ", ",
-                     (i + 1) | slot << site_bits::slot, ", clsafe_s->length", slot});
+                     (i + 1) | slot << site_bits::slot, ", (uint)clsafe_s->h.w", word::last(slot)});
     }
 
     /// Tallies are looked at when the kernel ends, unless a loop needs to know sooner or there are too many.
@@ -143,10 +138,10 @@ private:
                     return a.text.begin >= l.repeated.begin && a.text.begin < l.repeated.end;
                 });
             tally_of_[sites[n]] = {n, repeated ? tally_mode::repeated : tally_mode::once};
-            out.reset += join({"clsafe_s->t", n, ".key = clsafe_s->t", n, ".is_unsigned = 0;"});
-            out.settle += join({"clsafe_settle", index_arguments(sites[n]), ");"});
-            out.any_bad +=
-                join({" | (clsafe_s->t", n, ".key >= clsafe_s->length", first_slot(a.origins), ")"});
+            const std::string arguments = index_arguments(sites[n]) + ")";
+            out.reset += join({"clsafe_reset", arguments, ";"});
+            out.settle += join({"clsafe_settle", arguments, ";"});
+            out.any_bad += join({" | clsafe_is_bad", arguments});
         }
         return out;
     }
@@ -155,7 +150,7 @@ private:
         const access& a = accesses_[i];
         if (fixed_index(u_, a)) return;
         const std::string arguments = join({index_arguments(i), ", clsafe_form((", index, ")), "});
-        const std::string_view name = u_[a.base].text;
+        const std::string_view name = u_[a.base.begin].text;
         edits_[a.count.begin - 1].instead = has_sink(a) ? "), (" : join({"[clsafe_index", arguments, "("});
         edits_[a.count.end].instead = has_sink(a) ? ")" : "))]";
         if (has_sink(a))
@@ -169,8 +164,8 @@ private:
         const access& a = accesses_[i];
         const std::string pointer = join({a.is == access::form::element ? "(&(" : "((", text, ") + 0)"});
         const std::string arguments =
-            join({"_", a.origins, "(clsafe_s, ", i + 1, ", (ulong)",
-                  a.base == 0 || std::has_single_bit(a.origins) ? "0" : u_[a.base].text, ", "});
+            join({"_", a.origins, "(clsafe_s, ", i + 1, ", (ulong)", "(",
+                  a.base.empty() || std::has_single_bit(a.origins) ? "0" : edits_.text(a.base), "), "});
         if (a.is == access::form::copy) return check_copy(a, arguments, "sizeof *" + pointer);
         const std::string member = u_.spelling(a.member);
         const std::string extent = !member.empty() ? join({"__builtin_offsetof(__typeof__(*", pointer, "), ",
@@ -250,6 +245,7 @@ private:
         const std::string report = join(
             {"if (clsafe_s->failed", at_exit_.any_bad, ") {", at_exit_.settle, "clsafe_report(clsafe_s); }"});
         const function& f = k_.entry;
+        edits_[f.body].after += at_exit_.reset;
         for (std::size_t i = f.body; i < f.whole.end; ++i) {
             if (!u_[i].is("return")) continue;
             edits_[i].instead = "{";
@@ -265,9 +261,10 @@ private:
     const variant& wanted_;
     token_edits& edits_;
     bool guarded_ = false, in_group_ = false;
-    origin_set measured_ = 0, addressed_ = 0;
+    origin_set addressed_ = 0;
     std::set<origin_set> address_sets_;
-    std::map<std::size_t, std::size_t> indexed_;  ///< The accesses whose index is checked, by its position.
+    std::map<std::size_t, std::size_t>
+        indexed_;  ///< The accesses that may be tallied, by their index's position.
     std::map<std::size_t, std::pair<std::size_t, tally_mode>> tally_of_;
     tallies at_exit_;
 };

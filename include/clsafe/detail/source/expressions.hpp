@@ -73,7 +73,7 @@ private:
 
     operand list() {
         operand result = assignment();
-        while (peek().is(',')) ++at_, result = assignment(), result.base = 0;
+        while (peek().is(',')) ++at_, result = assignment(), result.base = {};
         return result;
     }
 
@@ -129,7 +129,7 @@ private:
             pointers += op.is('-') ? -1 : 1;
             pointer = {.origins = pointer.origins | next.origins,
                        .levels = next.levels,
-                       .base = pointer.levels == 0 ? next.base : 0,
+                       .base = pointer.levels == 0 ? next.base : token_range{},
                        .place = next.place};
         }
         if (!any) return first;
@@ -154,7 +154,10 @@ private:
         if (t.is('(') && starts_type(at_ + 1)) return cast();
         if (t.is_word() && one_of(t.text, "sizeof vec_step __alignof__ __alignof _Alignof"))
             return unevaluated();
-        if (!one_of(t.text, "* & + - ! ~ ++ -- __extension__")) return postfix(begin, primary());
+        if (!one_of(t.text, "* & + - ! ~ ++ -- __extension__")) {
+            const std::size_t recorded = accesses_.size();
+            return postfix(begin, recorded, primary());
+        }
         ++at_;
         if (t.is('&')) return address_of(prefixed());
         const operand inner = unary();
@@ -187,7 +190,7 @@ private:
         if (peek().is('{')) {
             initialise(type, {at_, u_.partner(at_) + 1});
             brackets();
-            return postfix(begin, {type.levels > 0 ? elsewhere | type.origins : 0, type.levels});
+            return postfix(begin, SIZE_MAX, {type.levels > 0 ? elsewhere | type.origins : 0, type.levels});
         }
         const operand from = unary();
         if (type.levels == 0) {
@@ -201,7 +204,7 @@ private:
         forges_pointers_ |= from.levels == 0 && from.origins == 0 && !from.null;
         if (type.holds_pointers) variables_.lose(from), variables_.add(type, elsewhere);
         return {type.origins, type.levels, from.null ? drift::recast : std::max(from.drifted, drift::recast),
-                from.levels > 0 ? from.base : 0};
+                from.levels > 0 ? from.base : token_range{}};
     }
 
     operand primary() {
@@ -219,7 +222,8 @@ private:
         if (variable* const v = t.is_word() ? variables_.find(t.text) : nullptr) {
             depend_on(v->inputs);
             const bool fixed = v->levels > 0 && v->drifted != drift::moved && !v->holds_pointers;
-            return {v->origins, v->levels, v->drifted, fixed ? at_ - 1 : 0, v, v, v->own_array};
+            return {v->origins, v->levels, v->drifted,  fixed ? token_range{at_ - 1, at_} : token_range{},
+                    v,          v,         v->own_array};
         }
         if (t.is_word() && peek().is('(')) return call(t.text, u_.split(brackets(), ','));
         return {.null = t.is("0") || t.is("NULL")};
@@ -230,11 +234,16 @@ private:
         const origin_set seen = seen_;
         block(open);
         depend_on(seen | elsewhere);
+        if (variable_table::holds_pointers(last_value_)) variables_.lose(last_value_);
         return {.origins = last_value_.origins, .levels = last_value_.levels};
     }
 
-    operand postfix(std::size_t begin, operand value) {
+    /// `recorded` is the number of accesses before `begin`.
+    operand postfix(std::size_t begin, std::size_t recorded, operand value) {
         for (;;) {
+            if (value.levels == 1 && value.drifted == drift::recast && value.base.empty() &&
+                recorded == accesses_.size() && is_pure({begin, at_}))
+                value.base = {begin, at_};
             if (peek().is('[')) {
                 const origin_set loaded = std::exchange(loaded_, 0);
                 const token_range text = brackets();
@@ -257,12 +266,37 @@ private:
         }
     }
 
+    /// Follows `f(&p)`, and `f(pp)` for a pointer to pointers. False if the argument is anything else.
+    bool pass_reference(std::string_view callee, std::size_t number, token_range text) {
+        const bool address = u_[text.begin].is('&');
+        variable* const v =
+            text.end == text.begin + (address ? 2 : 1) ? variables_.find(u_[text.end - 1].text) : nullptr;
+        if (v == nullptr || v->stars == 0 || v->levels != (address ? 1 : 2) || v->holds_pointers == address)
+            return false;
+        std::vector<variable*> references;
+        bool defined = false;
+        for (const std::size_t index : u_.functions_named(callee)) {
+            const std::vector<token_range> parameters = u_.parameters_of(u_.functions[index]);
+            if (number >= parameters.size()) return false;
+            references.push_back(&variables_.described(parameters[number]));
+            if (!references.back()->holds_pointers || references.back()->levels != 2) return false;
+            defined |= u_.functions[index].body != 0;
+        }
+        for (variable* reference : references)
+            if (defined) variables_.link(*reference, *v);
+        depend_on(v->inputs);
+        return defined;
+    }
+
     operand call(std::string_view name, const std::vector<token_range>& texts) {
         std::vector<operand> arguments;
         std::vector<origin_set> inputs;
         for (const token_range text : texts) {
             const origin_set outer = std::exchange(read_, 0);
-            arguments.push_back(text.empty() || starts_type(text.begin) ? operand{} : whole(text));
+            // A reference that has been followed is no further concern of the parameter's.
+            arguments.push_back(text.empty() || starts_type(text.begin)        ? operand{}
+                                : pass_reference(name, arguments.size(), text) ? operand{.null = true}
+                                                                               : whole(text));
             inputs.push_back(read_);
             read_ |= outer;
         }
@@ -287,7 +321,8 @@ private:
             }
             if (f.body == 0) continue;
             const variable& returned = result_of(f);
-            result = {result.origins | returned.origins, returned.levels};
+            result = {result.origins | returned.origins, returned.levels,
+                      definitions == 1 ? std::max(returned.drifted, drift::recast) : drift::moved};
             depend_on(returned.inputs);
         }
         for (const std::size_t index : u_.functions_named(name))

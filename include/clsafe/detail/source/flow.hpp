@@ -97,7 +97,7 @@ private:
         for (const access& a : accesses_) {
             if (a.is == access::form::dropped) continue;
             if (a.write && std::has_single_bit(a.origins)) out_.written |= a.origins;
-            if (a.base == 0 && !std::has_single_bit(a.origins)) out_.confusable |= a.origins;
+            if (a.base.empty() && !std::has_single_bit(a.origins)) out_.confusable |= a.origins;
             bool one_space = false;
             for (const binding space : {binding::global, binding::constant, binding::local})
                 one_space |= (a.origins & ~variables_.in_space(space)) == 0;

@@ -15,6 +15,7 @@ struct variant {
     unsigned dimensions = 3;                ///< Those in which there may be surplus work-items.
     /// Arguments that start at element 0, and have their `least_length` but less than `most_indexed_bytes`.
     origin_set by_index = 0;
+    bool shifted = true;  ///< Some buffer may not start at its element 0.
     bool operator==(const variant&) const = default;
 };
 
@@ -29,6 +30,8 @@ inline constexpr std::size_t first_id = 0, item_count = 3, global_size = 6, glob
 constexpr std::size_t shift(std::size_t slot) { return 18 + 3 * slot; }
 constexpr std::size_t start(std::size_t slot) { return shift(slot) + 1; }
 constexpr std::size_t bytes(std::size_t slot) { return shift(slot) + 2; }
+/// For an argument that is checked by index, in place of its start: the index of its last element.
+constexpr std::size_t last(std::size_t slot) { return start(slot); }
 constexpr std::size_t count(std::size_t pointers) { return shift(pointers); }
 }  // namespace word
 

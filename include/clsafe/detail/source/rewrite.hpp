@@ -115,7 +115,7 @@ private:
             if (k_.slots[i] < 0 || at == declarations[i].end) continue;
             const auto slot = static_cast<std::size_t>(k_.slots[i]);
             std::string passed{u_[at].text};
-            if (is_buffer(k_.pointers[slot])) {
+            if (wanted_.shifted && is_buffer(k_.pointers[slot])) {
                 edits_[at].instead = passed = join({"clsafe_memory", slot});
                 code += join({"__typeof__(", passed, ") ", u_[at].text, " = (__typeof__(", passed, "))((",
                               space_keyword(space_in(k_, wanted_, slot)), " char*)", passed,

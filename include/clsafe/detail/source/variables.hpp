@@ -49,7 +49,7 @@ struct operand {
     origin_set origins = 0;  ///< Of a pointer, or of an integer that was made from one.
     int levels = 0;
     drift drifted = drift::moved;
-    std::size_t base = 0;       ///< The name of the pointer that it was made from, if that never moves.
+    token_range base{};  ///< Text that gives the unmoved pointer that it was made from, if there is any.
     variable* place = nullptr;  ///< The variable that an assignment to it replaces.
     variable* owner = nullptr;  ///< The variable that it is, or is a part of.
     bool own_array = false;     ///< It is an array inside `owner`, and not yet a pointer.
@@ -136,9 +136,9 @@ public:
         const auto found = members_.find(name);
         if (found == members_.end()) return nullptr;
         variable& v = *found->second;
-        if (v.opaque && v.holds_pointers) untraced |= in_braces_;
+        if (v.opaque && v.holds_pointers) untraced |= in_braces_.origins;
         if (v.opaque || v.levels == 0 || (v.stars == 0 && !is_field(name))) return nullptr;
-        if (v.stars > 0) add(v, in_braces_);
+        if (v.stars > 0) add(v, in_braces_.origins), move(v, in_braces_.drifted);
         return &v;
     }
 
@@ -181,10 +181,18 @@ public:
         }
     }
 
+    /// What is assigned through `reference` is assigned to `target`.
+    void link(variable& reference, variable& target) {
+        add(reference, target.origins), add(target, reference.origins);
+        move(reference, drift::moved), move(target, drift::moved);
+        escape(target);
+    }
+
     /// A value in an initialiser list may go to any member.
     void assign_in_braces(variable& to, const operand& from) {
         if (to.stars > 0) return assign(&to, from);
-        if (from.levels > 0) grow(in_braces_, from.origins);
+        if (holds_pointers(from)) lose(from);
+        if (from.levels > 0) add(in_braces_, from.origins), move(in_braces_, from.drifted);
     }
 
     static bool holds_pointers(const operand& value) {
@@ -199,7 +207,7 @@ public:
 private:
     void declare_member(std::string_view name, variable& v) {
         variable& first = *members_.try_emplace(name, &v).first->second;
-        first.drifted = drift::moved;
+        move(first, drift::recast);
         // The address of a packed array's element would lose what the compiler knows of its alignment.
         if (first.levels != v.levels || first.stars != v.stars || first.allowed != v.allowed ||
             (packs_ && v.stars == 0))
@@ -241,7 +249,7 @@ private:
     std::unordered_map<std::string_view, std::vector<variable*>> visible_;
     std::unordered_map<std::string_view, variable*> members_;
     std::vector<std::string_view> declared_;
-    origin_set in_braces_ = 0;
+    variable in_braces_;
     bool packs_ = false;
 };
 

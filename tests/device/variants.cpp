@@ -1,0 +1,128 @@
+// A variant gives what one plain launch of the kernel as written gives.
+#include "support/plain.hpp"
+#include "support/test.hpp"
+
+namespace {
+
+const char* const position_h = R"(
+    #define SIZE(d) get_global_size(d)
+    size_t place(void) {
+        size_t x = get_global_id(0) - get_global_offset(0), y = get_global_id(1) - get_global_offset(1);
+        return ((get_global_id(2) - get_global_offset(2)) * SIZE(1) + y) * SIZE(0) + x;
+    }
+)";
+
+const char* const positions_cl = R"(
+    #define BUILT_IN(name, d) get_##name(d)
+    uint mixed(uint hash, size_t value) { return hash * 31 + (uint)value; }
+    uint global_hash(uint dimensions);
+    __kernel void inner(__global uint* out, uint salt) {
+        out[place()] += global_hash(4) + salt;
+        if (salt != 0) return;
+        out[place()] = 0;
+    }
+    uint global_hash(uint dimensions) {
+        uint hash = get_work_dim();
+        for (uint d = 0; d < dimensions - 1; ++d)
+            hash = mixed(mixed(mixed(hash, BUILT_IN(global_id, d)), SIZE(d)), get_global_offset(d));
+        return hash;
+    }
+    __kernel void independent(int rounds, __global uint* const restrict out) {
+        for (int r = 0; r < rounds; ++r) inner(out, 1);
+    }
+    static inline uint group_hash(uint d) {
+        return mixed(mixed(mixed(get_group_id(d), BUILT_IN(num_groups, d)), get_local_id(d)), get_local_size(d));
+    }
+    __kernel void cooperative(int rounds, __global uint out[]) {
+        __local uint first;
+        if (get_local_id(0) + get_local_id(1) + get_local_id(2) == 0) first = place();
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int r = 0; r < rounds; ++r) inner(out, mixed(mixed(mixed(first, group_hash(0)), group_hash(1)), group_hash(2)) | 1);
+    }
+)";
+
+TEST_CASE("built-ins are those of the whole launch in helpers, macros, includes and called kernels") {
+    const clsafe::queue q{clsafe::settings{.slice = std::chrono::nanoseconds{1}}};
+    const std::string text = std::string{"#include \"position.h\"\n"} + positions_cl;
+    const clsafe::source_file header{"position.h", position_h};
+    const clsafe::program program{q, clsafe::source{text, "positions.cl", {&header, 1}}};
+    const test::plain plain{q, std::string{position_h} + positions_cl};
+    const std::size_t rows = 4 * q.device().limits().compute_units + 1;
+    for (const bool cooperative : {false, true}) {
+        const char* const name = cooperative ? "cooperative" : "independent";
+        const clsafe::any_kernel k{program, name};
+        const clsafe::range items = cooperative ? clsafe::range{4, 6, 2 * rows}.local(2, 3, 2).offset(5, 0, 7)
+                                                : clsafe::range{7, 11, rows}.offset(3, 1000, 1);
+        std::vector<std::uint32_t> expected(items.size()[0] * items.size()[1] * items.size()[2]);
+        REQUIRE(plain.launch(name, items, {1, expected}) == CL_SUCCESS);
+        for (const clsafe::bounds mode : {clsafe::bounds::always, clsafe::bounds::off}) {
+            clsafe::buffer<std::uint32_t> out{q, expected.size() + 3};
+            k.with({.bounds = mode})(items, 1, out.view(3, expected.size()));
+            INFO(k.report().text());
+            CHECK(k.report().kind ==
+                  (cooperative ? clsafe::kernel_kind::cooperative : clsafe::kernel_kind::independent));
+            CHECK(k.report().checked == (mode == clsafe::bounds::always));
+            CHECK(k.report().slices > 1);
+            CHECK(out.view(3, expected.size()).read() == expected);
+        }
+    }
+}
+
+TEST_CASE("a fault in a called kernel is named, and masked work-items make none") {
+    const clsafe::queue q;
+    const clsafe::any_kernel k{clsafe::program{q, std::string{position_h} + positions_cl}, "independent"};
+    clsafe::buffer<std::uint32_t> out{q, 1009};
+    k(1009, 1, out);
+    CHECK(k.report().checked);
+    CHECK_ERROR(k(1009, 1, out.view(0, 1008)), clsafe::bounds_error, "kernel 'independent'",
+                "wrote out[1008]");
+}
+
+TEST_CASE("variants build under each language version and without optimisation") {
+    const clsafe::queue q;
+    const char* const text = R"(
+        float2 search(__global const float2* p) { for (;; ++p) if (p->x > 0) return *p; }
+        __kernel void k(__global const float2* in, __global float2* out) { out[get_global_id(0)] = search(in + 1); })";
+    const clsafe::buffer<clsafe::float2> in{q, {{1, 1}, {0, 2}, {3, 4}}};
+    for (const char* options : {"-cl-std=CL1.1", "-cl-std=CL1.2 -cl-opt-disable -Werror"}) {
+        const clsafe::any_kernel k{clsafe::program{q, text, options}, "k"};
+        clsafe::buffer<clsafe::float2> out{q, 2};
+        k(2, in, out);
+        INFO(k.report().text());
+        CHECK(k.report().checked);
+        CHECK(out.read()[1] == clsafe::float2{3, 4});
+    }
+}
+
+const char* const tables_cl = R"(
+    typedef __constant int* table;
+    typedef struct { __constant int* values; } holder;
+    __constant int* end_of(table t, int n);
+    __constant int* end_of(table t, int n) { return t + n; }
+    __kernel void k(int n, table large, __constant int* small, __global int* out) {
+        holder h = {large};
+        __constant const int *last = end_of(h.values, n) - 1, *first = &large[0];
+        out[0] = *last + ((__constant int2*)first)[1].y + small[1];
+    })";
+
+TEST_CASE("__constant data past the device's limit moves to __global memory, and is still checked") {
+    const clsafe::queue q;
+    const std::uint64_t limit = q.device().limits().constant_memory;
+    if (test::skip(limit > (16U << 20), "the device's __constant memory has no limit that is worth filling"))
+        return;
+    std::vector<int> large = test::iota<int>(limit / sizeof(int) + 1), small{0, 100}, result{0};
+    const int n = static_cast<int>(large.size());
+    const clsafe::any_kernel k{clsafe::program{q, tables_cl}, "k"};
+    clsafe::buffer<int> out{q, 1};
+    k(1, n, clsafe::buffer{q, large}, clsafe::buffer{q, small}, out);
+    CHECK(out.read()[0] == n - 1 + 3 + 100);
+    CHECK(k.report().arguments[1].moved_to_global);
+    CHECK_FALSE(k.report().arguments[2].moved_to_global);
+    CHECK_ERROR(k(1, n + 1, clsafe::buffer{q, large}, clsafe::buffer{q, small}, out), clsafe::bounds_error,
+                "read large[" + std::to_string(n) + "]");
+    if (test::runs_on(q, "oclgrind"))
+        CHECK(test::plain{q, tables_cl}.launch("k", clsafe::range{1}, {n, large, small, result}) ==
+              CL_OUT_OF_RESOURCES);
+}
+
+}  // namespace
