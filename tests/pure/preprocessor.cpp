@@ -1,4 +1,5 @@
 // The run-time preprocessor, its conditions and limits, and build options.
+#include <clsafe/detail/source/build_log.hpp>
 #include <clsafe/detail/source/options.hpp>
 #include <clsafe/detail/source/unit.hpp>
 
@@ -110,6 +111,18 @@ TEST_CASE("includes are put in place, and tokens keep their file and line") {
             list_item(places, join({t.text, "@", pass->files[t.file], ":", t.line}));
         CHECK(places == "a@a.h:3, b@b c.h:3, last@main.cl:4");
     }
+}
+
+TEST_CASE("the log of a compiler that ignores #line is given the user's places") {
+    const preprocessed out = run("#ifdef GUESS\n#endif\n#include \"a.h\"\n\nsecond", {{"a.h", "\nfirst"}});
+    const std::string built = guess_checks(out.guesses) + out.flat;
+    const auto line_of = [&](const char* word) {
+        const std::string before = built.substr(0, built.find(word));
+        return 1 + std::count(before.begin(), before.end(), '\n');
+    };
+    CHECK(with_users_places(join({"<kernel>:", line_of("first"), ":1: error\ninput.cl:", line_of("second"),
+                                  ":2: note\nown.h:9:1: note"}),
+                            out) == "a.h:2:1: error\nmain.cl:5:2: note\nown.h:9:1: note");
 }
 
 TEST_CASE("options are split with their quotes, and defines and folders are taken out") {

@@ -1,6 +1,7 @@
 // A program: its source as the device's compiler sees it, its build, and the builds derived from it.
 #pragma once
 
+#include "../source/build_log.hpp"
 #include "../source/layout_probe.hpp"
 #include "compiler.hpp"
 #include "includes.hpp"
@@ -158,8 +159,10 @@ private:
 
     built_program build_source() {
         const preprocessed& text = p_->source->text;
-        return compile(q_, guess_checks(text.guesses) + text.flat, options_.rest, !text.failure,
-                       recipe_.main.name, where_);
+        built_program built = compile(q_, guess_checks(text.guesses) + text.flat, options_.rest,
+                                      !text.failure, recipe_.main.name, where_);
+        if (!built.native) built.log = with_users_places(built.log, text);
+        return built;
     }
 
     /// Takes the answers to the current guesses from a program that holds their checks. True if one was

@@ -32,11 +32,18 @@ struct source_environment {
     std::size_t token_limit = max_tokens;
 };
 
+/// Where a part of the flat text came from.
+struct text_origin {
+    std::size_t offset;
+    std::uint32_t file, line;
+};
+
 struct preprocessed {
     text_store store;
     token_list tokens;
     std::vector<std::string> files;  ///< Indexed by `token::file`.
     std::string flat;  ///< The text as written, with includes in place: what the driver is given.
+    std::vector<text_origin> origins;
     answers guesses;
     std::optional<source_failure> failure;  ///< If set, the tokens are unusable.
 };
@@ -105,8 +112,9 @@ private:
     /// Copies the current file up to `end`, and drops what follows up to `resume`.
     void copy_text(const char* end, const char* resume) {
         open_file& file = open_.back();
-        out_->flat += join({"\n#line ", file.resume_line, " ", c_literal(out_->files[file.resume_as]), "\n",
-                            text_between(file.uncopied.data(), end)});
+        out_->flat += join({"\n#line ", file.resume_line, " ", c_literal(out_->files[file.resume_as]), "\n"});
+        out_->origins.push_back({out_->flat.size(), file.resume_as, file.resume_line});
+        out_->flat += text_between(file.uncopied.data(), end);
         file.uncopied = text_between(resume, file.uncopied.data() + file.uncopied.size());
         file.resume_as = file.shown_as;
         file.resume_line = file.in.line();
