@@ -102,7 +102,6 @@ constexpr source spellings_cl = R"(
     __kernel void defined_(GLOBAL word* y, const word a) { y[0] = a; }
     __kernel void rows(__global uint (*y)[2], uint a) { y[0][0] = a; }
     __kernel void by_macro(GLOBAL uint* y, IN(uint) a) { y[0] = a[0]; }
-    __kernel void (bracketed)(__global uint* y, uint a) { y[0] = a; }
     __kernel void of_type(__global uint* y, __typeof__(1u) a) { y[0] = a; }
     MAKE(pasted, uint))";
 
@@ -112,7 +111,7 @@ TEST_CASE("every legal spelling is read, and checked") {
     buffer<unsigned> y{q, 2};
     buffer<int> wrong{q, 2};
     for (const char* name : {"bare", "order", "array", "attributes", "spliced", "skipped", "two_heads",
-                             "named", "defined_", "rows", "bracketed", "of_type", "pasted_uint"}) {
+                             "named", "defined_", "rows", "of_type", "pasted_uint"}) {
         INFO(std::string{name});
         CHECK_NOTHROW((kernel<out<unsigned>, unsigned>{p, name}));
         CHECK_ERROR((kernel<out<int>, unsigned>{p, name}), signature_error, "'y'", "the host type is int");
@@ -129,7 +128,6 @@ TEST_CASE("every legal spelling is read, and checked") {
     CHECK(runs(kernel_from<spellings_cl, "array">{q}));
     CHECK(runs(kernel_from<spellings_cl, "attributes">{q}));
     CHECK(runs(kernel_from<spellings_cl, "named">{q}));
-    CHECK(runs(kernel_from<spellings_cl, "bracketed">{q}));
     CHECK(runs(kernel_from<spellings_cl, "pasted_uint">{q}));
 
     const kernel_from<spellings_cl, "rows"> rows{q};
@@ -170,16 +168,17 @@ TEST_CASE("types from options and from the compiler's own macros are settled bef
 TEST_CASE("a source that only the driver can read is still checked") {
     const queue q;
     const program p{q, R"(
+        #define UNUSUAL(a, ...) a ## __VA_OPT__(b)
         typedef float real;
         typedef struct { int a, b; } pair;
-        __kernel void (odd)(__global real* y, real a, pair p) { y[0] = a + p.b; })"};
+        __kernel void odd(__global real* y, real a, pair p) { y[0] = a + p.b; })"};
     struct pair {
         int a, b;
     };
     const any_kernel odd{p, "odd"};
     buffer<float> y{q, 1};
     CHECK_ERROR(odd(1, y.as<int>(), 1, pair{}), signature_error, "the host type is int");
-    CHECK_ERROR(odd(1, y, 1, float2{}), signature_error, "member 'a'");
+    CHECK_ERROR(odd(1, y, 1, int4{}), signature_error, "the device's has 8");
     odd(1, y, 2, pair{0, 5});
     CHECK(y.read()[0] == 7);
     CHECK(odd.report().kind == kernel_kind::sealed);

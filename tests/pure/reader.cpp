@@ -102,6 +102,8 @@ TEST_CASE("macros and typedefs are followed only where they are certain") {
         CHECK(told_of_list("__global T* a", before) == std::string{expected});
     }
     CHECK(told_of_list("double a", "#ifdef SINGLE\n#define double float\n#endif") == "? ?");
+    CHECK(told_of_list("int C", "#define C(i) c[i]") == "value int");
+    CHECK(told_of_list("int C(*a)", "#define C(i) c, int i") == "?");
     CHECK(told_of_list("const P a", "typedef __global int* P;") == "global int");
     CHECK(told_of_list("NONE", "#define NONE void") == "?");
     CHECK(told("kernel void k(T a) {}\n#define T int") == "? ?");
@@ -159,11 +161,14 @@ struct filled {
     }
 };
 
+constexpr filled many_splices{"", " \\\n", ""};
+constexpr source many_splices_cl{many_splices.text + 0};
 constexpr filled many_tokens{"", "a b,", ";"}, long_body{"void f(void) {", "a[i] = b / (c + 1);\n", "}"};
 constexpr source many_tokens_cl{many_tokens.text + 0}, long_body_cl{long_body.text + 0};
 
 TEST_CASE("a source past the compiler's budget is left to run time") {
     CHECK(kernel_in<many_tokens_cl, "k">.verdict == lookup::cannot_tell);
+    CHECK(kernel_in<many_splices_cl, "k">.verdict != lookup::missing);  // Too much for Clang, and no error.
     CHECK(kernel_in<long_body_cl, "k">.verdict == lookup::found);
     CHECK(told(std::string(max_outlined_bytes, ' ') + "kernel void k(int a) {}") == "?");
 }

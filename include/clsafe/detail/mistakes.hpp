@@ -23,6 +23,7 @@ enum class mistake : std::uint8_t {
     pixel_type,
     value_type,
     narrowing,
+    half_bits,
     real_for_integer,
     const_output,
     static_length,
@@ -83,6 +84,8 @@ struct mistake_in {
     static_assert(M != narrowing,
                   "clsafe: the argument's floating-point type is not the kernel parameter's; write 2.0f for "
                   "a float, or cast");
+    static_assert(M != half_bits,
+                  "clsafe: an unsigned short may be a number or the bits of a half; pass a clsafe::half");
     static_assert(M != real_for_integer,
                   "clsafe: a floating-point argument is passed for an integer parameter");
     static_assert(M != const_output,

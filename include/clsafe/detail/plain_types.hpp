@@ -92,6 +92,7 @@ constexpr bool binds_to(argument_kind a, binding b) {
 
 /// Whether a number may be passed for a parameter. An integer's value is checked at the launch.
 constexpr bool converts(scalar from, scalar to) {
+    if (from == scalar::u16 && to == scalar::f16) return false;  // It may be a number, or a `cl_half`'s bits.
     return from == to || is_integer(from) || (from == scalar::f32 && to == scalar::f64);
 }
 

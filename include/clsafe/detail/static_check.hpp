@@ -8,8 +8,19 @@
 
 namespace clsafe::detail {
 
+/// Does a little more than making the outline takes.
+constexpr bool rehearse_outline(std::string_view text) {
+    return outline{text}.complete && !outline{"#if 1"}.complete;
+}
+
+/// Past the compiler's budget for constant evaluation, a rehearsal is a failed substitution, and no error.
 template <const source& Source>
-inline constexpr outline outline_of{Source.text};
+concept can_outline = Source.text.size() <= 16 * 1024 || requires {
+    typename std::enable_if_t<rehearse_outline(Source.text)>;
+};
+
+template <const source& Source>
+inline constexpr outline outline_of = can_outline<Source> ? outline{Source.text} : outline{};
 
 template <const source& Source, fixed_string Name>
 inline constexpr outlined_kernel kernel_in = find_kernel(outline_of<Source>, Name.view());
@@ -45,6 +56,7 @@ constexpr mistake check_kind(const argument_shape& a, binding kind) {
 
 constexpr mistake check_number(scalar from, scalar to) {
     return converts(from, to) ? mistake::none
+           : is_integer(from) ? mistake::half_bits
            : is_integer(to)   ? mistake::real_for_integer
                               : mistake::narrowing;
 }

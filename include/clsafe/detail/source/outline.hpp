@@ -9,9 +9,9 @@
 
 namespace clsafe::detail {
 
-/// More than this would exhaust a compiler's budget for constant evaluation. Tokens are counted outside
-/// function bodies and parameter lists.
-inline constexpr std::size_t max_outlined_bytes = 48 * 1024, max_outlined_tokens = 6000;
+/// More than this would take a compiler too long. Tokens are counted outside function bodies and parameter
+/// lists.
+inline constexpr std::size_t max_outlined_bytes = 48 * 1024, max_outlined_tokens = 3000;
 
 template <class T, std::size_t Capacity>
 struct small_list {
@@ -42,6 +42,7 @@ public:
     bool complete = true;                  ///< False if nothing at all can be told.
     bool hides_kernels = false;            ///< An include or a macro may define kernels.
 
+    constexpr outline() : complete{false} {}
     constexpr explicit outline(std::string_view text) : end_{text.data() + text.size()} {
         complete = text.size() <= max_outlined_bytes;
         if (!complete) return;
@@ -150,9 +151,12 @@ private:
             complete &= includes_.push(end);
         } else if (s.skipped_from == 0 && count > 1 && (name.is("define") || name.is("undef"))) {
             hides_kernels |= makes_kernels;
-            const bool certain =
-                name.is("define") && !s.conditional && (!words[2].is('(') || words[2].after_space);
-            define(words[1], end, certain ? definition::form::macro : definition::form::uncertain,
+            using enum definition::form;
+            const bool takes_arguments = words[2].is('(') && !words[2].after_space;
+            define(words[1], end,
+                   name.is("undef") || s.conditional ? uncertain
+                   : takes_arguments                 ? macro_with_parameters
+                                                     : macro,
                    {words[1].text.data() + words[1].text.size(), end});
         }
         return t;
@@ -251,7 +255,7 @@ private:
                {start, t.text.data()});
     }
 
-    const char* end_;
+    const char* end_ = nullptr;
     small_list<named_definition, 256> names_;
     small_list<const char*, 16> includes_;
     std::size_t newest_[buckets] = {};

@@ -91,7 +91,7 @@ constexpr bool seems_to_assign(std::string_view body, std::string_view name) {
 
 /// Whether the body certainly holds a statement that assigns to `name[...]`.
 constexpr bool assigns_through(const outline& source, std::string_view body, std::string_view name) {
-    if (name.empty() || !seems_to_assign(body, name) || body.size() > 4096 || contains(body, "#"))
+    if (name.empty() || body.size() > 4096 || !seems_to_assign(body, name) || contains(body, "#"))
         return false;
     lexer in{body};
     bool assigned = false;

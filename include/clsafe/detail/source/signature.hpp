@@ -39,7 +39,14 @@ struct parameter {
 
 /// What a name in a parameter list stands for. A `record` is a struct, a union or an enum.
 struct definition {
-    enum class form : std::uint8_t { none, uncertain, macro, type, record } is = form::none;
+    enum class form : std::uint8_t {
+        none,
+        uncertain,
+        macro,
+        macro_with_parameters,
+        type,
+        record
+    } is = form::none;
     std::string_view text;  ///< A macro's replacement, or a typedef's declaration without the keyword.
 };
 
@@ -111,6 +118,7 @@ private:
         const definition meaning = known_->meaning_of(text, hash, use);
         if (meaning.is == definition::form::macro) return follow(meaning.text, use, depth);
         const bool certain = meaning.is != definition::form::uncertain;
+        lost_ |= meaning.is == definition::form::macro_with_parameters && in.comes('(');
         if (certain && keyword(text, hash, in)) return;
         if (seen_type_) {
             lost_ |= named_ || !certain;
