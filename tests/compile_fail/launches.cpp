@@ -95,8 +95,7 @@ void launch(const queue& q, buffer<float>& reals, buffer<int>& ints, buffer<floa
 #else
     walk(1, per_item<int>{}, 0, 1, points);
 #endif
-#if WRONG == \
-    15  // clsafe: a const argument is passed for a parameter that the kernel writes | parameter_number<2
+#if WRONG == 15  // clsafe: a const argument is passed | parameter_number<2
     scale(1, reals, std::as_const(reals), 2);
 #else
     scale(1, std::as_const(reals), reals, 2);

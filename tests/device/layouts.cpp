@@ -102,12 +102,12 @@ constexpr source nested_cl = R"(
     #define CORNERS (1 + 1)
     enum kind { flat, round_ };
     typedef struct { short x, y; } point;
-    typedef struct shape { char tag; point corners[CORNERS]; enum kind is; float weights[2][2]; long id; } shape;
-    typedef struct __attribute__((packed)) { char c; int i; } tight;
+    typedef struct shape { char tag; point corners[CORNERS]; enum kind is; float weights[4]; long id; } shape;
+    typedef struct __attribute__((packed)) { char c[2][1]; int i; } tight;
     typedef __constant shape constant_shape;
     struct opaque;
     __kernel void sum(shape s, constant_shape* t, __global const tight* u, __global struct opaque* o, __global long* y) {
-        y[0] = s.tag + s.corners[1].y + s.is + (long)s.weights[1][0] + s.id;
+        y[0] = s.tag + s.corners[1].y + s.is + (long)s.weights[2] + s.id;
         y[1] = t[1].id + u[1].i;
     })";
 
@@ -133,7 +133,7 @@ TEST_CASE("nested structs pass by value and by pointer") {
     };
 #pragma pack(push, 1)
     struct tight {
-        char c;
+        char c[2];
         int i;
     };
 #pragma pack(pop)
@@ -141,7 +141,7 @@ TEST_CASE("nested structs pass by value and by pointer") {
     const kernel_from<nested_cl, "sum"> sum{q};
     const shape s{1, {{{0, 0}, {0, 20}}}, round, {{0, 0}, {300, 0}}, 4000};
     const buffer shapes{q, std::vector(2, s)};
-    const buffer tights{q, std::vector(2, tight{1, 5})};
+    const buffer tights{q, std::vector(2, tight{{1, 2}, 5})};
     buffer<std::int64_t> y{q, 2};
     sum(1, s, shapes, tights, nullptr, y);
     CHECK(y.read() == std::vector<std::int64_t>{4322, 4005});
@@ -151,9 +151,9 @@ TEST_CASE("nested structs pass by value and by pointer") {
     CHECK_FALSE(sum.report().arguments[3].type_checked);
     CHECK_ERROR(sum(1, unsigned_corner{}, shapes, tights, nullptr, y), signature_error,
                 "'corners.y' is short at byte 8", "ushort");
-    CHECK_ERROR(sum(1, s, tights, tights, nullptr, y), signature_error, "'t'", "5 bytes");
+    CHECK_ERROR(sum(1, s, tights, tights, nullptr, y), signature_error, "'t'", "6 bytes");
     CHECK_ERROR(sum(1, s, shapes, buffer<int2>{q, 2}, nullptr, y), signature_error, "'u'",
-                "the device's has 5");
+                "the device's has 6");
 }
 
 constexpr source vectors_cl = R"(
