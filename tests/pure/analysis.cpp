@@ -92,6 +92,14 @@ TEST_CASE("state or a position that no variant could keep makes a kernel sealed"
                                       {"enqueue_kernel(q, 0, r, ^{ a[get_global_id(0)] = 1; });"}});
 }
 
+TEST_CASE("only a kernel that knows nothing of its range but its id runs at an offset") {
+    CHECK(analysed{"a[get_global_id(0)] = get_local_id(0); barrier(0);"}.k->reached.runs_at_offset());
+    for (const char* name :
+         {"get_global_size", "get_global_offset", "get_group_id", "get_num_groups", "arm_x"})
+        CHECK_FALSE(analysed{"n = f();", join({"int f(void) { return ", name, "(0); }"})}
+                        .k->reached.runs_at_offset());
+}
+
 TEST_CASE("a pointer whose use cannot be followed is marked, and no other") {
     const auto untraced = [](const char* body, const char* before = "") {
         return names(analysed{body, before}.flow().untraced);

@@ -23,6 +23,7 @@ enum : std::uint32_t {
     raw_position = 1 << 9,  ///< A position read past the built-ins, which no rewriting can mend.
     state = 1 << 10,        ///< A static variable.
     double_type = 1 << 11,
+    whole_range = 1 << 12,  ///< A position that a global offset cannot keep right: any but `get_global_id`.
 };
 }
 
@@ -35,7 +36,9 @@ inline bool is_position_builtin(std::string_view name) {
 /// What calling a function that the source does not define implies. The program builds, so it is the
 /// driver's.
 inline std::uint32_t uses_of_builtin(std::string_view name) {
-    if (is_position_builtin(name)) return uses::position | (contains(name, "group") ? uses::group : 0U);
+    if (name == "get_global_id") return uses::position;
+    if (is_position_builtin(name))
+        return uses::position | uses::whole_range | (contains(name, "group") ? uses::group : 0U);
     if (name == "get_local_size" || name == "get_enqueued_local_size") return uses::group | uses::local_size;
     if (name.starts_with("get_") && (contains(name, "local") || contains(name, "sub_group")))
         return uses::group;
@@ -78,6 +81,11 @@ public:
         if ((all & (uses::state | uses::raw_position)) != 0) return kernel_kind::sealed;
         if ((all & uses::unknown) != 0) return kernel_kind::unclear;
         return (all & uses::group) != 0 ? kernel_kind::cooperative : kernel_kind::independent;
+    }
+
+    /// Whether the kernel as written can run whole groups of its range, given a global offset.
+    bool runs_at_offset() const {
+        return (all & (uses::whole_range | uses::unknown | uses::raw_position)) == 0;
     }
 
     bool reaches(std::string_view name) const { return uses_.contains(name); }

@@ -107,7 +107,11 @@ private:
         std::string& code = edits_[k_.entry.body].after;
         code = join({"clsafe_state clsafe_own = {clsafe_h", checks_ ? ", clsafe_log" : "",
                      "};\nclsafe_state* const clsafe_s = &clsafe_own;\n"});
-        if (k_.reached.kind() == kernel_kind::independent) code += "if (clsafe_surplus(clsafe_s)) return;\n";
+        // PoCL 7 aborts on some loops that it can prove a whole group runs. Checks may turn a loop into one
+        // of those, but not behind a mask.
+        const bool may_leave = (k_.reached.all & (uses::barrier | uses::unknown)) == 0;
+        if (k_.reached.kind() == kernel_kind::independent || (checks_ && may_leave))
+            code += "if (clsafe_surplus(clsafe_s)) return;\n";
         const std::vector<token_range> declarations = u_.parameters_of(k_.entry);
         for (std::size_t i = 0; i < declarations.size(); ++i) {
             const std::size_t at =
