@@ -78,9 +78,11 @@ collect_tests("${PROJECT_SOURCE_DIR}")
 
 # device_programs is all that a driver other than PoCL runs.
 add_custom_target(device_programs)
-if(TARGET device_tests)
-    add_dependencies(device_programs device_tests)
-endif()
+foreach(program device_tests interop_tests)
+    if(TARGET ${program})
+        add_dependencies(device_programs ${program})
+    endif()
+endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS alone/*.cpp)
 foreach(source IN LISTS sources)

@@ -51,14 +51,15 @@ public:
     /// `length` elements, or all. Its contents are kept.
     template <class Native>
     static buffer adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
-        return buffer{
-            detail::core::adopt_buffer(state_of(q), detail::native_of(native), Length, sizeof(T), where)};
+        return buffer{detail::core::adopt_buffer(state_of(q), detail::native_of(native),
+                                                 fixed ? std::optional{Length} : std::nullopt, sizeof(T),
+                                                 where)};
     }
     template <class Native>
     static buffer adopt(const queue& q, const Native& native, count length,
                         call_site where = call_site::here()) requires(!fixed) {
-        return buffer{
-            detail::core::adopt_buffer(state_of(q), detail::native_of(native), length, sizeof(T), where)};
+        return buffer{detail::core::adopt_buffer(state_of(q), detail::native_of(native), std::size_t{length},
+                                                 sizeof(T), where)};
     }
 
     void swap(buffer& other) noexcept { std::swap(this->span_, other.span_); }

@@ -144,6 +144,9 @@ std::optional<cl_int> limited_info(cl_device_id device, cl_device_info name, con
         case CL_DEVICE_IMAGE_SUPPORT:
             if (now.no_images) return out.with<cl_bool>(CL_FALSE);
             return std::nullopt;
+        case CL_DEVICE_VERSION:
+            if (now.device_version) return out.text(now.device_version);
+            return std::nullopt;
         case CL_DEVICE_TYPE:
             if (now.discrete) return out.with<cl_device_type>(CL_DEVICE_TYPE_GPU);
             return std::nullopt;

@@ -6,6 +6,9 @@
 #ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 300
 #endif
+#ifndef CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#endif
 #include <CL/cl.h>
 
 #include <array>
@@ -34,6 +37,7 @@ struct limits {
     bool discrete = false;    ///< A GPU with memory of its own.
     bool empty_first_platform = false;
     bool no_platforms = false;
+    const char* device_version = nullptr;  ///< Only reported.
 };
 
 /// Applies the limits and clears the counters and injected faults; the layer passes calls through again

@@ -1,8 +1,27 @@
 #include "test.hpp"
 
 #include <cstdio>
+#include <cstdlib>
 
 namespace test {
+namespace {
+
+void set_variable(const char* name, const char* value) {
+#ifdef _WIN32
+    _putenv_s(name, value != nullptr ? value : "");
+#else
+    value != nullptr ? setenv(name, value, 1) : unsetenv(name);
+#endif
+}
+
+}  // namespace
+
+scoped_variable::scoped_variable(const char* name, const char* value) : name_{name} {
+    if (const char* before = std::getenv(name)) before_ = before;
+    set_variable(name, value);
+}
+
+scoped_variable::~scoped_variable() { set_variable(name_, before_ ? before_->c_str() : nullptr); }
 
 void check_mentions(const std::string& text, std::initializer_list<std::string_view> parts, const char* file,
                     int line) {

@@ -28,6 +28,19 @@ bool skip(bool skipped, const std::string& reason);
 /// Whether the queue's platform or device has this in its name, in any letter case.
 bool runs_on(const clsafe::queue& q, std::string_view name);
 
+/// Sets an environment variable, or with null removes it, until the end of the scope.
+class scoped_variable {
+public:
+    scoped_variable(const char* name, const char* value);
+    scoped_variable(const scoped_variable&) = delete;
+    scoped_variable& operator=(const scoped_variable&) = delete;
+    ~scoped_variable();
+
+private:
+    const char* name_;
+    std::optional<std::string> before_;
+};
+
 /// `first`, `first + 1`, ...
 template <class T>
 std::vector<T> iota(std::size_t size, T first = {}) {

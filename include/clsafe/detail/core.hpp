@@ -44,9 +44,9 @@ CLSAFE_API void wait_on_device(queue_state& q, event_state& e, call_site where);
 
 CLSAFE_API memory_span allocate(const queue_ptr& q, std::uint64_t count, std::size_t element, bool zeroed,
                                 call_site where);
-/// A `count` of SIZE_MAX takes all the elements.
-CLSAFE_API memory_span adopt_buffer(const queue_ptr& q, cl_mem native, std::size_t count, std::size_t element,
-                                    call_site where);
+/// Without a `count`, takes all the elements.
+CLSAFE_API memory_span adopt_buffer(const queue_ptr& q, cl_mem native, std::optional<std::size_t> count,
+                                    std::size_t element, call_site where);
 /// A buffer over storage that `make` allocates; it is dropped when the buffer is no longer in use.
 CLSAFE_API memory_span allocate_over(const queue_ptr& q, std::uint64_t count, std::size_t element,
                                      const std::function<std::shared_ptr<void>(std::size_t)>& make,

@@ -60,12 +60,12 @@ struct argument_traits : Form {
                                       form::kind == argument_kind::image2d ||
                                       form::kind == argument_kind::image3d;
     static constexpr bool is_const = form::is_const || (in_memory && std::is_const_v<Argument>);
-    static constexpr bool crosses =
-        form::kind == argument_kind::number ||
-        (detail::crosses<typename form::element>() && !holds_pointer<typename form::element>() && !requires {
-            requires form::kind == argument_kind::bytes;
-            Argument::extent;
-        });
+    static constexpr bool crosses = form::kind == argument_kind::number ||
+                                    (detail::crosses<typename form::element>() &&
+                                     (in_memory || !holds_pointer<typename form::element>()) && !requires {
+                                         requires form::kind == argument_kind::bytes;
+                                         Argument::extent;
+                                     });
     static constexpr std::size_t width = form::kind == argument_kind::step_begin ? 2 : 1;
 };
 

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -49,37 +50,24 @@ inline cl_sampler create_sampler(cl_context context, bool normalized, cl_address
 #endif
 
 inline std::string status_text(cl_int status) {
-    constexpr std::pair<cl_int, const char*> names[] = {{-1, "DEVICE_NOT_FOUND"},
-                                                        {-2, "DEVICE_NOT_AVAILABLE"},
-                                                        {-3, "COMPILER_NOT_AVAILABLE"},
-                                                        {-4, "MEM_OBJECT_ALLOCATION_FAILURE"},
-                                                        {-5, "OUT_OF_RESOURCES"},
-                                                        {-6, "OUT_OF_HOST_MEMORY"},
-                                                        {-11, "BUILD_PROGRAM_FAILURE"},
-                                                        {-12, "MAP_FAILURE"},
-                                                        {-14, "EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"},
-                                                        {-30, "INVALID_VALUE"},
-                                                        {-33, "INVALID_DEVICE"},
-                                                        {-34, "INVALID_CONTEXT"},
-                                                        {-36, "INVALID_COMMAND_QUEUE"},
-                                                        {-38, "INVALID_MEM_OBJECT"},
-                                                        {-42, "INVALID_BINARY"},
-                                                        {-43, "INVALID_BUILD_OPTIONS"},
-                                                        {-44, "INVALID_PROGRAM"},
-                                                        {-45, "INVALID_PROGRAM_EXECUTABLE"},
-                                                        {-48, "INVALID_KERNEL"},
-                                                        {-50, "INVALID_ARG_VALUE"},
-                                                        {-51, "INVALID_ARG_SIZE"},
-                                                        {-52, "INVALID_KERNEL_ARGS"},
-                                                        {-54, "INVALID_WORK_GROUP_SIZE"},
-                                                        {-55, "INVALID_WORK_ITEM_SIZE"},
-                                                        {-58, "INVALID_EVENT"},
-                                                        {-59, "INVALID_OPERATION"},
-                                                        {-61, "INVALID_BUFFER_SIZE"},
-                                                        {-63, "INVALID_GLOBAL_WORK_SIZE"}};
-    for (const auto& [code, name] : names)
-        if (code == status) return join({"CL_", name, " (", status, ")"});
-    return join({"error ", status});
+    // The codes of OpenCL 1.2, in order from -1 to -19 and then from -30.
+    std::string_view names =
+        "DEVICE_NOT_FOUND DEVICE_NOT_AVAILABLE COMPILER_NOT_AVAILABLE MEM_OBJECT_ALLOCATION_FAILURE "
+        "OUT_OF_RESOURCES OUT_OF_HOST_MEMORY PROFILING_INFO_NOT_AVAILABLE MEM_COPY_OVERLAP "
+        "IMAGE_FORMAT_MISMATCH IMAGE_FORMAT_NOT_SUPPORTED BUILD_PROGRAM_FAILURE MAP_FAILURE "
+        "MISALIGNED_SUB_BUFFER_OFFSET EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST COMPILE_PROGRAM_FAILURE "
+        "LINKER_NOT_AVAILABLE LINK_PROGRAM_FAILURE DEVICE_PARTITION_FAILED KERNEL_ARG_INFO_NOT_AVAILABLE "
+        "VALUE DEVICE_TYPE PLATFORM DEVICE CONTEXT QUEUE_PROPERTIES COMMAND_QUEUE HOST_PTR MEM_OBJECT "
+        "IMAGE_FORMAT_DESCRIPTOR IMAGE_SIZE SAMPLER BINARY BUILD_OPTIONS PROGRAM PROGRAM_EXECUTABLE "
+        "KERNEL_NAME KERNEL_DEFINITION KERNEL ARG_INDEX ARG_VALUE ARG_SIZE KERNEL_ARGS WORK_DIMENSION "
+        "WORK_GROUP_SIZE WORK_ITEM_SIZE GLOBAL_OFFSET EVENT_WAIT_LIST EVENT OPERATION GL_OBJECT BUFFER_SIZE "
+        "MIP_LEVEL GLOBAL_WORK_SIZE PROPERTY IMAGE_DESCRIPTOR COMPILER_OPTIONS LINKER_OPTIONS "
+        "DEVICE_PARTITION_COUNT";
+    const bool invalid = status <= -30;
+    if (status >= 0 || status < -68 || (status < -19 && !invalid)) return join({"error ", status});
+    for (cl_int skipped = invalid ? -11 : -1; skipped > status; --skipped)
+        names.remove_prefix(names.find(' ') + 1);
+    return join({invalid ? "CL_INVALID_" : "CL_", names.substr(0, names.find(' ')), " (", status, ")"});
 }
 
 /// For a call that involves no queue, and so cannot be a sign of a lost device.
@@ -115,6 +103,22 @@ std::string query_text(call_site where, Get get, Keys... keys) {
     std::vector<char> text = query_list<char>(where, get, keys...);
     text.push_back('\0');
     return text.data();
+}
+
+/// A failed command has ended too.
+inline bool has_ended(cl_event event) {
+    cl_int state = CL_COMPLETE;
+    if (clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr) != CL_SUCCESS)
+        clWaitForEvents(1, &event);  // The answer may be a reason to free memory, so it must be true.
+    return state <= CL_COMPLETE;
+}
+
+/// For memory that a lost device may still use, or that only its driver can free.
+inline void keep_forever(std::shared_ptr<void> memory) {
+    static std::mutex mutex;
+    static auto* const kept = new std::vector<std::shared_ptr<void>>;
+    const std::lock_guard lock{mutex};
+    kept->push_back(std::move(memory));
 }
 
 inline double now() { return seconds{std::chrono::steady_clock::now().time_since_epoch()}.count(); }

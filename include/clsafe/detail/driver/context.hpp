@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+#include <thread>
 
 #include "devices.hpp"
 #include "health.hpp"
@@ -13,6 +14,21 @@ namespace clsafe::detail {
 struct lane {
     handle<cl_command_queue> native;
     command_log log;
+    /// In rusticl 22.3, clFinish and blocking calls do not wait for commands that were flushed earlier.
+    bool returns_early = false;
+
+    /// Takes the status of a blocking call, and makes sure that it has waited.
+    cl_int waited(cl_int status) const {
+        if (status != CL_SUCCESS || !returns_early) return status;
+        cl_event marker = nullptr;
+        status = clEnqueueMarkerWithWaitList(native.get(), 0, nullptr, &marker);
+        if (status == CL_SUCCESS) status = clFlush(native.get());
+        if (status == CL_SUCCESS) status = clWaitForEvents(1, &marker);
+        if (marker != nullptr) release(marker);
+        return status;
+    }
+
+    cl_int finish() const { return waited(clFinish(native.get())); }
 };
 
 /// A `cl_mem`, in use or in the pool.
@@ -89,6 +105,7 @@ public:
         if (!device.unusable.empty())
             throw device_error{"a queue", where, {"cannot be made on ", device.name, ": ", device.unusable}};
         context_registry& self = instance();
+        if (device.type != device_type::gpu) settle_before_exit();
         const std::lock_guard lock{self.mutex_};
         std::erase_if(self.entries_, [](const entry& e) { return e.context.expired(); });
         for (const entry& e : self.entries_) {
@@ -117,6 +134,40 @@ private:
         return *registry;
     }
 
+    /// A CPU driver compiles and runs on threads of its own, and crashes if static objects, its own among
+    /// them, are destroyed meanwhile. A thread's objects go before those, so one of them lets the work end.
+    static void settle_before_exit() {
+#ifndef _WIN32  // There the driver's threads may be gone by then.
+        struct sentinel {
+            ~sentinel() { instance().settle(); }
+        };
+        if (!instance().has_sentinel_.exchange(true)) {
+            static thread_local const sentinel last;
+        }
+#endif
+    }
+
+    /// It gives up rather than hang: commands may wait for an event that is never set.
+    void settle() {
+        has_sentinel_ = false;
+        std::unique_lock lock{mutex_};
+        const std::vector<entry> entries = entries_;
+        lock.unlock();
+        const double deadline = now() + 10;
+        for (const entry& e : entries) {
+            const std::shared_ptr<context_state> c = e.context.lock();
+            if (!c || c->device.type == device_type::gpu || c->health->lost) continue;
+            for (const std::shared_ptr<lane>& l : c->all_lanes()) {
+                cl_event raw = nullptr;
+                if (clEnqueueMarkerWithWaitList(l->native.get(), 0, nullptr, &raw) != CL_SUCCESS) continue;
+                const handle<cl_event> marker = c->own(raw);
+                clFlush(l->native.get());
+                while (!has_ended(raw) && now() < deadline)
+                    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+            }
+        }
+    }
+
     cl_context create(const context_state& c, call_site where) {
         const cl_context_properties properties[] = {
             CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(c.device.platform), 0};
@@ -141,6 +192,7 @@ private:
     }
 
     std::mutex mutex_, listeners_mutex_;
+    std::atomic<bool> has_sentinel_{false};
     std::vector<entry> entries_;
     std::vector<std::weak_ptr<device_health>> listeners_;
 };

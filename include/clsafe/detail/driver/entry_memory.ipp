@@ -14,10 +14,11 @@ CLSAFE_API memory_span allocate(const queue_ptr& q, std::uint64_t count, std::si
     return m;
 }
 
-CLSAFE_API memory_span adopt_buffer(const queue_ptr& q, cl_mem native, std::size_t count, std::size_t element,
-                                    call_site where) {
+CLSAFE_API memory_span adopt_buffer(const queue_ptr& q, cl_mem native, std::optional<std::size_t> count,
+                                    std::size_t element, call_site where) {
     const char* const what = "an adopted buffer";
     q->context->health->require_alive(what, where);
+    if (native == nullptr) throw error{what, where, {"is null"}};
     if (query<cl_context>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_CONTEXT}) !=
         q->context->native.get())
         throw error{
@@ -33,12 +34,12 @@ CLSAFE_API memory_span adopt_buffer(const queue_ptr& q, cl_mem native, std::size
     }
     const std::size_t capacity =
         memory ? memory->bytes : query<std::size_t>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_SIZE});
-    if (count == SIZE_MAX ? capacity % element != 0 : count > capacity / element)
+    if (count ? *count > capacity / element : capacity % element != 0)
         throw size_error{what,
                          where,
                          {"has ", bytes_text(capacity), ", which is not ",
-                          count == SIZE_MAX ? "a whole number of" : join({"enough for ", count}),
-                          " elements of ", element, " bytes"}};
+                          count ? join({"enough for ", *count}) : "a whole number of", " elements of ",
+                          element, " bytes"}};
     if (!memory) {
         require(clRetainMemObject(native), what, where);
         memory = std::make_shared<allocation>(
@@ -46,7 +47,7 @@ CLSAFE_API memory_span adopt_buffer(const queue_ptr& q, cl_mem native, std::size
         memory->untouched = false;
         expose(memory);
     }
-    return {q, std::move(memory), 0, count == SIZE_MAX ? capacity : count * element};
+    return {q, std::move(memory), 0, count ? *count * element : capacity};
 }
 
 CLSAFE_API memory_span allocate_over(const queue_ptr& q, std::uint64_t count, std::size_t element,
@@ -120,8 +121,9 @@ CLSAFE_API void prepare_host(const memory_span& from, void* host) {
 CLSAFE_API event_ptr transfer_async(const memory_span& m, void* host, bool to_device,
                                     std::shared_ptr<void> owner, call_site where) {
     if (m.bytes == 0) return {};
+    const std::uint64_t serial = m.queue->last_serial();
     return std::make_shared<event_state>(
-        event_state{m.queue, transfer_later(m, host, to_device, std::move(owner), where)});
+        event_state{m.queue, transfer_later(m, host, to_device, std::move(owner), where), serial});
 }
 
 CLSAFE_API void transfer_box(const memory_span& m, std::size_t element, const range& part,

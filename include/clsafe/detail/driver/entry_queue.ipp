@@ -90,11 +90,13 @@ CLSAFE_API void repeat(queue_state& q, std::size_t rounds, const std::function<v
 }
 
 CLSAFE_API event_ptr mark(const queue_ptr& q, call_site where) {
-    return std::make_shared<event_state>(event_state{q, q->marker(where)});
+    const std::uint64_t serial = q->last_serial();
+    return std::make_shared<event_state>(event_state{q, q->marker(where), serial});
 }
 
 CLSAFE_API event_ptr adopt_event(const queue_ptr& q, cl_event native, call_site where) {
     q->context->health->require_alive("an adopted event", where);
+    if (native == nullptr) throw error{"an adopted event", where, {"is null"}};
     if (query<cl_context>(where, clGetEventInfo, native, cl_uint{CL_EVENT_CONTEXT}) !=
         q->context->native.get())
         throw error{"an adopted event", where, {"belongs to another context than the queue"}};
@@ -112,9 +114,9 @@ CLSAFE_API cl_event native_event(const event_state& e) { return e.native.get(); 
 
 CLSAFE_API bool is_done(event_state& e, bool wait, call_site where) {
     e.queue->context->health->require_alive("an event", where);
-    if (!wait && !queue_state::has_ended(e.native.get())) return false;
+    if (!wait && !has_ended(e.native.get())) return false;
     e.queue->wait(e.native.get(), "an event", where);
-    e.queue->collect();
+    e.queue->finished_up_to(e.follows);
     return true;
 }
 

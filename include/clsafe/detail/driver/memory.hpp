@@ -38,8 +38,7 @@ struct allocation {
     allocation& operator=(const allocation&) = delete;
 
     ~allocation() {
-        const bool idle =
-            !storage || (!context->health->lost && clFinish(memory.last_lane->native.get()) == CL_SUCCESS);
+        const bool idle = !storage || (!context->health->lost && memory.last_lane->finish() == CL_SUCCESS);
         if (!idle) keep_forever(std::move(storage));
         const std::lock_guard lock{context->mutex};
         const auto shared = context->exposed.find(native());
@@ -55,15 +54,6 @@ struct allocation {
     }
 
     cl_mem native() const { return memory.native.get(); }
-
-private:
-    /// Freeing it would be a call into a driver that may hang, or that may still be using it.
-    static void keep_forever(std::shared_ptr<void> storage) {
-        static std::mutex mutex;
-        static auto* const kept = new std::vector<std::shared_ptr<void>>;
-        const std::lock_guard lock{mutex};
-        kept->push_back(std::move(storage));
-    }
 };
 
 /// Notes that other code has the handle. Returns whether the memory has not been used yet.
@@ -175,7 +165,7 @@ public:
             if (last_try) refuse(join({"the driver has no room for it, with ", status_text(status), said}));
             // Released memory is free only when the commands that use it have ended, on any queue.
             for (const std::shared_ptr<lane>& l : c_.all_lanes())
-                if (l != q_.own) q_.check(clFinish(l->native.get()), what_, where_);
+                if (l != q_.own) q_.check(l->finish(), what_, where_);
             const std::lock_guard lock{c_.mutex};
             c_.trim_pool(0);
         }

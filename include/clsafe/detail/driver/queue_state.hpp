@@ -32,10 +32,11 @@ struct queue_state : recorder {
             has_timer = (properties & CL_QUEUE_PROFILING_ENABLE) != 0;
             require(clRetainCommandQueue(adopted), "adopting a queue", where);
         }
+        own->returns_early = device().platform_name == "rusticl";
+        const std::lock_guard lock{context->mutex};
         own->native = context->own(
             adopted ? adopted : create_queue(context->native.get(), device().id, has_timer, status));
         require(status, "creating a queue", where);
-        const std::lock_guard lock{context->mutex};
         std::erase_if(context->lanes, [](const std::weak_ptr<lane>& l) { return l.expired(); });
         context->lanes.push_back(own);
     }
@@ -46,6 +47,8 @@ struct queue_state : recorder {
         try {
             finish("closing a queue", made_at_);
         } catch (const std::exception&) {  // Other queues of the context will report the loss.
+            for (watched_command& w : watched_)
+                if (w.owner && context->health->lost) keep_forever(std::move(w.owner));
         }
     }
 
@@ -91,11 +94,10 @@ struct queue_state : recorder {
         const shared_event batch = std::move(previous_batch_);
         lock.unlock();
         const double start = now();
-        if (const cl_int status = block_until_done(); status != CL_SUCCESS) fail(status, what, where, start);
+        if (const cl_int status = own->waited(block_until_done()); status != CL_SUCCESS)
+            fail(status, what, where, start);
         context->health->forget_driver_message();
-        lock.lock();
-        own->log.finished_up_to(serial);
-        if (!watched_.empty()) collect(lock);
+        finished_up_to(serial);
     }
 
     void finish(std::string_view what, call_site where) {
@@ -116,8 +118,7 @@ struct queue_state : recorder {
     /// Throws if the failure of a call means that the device is lost. Otherwise the queue is idle on return.
     void confirm_alive(cl_int status, std::string_view what, call_site where, double start) {
         context->health->require_alive(what, where);
-        if (status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST && clFinish(native()) == CL_SUCCESS)
-            return;
+        if (status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST && own->finish() == CL_SUCCESS) return;
         loss_evidence evidence{status, {}, now() - start, options.slice, {}, device().limits.watchdog};
         for (const std::shared_ptr<lane>& l : context->all_lanes()) {
             const std::lock_guard lock{context->mutex};
@@ -160,15 +161,6 @@ struct queue_state : recorder {
             end_batch(share, where);
     }
 
-    /// A failed command has ended too.
-    static bool has_ended(cl_event event) {
-        cl_int state = CL_COMPLETE;
-        if (clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr) !=
-            CL_SUCCESS)
-            clWaitForEvents(1, &event);  // The answer may be a reason to free memory, so it must be true.
-        return state <= CL_COMPLETE;
-    }
-
     /// A command that is looked at again when it has ended: to time it, or to let go of its host memory.
     struct watched_command {
         shared_event event;
@@ -192,9 +184,16 @@ struct queue_state : recorder {
         }
     }
 
-    /// Deals with the watched commands that have ended.
-    void collect() {
+    /// Numbers the latest command.
+    std::uint64_t last_serial() const {
+        const std::lock_guard lock{context->mutex};
+        return own->log.serial();
+    }
+
+    /// Notes that the commands up to that one have been seen to end.
+    void finished_up_to(std::uint64_t serial) {
         std::unique_lock lock{context->mutex};
+        own->log.finished_up_to(serial);
         if (!watched_.empty()) collect(lock);
     }
 
@@ -251,6 +250,7 @@ private:
 struct event_state {
     queue_ptr queue;
     shared_event native;
+    std::uint64_t follows = 0;  ///< The serial of a command of the queue that ends before it does.
 };
 
 }  // namespace clsafe::detail

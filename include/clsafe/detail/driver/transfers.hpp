@@ -85,7 +85,8 @@ public:
         if (!writes_) return staged() ? void() : q_.drain(command_.what, command_.where, blocking);
         try {
             const double start = now();
-            if (const cl_int status = staged() ? CL_SUCCESS : blocking(); status != CL_SUCCESS)
+            if (const cl_int status = staged() ? CL_SUCCESS : q_.own->waited(blocking());
+                status != CL_SUCCESS)
                 q_.fail(status, command_.what, command_.where, start);
         } catch (...) {
             const std::lock_guard lock{q_.context->mutex};
