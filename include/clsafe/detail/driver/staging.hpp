@@ -17,10 +17,9 @@ namespace clsafe::detail {
 inline void copy_for_bus(char* aligned, const char* from, std::size_t bytes) {
     std::size_t at = 0;
 #ifdef __SSE2__
-    if (tuning("T_NT", 1))
-        for (; at + 16 <= bytes; at += 16)
-            _mm_stream_si128(reinterpret_cast<__m128i*>(aligned + at),
-                             _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+    for (; at + 16 <= bytes; at += 16)
+        _mm_stream_si128(reinterpret_cast<__m128i*>(aligned + at),
+                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
     _mm_sfence();
 #endif
     std::memcpy(aligned + at, from + at, bytes - at);
@@ -38,28 +37,24 @@ struct staged_transfer {
 
 class staging_ring {
 public:
-    static constexpr std::size_t least_bytes = std::size_t{1} << 20;
+    static constexpr std::size_t least_bytes = std::size_t{2} << 20;
 
     /// False if the transfer is better left to the driver. Otherwise host memory is free again on return.
     bool transfer(queue_state& q, const staged_transfer& t, const command& c) {
         if (t.unit > slot_bytes || q.out_of_order || most_threads() < 2) return false;
-        if (t.bytes < tuning("T_MIN", 0)) return false;
         const std::lock_guard lock{mutex_};
         if (!ready(q, t.bytes, c.where)) return false;
         if (!t.to_device) q.finish(c.what, c.where);
-        const std::size_t wanted =
-            std::clamp<std::size_t>(t.bytes / tuning("T_DIV", 4), 2 * grain_bytes,
-                                    std::min(slot_bytes, tuning("T_BLOCK", slot_bytes)));
+        const std::size_t wanted = std::clamp(t.bytes / 4, 2 * grain_bytes, slot_bytes);
         job j{q, t, std::max<std::size_t>(wanted / t.unit, 1) * t.unit};
         for (std::size_t block = 0; block < slot_count; ++block)
             slot_of(block).stage = t.to_device ? 2 * block + 1 : 0;
         const double start = now();
-        team_.run(std::min(t.bytes / tuning("T_PER", 2 * grain_bytes), most_threads()),
-                  [&](std::size_t worker) {
-                      for (std::size_t block = 0; worker == 0 && !t.to_device && block < slot_count; ++block)
-                          pass_on(j, block, block);
-                      work(j);
-                  });
+        team_.run(std::min(t.bytes / (2 * grain_bytes), most_threads()), [&](std::size_t worker) {
+            for (std::size_t block = 0; worker == 0 && !t.to_device && block < slot_count; ++block)
+                pass_on(j, block, block);
+            work(j);
+        });
         first_slot_ += j.blocks;
         if (j.status != CL_SUCCESS) q.fail(j.status, c.what, c.where, start);
         return true;
@@ -105,7 +100,7 @@ private:
 
     static std::size_t most_threads() {
         static const std::size_t cores = std::thread::hardware_concurrency();
-        return std::min<std::size_t>(cores, tuning("T_THREADS", 8));
+        return std::min<std::size_t>(cores, 8);
     }
 
     slot& slot_of(std::size_t block) { return slots_[(first_slot_ + block) % slot_count]; }

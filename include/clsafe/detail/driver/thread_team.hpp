@@ -13,15 +13,10 @@
 
 namespace clsafe::detail {
 
-inline std::size_t tuning(const char* name, std::size_t fallback) {
-    const char* v = std::getenv(name);
-    return v ? std::strtoul(v, nullptr, 10) : fallback;
-}
-
 /// Waking a thread takes as long as moving megabytes, so a short wait stays awake. False if it is not short.
 template <class Condition>
 bool spin_until(Condition holds) {
-    const double end = now() + 1e-6 * static_cast<double>(tuning("T_SPIN", 1000));
+    const double end = now() + 1e-3;
     for (; !holds(); std::this_thread::yield())
         if (now() > end) return false;
     return true;

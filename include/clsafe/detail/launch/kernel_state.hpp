@@ -138,9 +138,12 @@ struct kernel_state {
         handle<cl_kernel> native =
             built.native ? q.context->own(clCreateKernel(built.native.get(), entry.c_str(), &status))
                          : handle<cl_kernel>{};
-        require(status, subject(), where);
+        if (status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY)
+            require(status, subject(), where);
         compiled_kernel& c = add_compiled(std::move(native), form, where);
-        if (!c.native) c.why_not = "it does not build: " + built.log.substr(0, 400);
+        if (!c.native)
+            c.why_not =
+                "it does not build: " + (built.native ? status_text(status) : built.log.substr(0, 400));
         return c;
     }
 };
