@@ -28,6 +28,10 @@ add_library(clsafe::clsafe ALIAS clsafe)
 target_compile_features(clsafe INTERFACE cxx_std_20)
 target_include_directories(clsafe INTERFACE
     "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+# Unoptimised, the core has more functions than a Windows object file has sections by default.
+target_compile_options(clsafe INTERFACE
+    "$<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:-Wa,-mbig-obj>"
+    "$<$<COMPILE_LANG_AND_ID:CXX,MSVC>:/bigobj>")
 target_link_libraries(clsafe INTERFACE OpenCL::OpenCL Threads::Threads)
 
 if(CLSAFE_BUILD_TESTS OR CLSAFE_BUILD_EXAMPLES OR CLSAFE_BUILD_BENCHMARKS)

@@ -35,7 +35,7 @@ TEST_CASE("hazard 9: an input sized by the wrong dimension is named, and the que
     const clsafe::buffer all_factors{q, factors};
     clsafe::buffer grid{q, cells};
 
-    const int line = __LINE__ + 1;
+    const int line = __LINE__ + 2;
     const auto error =
         test::thrown<bounds_error>([&] { scale_rows(items, 8, all_factors.view(0, 8), grid); });
     CHECK(error.kernel == "scale_rows");

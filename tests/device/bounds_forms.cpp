@@ -117,6 +117,10 @@ void check_forms(const std::string& space, const std::vector<form>& forms, bool 
     clsafe::buffer<int> out{q, length + 1};
     for (int n = 0; n < static_cast<int>(forms.size()); ++n) {
         const form& f = forms[static_cast<std::size_t>(n)];
+        // A __local argument is aligned only for its own type, so it may not be cast to a vector.
+        if (space == "__local" && f.step > 1 &&
+            std::string_view{f.code}.find("(SPACE int") != std::string::npos)
+            continue;
         INFO(space, ": ", std::string{f.code});
         const auto launch = [&](int i) {
             memory.write(start);

@@ -107,6 +107,25 @@ TEST_CASE("a view at any offset is usable wherever a buffer is") {
     CHECK(b.view(106, 2).read() == ints{1106, 107});
 }
 
+TEST_CASE("zeroing, fills, copies and transfers are right past 2 and 4 GiB") {
+    constexpr std::size_t gib = (std::size_t{1} << 30) / sizeof(int);
+    const clsafe::queue q;
+    const clsafe::device_limits limits = q.device().limits();
+    if (test::skip(limits.shares_host_memory || limits.allocation < std::uint64_t{6} << 30,
+                   "the device has no 6 GiB of its own for one buffer"))
+        return;
+    buffer<int>{q, 5 * gib}.fill(9);
+    buffer<int> b{q, 5 * gib};
+    for (std::size_t border = gib; border < b.size(); border += gib) {
+        CHECK(b.view(border - 3, 6).read() == ints(6, 0));
+        b.view(border - 2, 4).fill(7);
+        b.view(border + 1, 1).write(ints{5});
+        b.view(border + 2, 1).copy_from(b.view(border + 1, 1));
+        CHECK(b.view(border - 3, 7).read() == ints{0, 7, 7, 7, 5, 5, 0});
+    }
+    CHECK(b.view(0, 3).read() == ints(3, 0));
+}
+
 TEST_CASE("a box of a buffer, or of a view, is transferred exactly") {
     const clsafe::queue q;
     const range shape{7, 5, 4};

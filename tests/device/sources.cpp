@@ -213,8 +213,8 @@ TEST_CASE("a cached build gives the same result and the same checks") {
 }
 
 TEST_CASE("a source of 1 MB builds and runs") {
-    std::string text = "__constant int table[] = {\n";
-    for (int i = 0; i < 40'000; ++i) text += std::to_string(1'000'000 + i) + ",\n";
+    std::string text = "__constant char table[] = {\n";
+    for (int i = 0; i < 40'000; ++i) text += std::to_string(1'000'000 + i) + " % 101,\n";
     text += "};\n";
     for (int i = 0; text.size() < (1U << 20); ++i)
         text += replaced("#define OFFSET_@ @\n/* " + std::string(900, '-') +
@@ -222,7 +222,7 @@ TEST_CASE("a source of 1 MB builds and runs") {
                          "@", std::to_string(i));
     text += "__kernel void k(__global int* y) { y[0] = at_500(y[0] + 39999); }";
     const queue q;
-    CHECK(result_of(q, program{q, text}) == ints{1'040'499});
+    CHECK(result_of(q, program{q, text}) == ints{1'039'999 % 101 + 500});
 }
 
 }  // namespace

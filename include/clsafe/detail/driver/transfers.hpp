@@ -196,19 +196,19 @@ inline void transfer_part(const memory_span& m, std::size_t element, const range
                                         (size[2] - 1) * plane + (size[1] - 1) * row + region[0]);
     const auto bytes = static_cast<std::size_t>(volume(region));
     if (covered.bytes == bytes) return transfer_now(covered, host, to_device, where);
-    const std::size_t start = covered.offset, pitch = size[2] == 1 ? 0 : plane, host_origin[3] = {};
-    const extent corner{start % row, (pitch == 0 ? start : start % pitch) / row,
-                        pitch == 0 ? 0 : start / pitch};
-    transfer_layers(
-        covered, corner, region, host, bytes, to_device, where,
-        [&](const std::size_t* origin, const std::size_t* box, void* data, cl_bool blocking,
-            cl_event* event) {
-            return to_device
-                       ? clEnqueueWriteBufferRect(m.queue->native(), m.memory->native(), blocking, origin,
-                                                  host_origin, box, row, pitch, 0, 0, data, 0, nullptr, event)
-                       : clEnqueueReadBufferRect(m.queue->native(), m.memory->native(), blocking, origin,
-                                                 host_origin, box, row, pitch, 0, 0, data, 0, nullptr, event);
-        });
+    // NVIDIA wants every plane of a box whole within the buffer, so a view's offset is counted in rows.
+    const std::size_t pitch = size[2] == 1 ? 0 : plane, start = covered.offset - first[2] * pitch;
+    const extent corner{start % row, start / row, pitch == 0 ? 0 : first[2]}, host_origin{};
+    transfer_layers(covered, corner, region, host, bytes, to_device, where,
+                    [&](const std::size_t* origin, const std::size_t* box, void* data, cl_bool blocking,
+                        cl_event* event) {
+                        return to_device ? clEnqueueWriteBufferRect(m.queue->native(), m.memory->native(),
+                                                                    blocking, origin, host_origin.data(), box,
+                                                                    row, pitch, 0, 0, data, 0, nullptr, event)
+                                         : clEnqueueReadBufferRect(m.queue->native(), m.memory->native(),
+                                                                   blocking, origin, host_origin.data(), box,
+                                                                   row, pitch, 0, 0, data, 0, nullptr, event);
+                    });
 }
 
 inline constexpr std::size_t copy_step = std::size_t{32} << 20;

@@ -12,7 +12,7 @@ inline origin_set indexable_arguments(const kernel_state& k) {
         const parameter_slot& s = k.slots[i];
         const std::uint64_t least = k.code->least_length(i), bytes = s.per_item != 0 ? s.per_item : s.bytes;
         const std::uint64_t size = s.from_source.type ? s.from_source.type.size() : s.layout.size;
-        if (least != 0 && size == s.element_size() && bytes >= least * size && bytes < most_indexed_bytes &&
+        if (least != 0 && size == s.element_size() && bytes >= least * size && bytes / size <= most_indexed &&
             s.accepted.kind != argument_kind::chunked)
             found |= k.code->origin_of(i);
     }

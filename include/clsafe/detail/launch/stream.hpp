@@ -172,7 +172,7 @@ private:
                                        (devices_[d]->device().type == device_type::gpu ? 2048 : 16);
             most_rows_.push_back(most);
             dealer_->add_device(
-                std::clamp<std::uint64_t>(std::min(busy / (volume(job_.items.size()) / rows_), rows_ / 64), 1,
+                std::clamp<std::uint64_t>(std::min(busy / (volume(job_.items.size()) / rows_), rows_ / 32), 1,
                                           most),
                 most, lanes_[d]);
         }

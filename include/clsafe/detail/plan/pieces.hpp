@@ -1,6 +1,7 @@
 // Hands out the rows of streamed data to devices, by their measured speed.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "slices.hpp"
@@ -16,6 +17,7 @@ public:
     piece_dealer(std::uint64_t rows, double budget) : left_{{0, rows}}, remaining_{rows}, budget_{budget} {}
 
     /// Adds a device that runs `lanes` pieces at once, each of at most `most` rows, starting with `first`.
+    /// Shared work is dealt in multiples of `first`, which should fill the device once.
     void add_device(std::uint64_t first, std::uint64_t most, std::size_t lanes) {
         devices_.push_back(
             {pacer{budget_, static_cast<double>(first)}, first, most, static_cast<double>(lanes)});
@@ -25,15 +27,19 @@ public:
     piece take(std::size_t index) {
         if (left_.empty()) return {};
         const device& d = devices_[index];
-        double wanted = static_cast<double>(d.most);
+        std::uint64_t rows = d.most;
         if (devices_.size() > 1) {
-            // Near the end each takes half its share of what is left, so that all finish together.
+            // Each takes half its share of what is left, so that all finish together. Until every speed is
+            // known, that share may be far too large, and the pacer holds it back.
             double all = 0;
             for (const device& other : devices_) all += other.rate * other.lanes;
+            const bool known = std::ranges::all_of(devices_, &device::measured);
             const double share = all > 0 ? static_cast<double>(remaining_) * d.rate / all / 2 : 0;
-            wanted = std::min(std::max(std::min(d.pace.work(), share), static_cast<double>(d.least)), wanted);
+            const double limit =
+                std::min({known ? d.grown : d.pace.work(), share, static_cast<double>(d.most)});
+            rows = std::max<std::uint64_t>(static_cast<std::uint64_t>(limit) / d.least, 1) * d.least;
         }
-        const piece p{left_.back().first, std::min(left_.back().rows, static_cast<std::uint64_t>(wanted))};
+        const piece p{left_.back().first, std::min(left_.back().rows, rows)};
         left_.back().first += p.rows;
         if ((left_.back().rows -= p.rows) == 0) left_.pop_back();
         remaining_ -= p.rows;
@@ -41,13 +47,15 @@ public:
     }
 
     void finished(std::size_t index, const piece& p, double seconds) {
-        devices_[index].pace.record(static_cast<double>(p.rows), seconds);
-        devices_[index].rate = static_cast<double>(p.rows) / std::max(seconds, 1e-9);
+        device& d = devices_[index];
+        const auto rows = static_cast<double>(p.rows);
+        d.pace.record(rows, seconds);
+        d.rate = rows / std::max(seconds, 1e-9), d.grown = 4 * rows, d.measured = true;
     }
 
     /// Takes back the piece of a device that was lost.
     void abandoned(std::size_t index, const piece& p) {
-        devices_[index].rate = 0;
+        devices_[index].rate = 0, devices_[index].measured = true;
         left_.push_back(p);
         remaining_ += p.rows;
     }
@@ -58,7 +66,8 @@ private:
     struct device {
         pacer pace;
         std::uint64_t least, most;
-        double lanes, rate = 0;
+        double lanes, rate = 0, grown = 0;
+        bool measured = false;
     };
     std::vector<device> devices_;
     std::vector<piece> left_;

@@ -193,8 +193,9 @@ private:
     }
 
     void open_group() {
+        // A whole vector, so that the __local arguments which follow it stay as aligned as they were.
         edits_[k_.entry.body].after +=
-            "__local uint clsafe_stop; clsafe_open_group(clsafe_s, &clsafe_stop); "
+            "__local uint4 clsafe_stop; clsafe_open_group(clsafe_s, (__local uint*)&clsafe_stop); "
             "barrier(CLK_LOCAL_MEM_FENCE);\n";
         for (const std::size_t index : k_.reached.functions) {
             const function& f = u_.functions[index];

@@ -13,13 +13,13 @@ struct variant {
     origin_set moved = 0;                   ///< `__constant` arguments that become `__global const`.
     std::array<std::size_t, 3> required{};  ///< A group size to compile for, if not 0.
     unsigned dimensions = 3;                ///< Those in which there may be surplus work-items.
-    /// Arguments that start at element 0, and have their `least_length` but less than `most_indexed_bytes`.
+    /// Arguments that start at element 0, and have from their `least_length` to `most_indexed` elements.
     origin_set by_index = 0;
     bool shifted = true;  ///< Some buffer may not start at its element 0.
     bool operator==(const variant&) const = default;
 };
 
-inline constexpr std::uint64_t most_indexed_bytes = std::uint64_t{1} << 31;
+inline constexpr std::uint64_t most_indexed = std::uint64_t{1} << 31;
 
 /// A variant's first extra parameter is a struct of 64-bit words. These are the first of three each.
 namespace word {
