@@ -76,8 +76,9 @@ inline built_program compile(const queue_state& q, const std::string& text, cons
     q.context->health->require_alive("a build", where);
     const traced span{q, "build", label, where};
     const device_info& d = q.device();
-    const build_cache cache{cacheable && d.type != device_type::simulator ? q.options.cache_dir
-                                                                          : std::string{}};
+    // PoCL-Remote 7.1 crashes when it launches a kernel that was built from a binary.
+    cacheable &= d.type != device_type::simulator && !contains(d.version, "pocl-remote");
+    const build_cache cache{cacheable ? q.options.cache_dir : std::string{}};
     const std::string key = join({d.platform_name, "\n", d.name, "\n", d.version, "\n", d.driver_version,
                                   "\n", d.extensions, "\n", options, "\n", text});
     try {
