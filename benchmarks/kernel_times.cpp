@@ -137,7 +137,8 @@ struct pull {
 /// The sign of dt alternates, so that an even number of launches restores the velocities.
 struct advance {
     static expectation<float> wanted(space s) {
-        return {s.w, 0, [&](std::size_t i) { return static_cast<float>(s.launches / 2) * digit(i); }};
+        const int pairs = s.launches / 2;
+        return {s.w, 0, [&](std::size_t i) { return static_cast<float>(pairs) * digit(i); }};
     }
     static auto launch(auto& api, space s) {
         return [s, k = api.template kernel<kernels::advance>(), force = input<float>(api, s.w),

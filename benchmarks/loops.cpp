@@ -61,7 +61,8 @@ template <changing What>
 void add_launch(suite& all, const std::string& name) {
     all.add("launch/" + name, {.rounds = 12, .operations = launches}, [&all] {
         const auto sum_at = [](std::size_t k) {
-            if (What == changing::range) return static_cast<float>(launches - k / range_step) * digit(k);
+            const std::size_t times_in_range = launches - k / range_step;
+            if (What == changing::range) return static_cast<float>(times_in_range) * digit(k);
             float sum = 0;
             for (std::size_t i = 0; i < launches; ++i)
                 sum += digit(k + (What == changing::buffers ? i % input_ring : 0)) +

@@ -56,6 +56,7 @@ class chunked {
 
 public:
     template <detail::host_range Host>
+    // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a chunked is no host_range.
     explicit chunked(Host&& host) : elements{std::data(host), std::size(host)} {}
 
     /// Lets a work-item also read the shares of this many neighbours on either side.

@@ -16,7 +16,7 @@ constexpr clsafe::source stream_cl = R"(
         size_t i = get_global_id(0);
         if (i % 2 == 0) sums[i] = x[2 * i] + x[2 * i + 1];
     }
-    kernel void vertical(global const int* in, global int* out) {
+    kernel void vertical(global int* in, global int* out) {
         size_t x = get_global_id(0), y = get_global_id(1), w = get_global_size(0), h = get_global_size(1);
         out[y * w + x] = (y > 0 ? in[(y - 1) * w + x] : 0) + (y + 1 < h ? in[(y + 1) * w + x] : 0);
     }
@@ -72,7 +72,7 @@ TEST_CASE("shares may differ in size, and what a kernel does not write is kept")
 TEST_CASE("rows of a stencil need a halo, and without one the read is named") {
     const clsafe::queue q{small};
     constexpr int w = 37, h = 101;
-    const ints in = test::iota<int>(w * h);
+    ints in = test::iota<int>(w * h);  // Nothing is const: that it is only read follows from the code.
     ints out(in.size()), wanted(in.size());
     for (int i = 0; i < w * h; ++i)
         wanted[static_cast<std::size_t>(i)] = (i >= w ? i - w : 0) + (i + w < w * h ? i + w : 0);

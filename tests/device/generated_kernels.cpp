@@ -77,7 +77,7 @@ private:
 
     /// Another expression for the same address.
     std::string handed_on(const std::string& pointer, std::string& setup, int target) {
-        const std::string name = fresh("p");
+        std::string name = fresh("p");
         const int way = below(10), by = 1 + below(5);
         subscript_ &= way < 4;
         traceable_ &= way != 9;

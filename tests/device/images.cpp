@@ -28,7 +28,7 @@ bool lacks_images(const clsafe::queue& q) {
 
 std::vector<uchar4> numbered(std::size_t count) {
     std::vector<uchar4> pixels;
-    for (std::uint8_t i = 0; i < count; ++i) pixels.push_back({255, i, 0, 51});
+    for (std::size_t i = 0; i < count; ++i) pixels.push_back({255, static_cast<std::uint8_t>(i), 0, 51});
     return pixels;
 }
 
@@ -88,7 +88,7 @@ TEST_CASE("kernels read and write images") {
     const std::vector<float4> result = floats.read();
     for (std::size_t i = 0; i < 21; ++i) {
         CHECK(result[i].x == doctest::Approx(1));
-        CHECK(result[i].y * 255 == doctest::Approx(static_cast<double>(i / 7 * 7 + 6 - i % 7)));
+        CHECK(result[i].y * 255 == doctest::Approx(static_cast<double>(i + 6 - 2 * (i % 7))));
     }
 
     const clsafe::image2d<uchar4> integers{q, 7, 3};

@@ -7,7 +7,8 @@ namespace {
 using namespace clsafe;
 using floats = std::vector<float>;
 
-static_assert(sizeof(float3) == 16 && alignof(float3) == 16 && !std::is_same_v<float3, float4>);
+static_assert(sizeof(float3) == 16);
+static_assert(alignof(float3) == 16 && !std::is_same_v<float3, float4>);
 static_assert(sizeof(uchar3) == 4 && alignof(double16) == 128 && sizeof(half) == 2 && alignof(half4) == 8);
 
 constexpr source particles_cl = R"(

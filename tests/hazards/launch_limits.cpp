@@ -31,6 +31,9 @@ constexpr clsafe::source long_cl = R"(
     kernel void cliff(global uint* x, uint edge, int cheap, int dear) {
         x[get_global_id(0)] = scrambled(x[get_global_id(0)], 0, get_global_id(0) < edge ? cheap : dear);
     }
+    kernel void as_told(global uint* x, global const uint* rounds) {
+        x[get_global_id(0)] = scrambled(x[get_global_id(0)], 0, rounds[0]);
+    }
     kernel void add_often(global const double* a, global const double* b, global double* sum, int times) {
         size_t i = get_global_id(0);
         for (int k = 0; k < times; ++k) sum[i] += a[i] + b[i];
@@ -156,6 +159,23 @@ TEST_CASE("hazard 4: a kernel of 5 s outlives a watchdog of 500 ms, on its first
     for (std::uint32_t i = 0; i < result.size(); i += 257) REQUIRE(result[i] == scrambled(i, rounds));
     CHECK(scramble.report().slices > 10);
     CHECK(test::plain{q, long_cl.text}.launch("scramble", items, {host, 0, rounds}) == CL_OUT_OF_RESOURCES);
+}
+
+TEST_CASE("hazard 4: a launch that is dear only because of what the host wrote to a buffer") {
+    const range items = range{1 << 16}.local(256);
+    const int rounds = rounds_for(items, 1.5);
+    const strict::scope limits{watchdog};
+    const clsafe::queue q;
+    words host(1 << 16, 7), told{1};
+    clsafe::buffer x{q, host}, count{q, told};
+    const clsafe::kernel_from<long_cl, "as_told"> as_told{q};
+    for (int launch = 0; launch < 50; ++launch) as_told(items, x, count);
+    CHECK(!as_told.report().careful);
+    told[0] = static_cast<std::uint32_t>(rounds);
+    x.write(host), count.write(told);
+    as_told(items, x, count);
+    CHECK(x.read() == words(x.size(), scrambled(7, rounds)));
+    CHECK(test::plain{q, long_cl.text}.launch("as_told", items, {host, told}) == CL_OUT_OF_RESOURCES);
 }
 
 TEST_CASE("hazard 4: a dear launch after cheap ones, a backlog of short ones, and a cliff") {

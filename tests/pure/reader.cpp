@@ -98,8 +98,9 @@ TEST_CASE("macros and typedefs are followed only where they are certain") {
         {"#define T int b, float", "?"},
     };
     for (const auto& [before, expected] : cases) {
-        INFO(std::string{before});
-        CHECK(told_of_list("__global T* a", before) == std::string{expected});
+        const char* const text = before;
+        INFO(std::string{text});
+        CHECK(told_of_list("__global T* a", text) == std::string{expected});
     }
     CHECK(told_of_list("double a", "#ifdef SINGLE\n#define double float\n#endif") == "? ?");
     CHECK(told_of_list("int C", "#define C(i) c[i]") == "value int");

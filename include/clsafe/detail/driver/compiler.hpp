@@ -42,7 +42,7 @@ inline std::string program_binary(cl_program program, cl_device_id device, call_
         query_list<std::size_t>(where, clGetProgramInfo, program, cl_uint{CL_PROGRAM_BINARY_SIZES});
     std::vector<std::string> binaries;
     std::vector<char*> targets;
-    binaries.reserve(sizes.size());
+    binaries.reserve(sizes.size()), targets.reserve(sizes.size());
     for (const std::size_t size : sizes) targets.push_back(binaries.emplace_back(size, '\0').data());
     require(clGetProgramInfo(program, CL_PROGRAM_BINARIES, targets.size() * sizeof(char*), targets.data(),
                              nullptr),

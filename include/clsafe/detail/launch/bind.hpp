@@ -323,7 +323,9 @@ private:
         const memory_span& m = *static_cast<const memory_span*>(a.data);
         if (!m.memory)
             throw size_error{
-                k_.subject(), job_.where, {"is passed an object that was moved from for '", s.name, "'"}};
+                k_.subject(),
+                job_.where,
+                {"is passed an object that was moved from or never allocated for '", s.name, "'"}};
         if (m.memory->context != job_.q().context || m.memory->maps.load(std::memory_order_relaxed) != 0) {
             require_context(*m.memory, job_.q(), k_.subject(), job_.where);
             require_unmapped(*m.memory, k_.subject(), job_.where);

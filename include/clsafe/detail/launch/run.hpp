@@ -195,7 +195,8 @@ private:
         if (!k_.has_loops) rules.least = 4 * rules.wave * (fine_ ? volume(local_) : 1);
         if (!fine_ && k_.code != nullptr && k_.code->flow.may_spin)
             rules.least = std::max<std::uint64_t>(rules.least, 32 * k_.limits.compute_units);
-        if (!can_slice() || (k_.predicted.known() &&
+        rules.doubted = check_ && k_.has_loops && k_.code->flow.steering != 0;
+        if (!can_slice() || (k_.predicted.known() && !rules.doubted &&
                              k_.predicted.seconds * (check_ ? 2 : 1) <= job_.budget() && job_.steps == 1))
             rules.least = volume(rules.cells);
         if (job_.items.is_whole()) rules.known_peak = 1e-300;  // Nor are its steps split.

@@ -39,17 +39,15 @@ private:
     bool is_chunked(std::size_t i) const { return arguments_[i].kind == argument_kind::chunked; }
     bool is_output(std::size_t i) const {
         const parameter_slot& s = k_.slots[i];
+        const origin_set origin = k_.code->origin_of(i);
+        const pointer_flow& flow = k_.code->flow;
+        const auto writes_it = [&](const access& a) { return a.write && (a.origins & origin) != 0; };
         return !arguments_[i].is_const && !s.from_source.read_only && s.used &&
-               (s.declared == nullptr || s.declared->output);
+               (s.declared == nullptr || s.declared->output) &&
+               (is_image(s.kind()) || origin == 0 || (flow.untraced & origin) != 0 ||
+                std::ranges::any_of(flow.accesses, writes_it));
     }
-    bool may_write_buffer(std::size_t i) const {
-        const parameter_slot& s = k_.slots[i];
-        return s.memory != nullptr && is_output(i) &&
-               (s.written || is_image(s.kind()) || (k_.code->flow.untraced & k_.code->origin_of(i)) != 0 ||
-                std::any_of(
-                    k_.code->flow.accesses.begin(), k_.code->flow.accesses.end(),
-                    [&](const access& a) { return a.write && (a.origins & k_.code->origin_of(i)) != 0; }));
-    }
+    bool may_write_buffer(std::size_t i) const { return k_.slots[i].memory != nullptr && is_output(i); }
     char* host(std::size_t i) const { return static_cast<char*>(const_cast<void*>(arguments_[i].data)); }
     std::uint64_t host_bytes(std::size_t i) const { return arguments_[i].number * arguments_[i].type->size; }
 
@@ -68,7 +66,7 @@ private:
             if (k_.code->origin_of(i) == 0 || (k_.code->flow.untraced & k_.code->origin_of(i)) != 0)
                 refuse(join({"not every use of '", name, "' can be checked against its piece"}));
             if (arguments_[i].halo != 0 && is_output(i))
-                refuse(join({"'", name, "' has a halo and is not const"}));
+                refuse(join({"'", name, "' has a halo and the kernel writes it"}));
             for (std::size_t j = 0; j < arguments_.size(); ++j) {
                 const bool overlap = j != i && is_chunked(j) && is_output(j) &&
                                      std::less{}(host(i), host(j) + host_bytes(j)) &&

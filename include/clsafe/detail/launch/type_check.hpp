@@ -99,9 +99,9 @@ inline std::string type_difference(const parameter_slot& s, const host_type& hos
     const parameter& p = s.from_source;
     if (p.untyped || (!p.type && s.layout.size == 0)) return {};
     const std::uint64_t size = p.type ? p.type.size() : s.layout.size;
-    const std::string sizes = join(
-        {"the host type is ", host.builtin ? join({host.name(), ", of ", host.size, " bytes"}) : host.name(),
-         ", and the device's has ", size});
+    std::string sizes = join({"the host type is ",
+                              host.builtin ? join({host.name(), ", of ", host.size, " bytes"}) : host.name(),
+                              ", and the device's has ", size});
     if (p.rows && host.size > size) return host.size % size == 0 ? row_difference(p.type, host) : sizes;
     if (p.type && host.builtin)
         return same_elements(host, p.type) ? ""

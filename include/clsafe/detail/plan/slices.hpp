@@ -71,6 +71,7 @@ struct slice_rules {
     bool hides_latency = false;   ///< Up to a wave, more cells may take no longer.
     bool may_have_cliff = false;  ///< Cells may differ without bound in cost.
     double known_peak = 0;  ///< The most seconds a cell-step took in a like launch; 0 if there was none.
+    bool doubted = false;   ///< New data may make it thousands of times dearer than that.
     double check_for =
         0;  ///< The seconds of slices to check from the start. If not 0, the last is checked too.
 };
@@ -146,7 +147,10 @@ private:
     bool is_timed() const { return peak_ > 0 || rules_.known_peak > 0; }
 
     static double first_work(const slice_rules& r) {
-        return r.known_peak > 0 ? r.budget / r.known_peak / (r.check_for > 0 ? 3 : 1)
+        return r.known_peak > 0 ? r.budget / r.known_peak /
+                                      (r.doubted         ? 4096
+                                       : r.check_for > 0 ? 3
+                                                         : 1)
                                 : static_cast<double>(std::min(r.least, volume(r.cells)));
     }
 

@@ -107,6 +107,7 @@ public:
     /// Adds each function's flags to those of all its callers.
     void spread(std::map<std::string_view, std::uint32_t>& flags) const {
         std::vector<std::string_view> changed;
+        changed.reserve(flags.size());
         for (const auto& entry : flags) changed.push_back(entry.first);
         while (!changed.empty()) {
             const std::string_view callee = changed.back();
