@@ -78,6 +78,33 @@ TEST_CASE("a fault in a called kernel is named, and masked work-items make none"
                 "wrote out[1008]");
 }
 
+// If a branch is added at the end of such a kernel, PoCL gives wrong results or loses the fault.
+TEST_CASE("with its barriers under a condition, a kernel keeps its result and has its fault named") {
+    const char* const text = R"(
+        __kernel void fold(int groups, int width, __global const int* in, __global int* out) {
+            __local int tile[16];
+            int me = get_local_id(0);
+            if (get_group_id(0) < groups) {
+                tile[me] = in[get_global_id(0)];
+                barrier(CLK_LOCAL_MEM_FENCE);
+                for (int gap = width / 2; gap > 0; gap /= 2) {
+                    if (me % 8 < gap) tile[me] += tile[me + gap];
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                }
+                if (me % 8 == 0) out[get_global_id(0) / 8] = tile[me];
+            }
+        })";
+    const clsafe::queue q{clsafe::settings{.bounds = clsafe::bounds::always}};
+    const clsafe::any_kernel fold{clsafe::program{q, text}, "fold"};
+    const clsafe::range items = clsafe::range{48}.local(16);
+    const clsafe::buffer in{q, test::iota<int>(48)};
+    clsafe::buffer<int> out{q, 6};
+    fold(items, 2, 8, in, out);
+    CHECK(fold.report().checked);
+    CHECK(out.read() == std::vector{28, 92, 156, 220, 0, 0});
+    CHECK_ERROR(fold(items, 3, 8, in.view(0, 47), out), clsafe::bounds_error, "read in[47]");
+}
+
 TEST_CASE("variants build under each language version and without optimisation") {
     const clsafe::queue q;
     const char* const text = R"(

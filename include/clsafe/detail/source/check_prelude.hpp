@@ -91,23 +91,37 @@ clsafe_inline void clsafe_try(clsafe_nearest* n, uint slot, int possible, ulong 
     n->slot = nearer ? slot : n->slot;
     n->ok |= possible & clsafe_within(offset, size, bytes);
 }
-clsafe_inline void clsafe_report(clsafe_state* s) {
-    if (s->site == 0) return;
-    uint x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
-    ulong place = ((ulong)z * get_global_size(1) + y) * get_global_size(0) + x;
+)"});
+}
+
+/// `clsafe_report` ends a work-item, behind `clsafe_if(a fault is likely)`.
+///
+/// Where paths that passed different barriers meet at a branch, PoCL sends the whole group the way that its
+/// first work-item went. So there, a kernel with barriers gets a call in place of the branch.
+inline std::string report_functions(bool has_barriers) {
+    return join({"#if defined(POCL_DEVICE_ADDRESS_BITS) && ", has_barriers ? 1 : 0, R"(
+#define clsafe_if(condition)
+#define clsafe_branching __attribute__((noinline))
+#else
+#define clsafe_if(condition) if (condition)
+#define clsafe_branching clsafe_inline
+#endif
+clsafe_branching void clsafe_record(__global ulong* log, uint site, ulong value, ulong place, ulong x, ulong y, ulong z) {
+    if (site == 0) return;
     uint rank = place < 0xffffffffu ? ~(uint)place : 1u;
-    volatile __global uint* best = (volatile __global uint*)(s->log + )",
+    volatile __global uint* best = (volatile __global uint*)(log + )",
                  fault_log::lowest, R"();
     if (*best >= rank || atomic_max(best, rank) >= rank) return;
-    uint n = atomic_inc((volatile __global uint*)s->log);
+    uint n = atomic_inc((volatile __global uint*)log);
     if (n >= )",
-                 fault_log::records, ") return;\n    __global ulong* record = s->log + ",
+                 fault_log::records, ") return;\n    __global ulong* record = log + ",
                  fault_log::first_record, " + n * ", fault_log::record_words, R"(;
-    record[0] = s->site;
-    record[1] = (ulong)s->high << 32 | s->low;
-    record[2] = s->h.w0 + x;
-    record[3] = s->h.w1 + y;
-    record[4] = s->h.w2 + z;
+    record[0] = site, record[1] = value, record[2] = x, record[3] = y, record[4] = z;
+}
+clsafe_inline void clsafe_report(clsafe_state* s) {
+    uint x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
+    clsafe_record(s->log, s->failed ? s->site : 0, (ulong)s->high << 32 | s->low,
+                  ((ulong)z * get_global_size(1) + y) * get_global_size(0) + x, s->h.w0 + x, s->h.w1 + y, s->h.w2 + z);
 }
 )"});
 }

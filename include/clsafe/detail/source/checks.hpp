@@ -19,7 +19,7 @@ public:
     check_writer(const kernel_source& kernel, const variant& wanted, token_edits& edits)
         : k_{kernel}, u_{kernel.source}, accesses_{kernel.flow.accesses}, wanted_{wanted}, edits_{edits} {
         for (const loop& l : k_.flow.loops) guarded_ |= l.dependent;
-        in_group_ = guarded_ && (k_.reached.all & (uses::barrier | uses::unknown)) != 0;
+        in_group_ = guarded_ && k_.reached.may_wait();
         for (std::size_t i = 0; i < accesses_.size(); ++i) {
             const access& a = accesses_[i];
             if (!by_index(a)) address_sets_.insert(a.origins), addressed_ |= a.origins;
@@ -46,7 +46,8 @@ public:
     }
 
     std::string functions() const {
-        std::string out = check_functions() + (guarded_ ? guard_functions : "");
+        std::string out =
+            check_functions() + report_functions(k_.reached.may_wait()) + (guarded_ ? guard_functions : "");
         for (const origin_set origins : address_sets_)
             out += address_functions(origins, space(first_slot(origins)));
         return out;
@@ -243,8 +244,8 @@ private:
     }
 
     void report_on_exit() {
-        const std::string report = join(
-            {"if (clsafe_s->failed", at_exit_.any_bad, ") {", at_exit_.settle, "clsafe_report(clsafe_s); }"});
+        const std::string report = join({"clsafe_if(clsafe_s->failed", at_exit_.any_bad, ") {",
+                                         at_exit_.settle, "clsafe_report(clsafe_s); }"});
         const function& f = k_.entry;
         edits_[f.body].after += at_exit_.reset;
         for (std::size_t i = f.body; i < f.whole.end; ++i) {

@@ -88,6 +88,9 @@ public:
         return (all & (uses::whole_range | uses::unknown | uses::raw_position)) == 0;
     }
 
+    /// Whether it may have a barrier, so that no work-item can be made to leave early.
+    bool may_wait() const { return (all & (uses::barrier | uses::unknown)) != 0; }
+
     bool reaches(std::string_view name) const { return uses_.contains(name); }
 
     /// Whether token `i` is the name in a call.

@@ -109,8 +109,7 @@ private:
                      "};\nclsafe_state* const clsafe_s = &clsafe_own;\n"});
         // PoCL 7 aborts on some loops that it can prove a whole group runs. Checks may turn a loop into one
         // of those, but not behind a mask.
-        const bool may_leave = (k_.reached.all & (uses::barrier | uses::unknown)) == 0;
-        if (k_.reached.kind() == kernel_kind::independent || (checks_ && may_leave))
+        if (k_.reached.kind() == kernel_kind::independent || (checks_ && !k_.reached.may_wait()))
             code += "if (clsafe_surplus(clsafe_s)) return;\n";
         const std::vector<token_range> declarations = u_.parameters_of(k_.entry);
         for (std::size_t i = 0; i < declarations.size(); ++i) {
