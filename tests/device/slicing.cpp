@@ -1,6 +1,7 @@
 // A sliced, padded or regrouped launch gives what one plain launch gives.
 #include <cstdlib>
 #include <random>
+#include <set>
 
 #include "support/plain.hpp"
 #include "support/test.hpp"
@@ -252,6 +253,30 @@ TEST_CASE("the progress bar draws a share, and ends its line") {
     std::fclose(file);
     CHECK_MENTIONS(text, "\rzoom [###############...............] 50% 3 s left", "100%");
     CHECK(text.back() == '\n');
+}
+
+TEST_CASE("trials of group shapes repeat no work, keep the checks that were asked for, and end") {
+    const clsafe::queue q;
+    if (test::skip(q.device().type() != clsafe::device_type::gpu,
+                   "a CPU earns its first trial after seconds"))
+        return;
+    constexpr const char* count_cl =
+        "kernel void count(global uint* n) { ++n[get_global_id(0) * get_global_size(1) + get_global_id(1)]; "
+        "}";
+    const range items{4001, 2003};
+    for (const clsafe::bounds mode : {clsafe::bounds::when_new, clsafe::bounds::always}) {
+        const auto count = clsafe::any_kernel{clsafe::program{q, count_cl}, "count"}.with({.bounds = mode});
+        clsafe::buffer<std::uint32_t> n{q, 4001 * 2003};
+        std::set<clsafe::extent> early, late;
+        for (int launch = 0; launch < 3000; ++launch) {
+            count(items, n);
+            (launch < 2500 ? early : late).insert(count.report().local);
+            REQUIRE((count.report().checked || mode != clsafe::bounds::always));
+        }
+        CHECK(early.size() > 1);
+        CHECK(late.size() == 1);
+        CHECK(n.read() == words(n.size(), 3000));
+    }
 }
 
 TEST_CASE("hazard 3: a heavy cooperative kernel runs in groups above the limit that the driver reports") {

@@ -220,9 +220,9 @@ TEST_CASE("a source of 1 MB builds and runs") {
         text += replaced("#define OFFSET_@ @\n/* " + std::string(900, '-') +
                              " */\nint at_@(int i) { return table[i] + OFFSET_@; }\n",
                          "@", std::to_string(i));
-    text += "__kernel void k(__global int* y) { y[0] = at_500(y[0] + 39999); }";
+    text += "__kernel void k(__global int* y) { y[0] = at_300(y[0] + 39999); }";
     const queue q;
-    CHECK(result_of(q, program{q, text}) == ints{1'039'999 % 101 + 500});
+    CHECK(result_of(q, program{q, text}) == ints{1'039'999 % 101 + 300});
 }
 
 }  // namespace

@@ -46,8 +46,12 @@ private:
                                ", with ids or group counts beyond what drivers number correctly, and cannot "
                                "be sliced because ",
                                why_whole(), "; launch it in parts"}};
+        // Checked times can be compared only where every launch is checked.
+        const bool comparable =
+            mode_ == bounds::always ? is_known_short() && !is_doubted() && !job_.streamed : is_vouched_for();
+        if (comparable && !too_wide && tuner != nullptr && tuner->wants_trial(k_.predicted.seconds))
+            return run_trial(*tuner);
         if (!is_vouched_for() || too_wide) return run_careful();
-        if (tuner != nullptr && tuner->wants_trial(k_.predicted.seconds)) return run_trial(*tuner);
         const bool tuned = !plan().group.free || k_.predicted.seconds < group_tuner::worth_tuning ||
                            (tuner != nullptr && tuner->settled());
         // A sealed kernel's views are replaced for each launch, so its slots do not keep what was passed.
@@ -56,11 +60,13 @@ private:
 
     const launch_plan& plan() const { return *k_.plan; }
 
-    bool is_vouched_for() const {
-        return k_.predicted.known() && k_.predicted.seconds <= job_.budget() && !check_ &&
-               mode_ != bounds::always && (job_.control == nullptr || !job_.control->on_progress);
+    bool is_known_short() const {
+        return k_.predicted.known() && k_.predicted.seconds <= job_.budget() &&
+               (job_.control == nullptr || !job_.control->on_progress);
     }
-
+    bool is_vouched_for() const { return is_known_short() && !check_ && mode_ != bounds::always; }
+    /// Whether new contents of a buffer may have changed the cost.
+    bool is_doubted() const { return check_ && k_.has_loops && k_.code->flow.steering != 0; }
     bool can_slice() const {
         return !job_.items.is_whole() &&
                (k_.rewritable() ? local_[0] != 0 : job_.control != nullptr && job_.control->splittable);
@@ -166,9 +172,11 @@ private:
     bool run_trial(group_tuner& tuner) {
         local_ = k_.last.local = tuner.trial();
         cell_ = {1, 1, 1};
+        k_.last.careful = mode_ == bounds::always;
         q_.finish(k_.subject(), job_.where);
         const double start = now();
-        const std::optional<double> time = run_slice({{{}, job_.part.size}, 0, job_.steps}, false);
+        const std::optional<double> time = run_slice({{{}, job_.part.size}, 0, job_.steps, check_}, false);
+        if (k_.last.careful) k_.last.seconds = time.value_or(0);
         if (time) tuner.record(*time, now() - start);
         return time.has_value();
     }
@@ -195,7 +203,7 @@ private:
         if (!k_.has_loops) rules.least = 4 * rules.wave * (fine_ ? volume(local_) : 1);
         if (!fine_ && k_.code != nullptr && k_.code->flow.may_spin)
             rules.least = std::max<std::uint64_t>(rules.least, 32 * k_.limits.compute_units);
-        rules.doubted = check_ && k_.has_loops && k_.code->flow.steering != 0;
+        rules.doubted = is_doubted();
         if (!can_slice() || (k_.predicted.known() && !rules.doubted &&
                              k_.predicted.seconds * (check_ ? 2 : 1) <= job_.budget() && job_.steps == 1))
             rules.least = volume(rules.cells);

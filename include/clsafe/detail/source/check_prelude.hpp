@@ -155,7 +155,7 @@ inline std::string address_functions(origin_set origins, binding space) {
              ? "lead % 128 + size <= clsafe_area ? (__global char*)s->log + area - lead / 128 * 128 : "
              : "",
          "s->memory", first, ";\n    return clsafe_fits_", origins,
-         "(s, site, base, (ulong)p + lead, size) ? p : harmless;\n}\n"});
+         "(s, site, base, (ulong)(p + lead), size) ? p : harmless;\n}\n"});
 }
 
 /// The conditions that are added to loops whose end depends on memory.
