@@ -83,7 +83,7 @@ private:
         if (job_.control != nullptr)
             devices_.insert(devices_.end(), job_.control->also_on.begin(), job_.control->also_on.end());
         // Two queues must not write one buffer at once, and two devices cannot.
-        bool shared_output = false;
+        bool shared_output = false, simulating = false;
         for (std::size_t i = 0; i < arguments_.size(); ++i) {
             shared_output |= may_write_buffer(i);
             if (devices_.size() > 1 && (may_write_buffer(i) || is_image(k_.slots[i].kind()) ||
@@ -95,11 +95,16 @@ private:
         }
         for (std::size_t d = 0; d < devices_.size(); ++d) {
             queue_state& q = *devices_[d];
-            lanes_.push_back(q.context->health->lost || (shared_output && d > 0)    ? 0
+            const bool simulated = q.device().platform_name == "Oclgrind";
+            const char* const left_out = q.context->health->lost ? "it was lost earlier"
+                                         : simulated && std::exchange(simulating, true)
+                                             ? "Oclgrind cannot run on two threads"
+                                             : nullptr;
+            lanes_.push_back(left_out != nullptr                                    ? 0
                              : shared_output || q.device().type != device_type::gpu ? 1
                                                                                     : 3);
-            if (lanes_.back() == 0)
-                k_.notes.push_back(join({q.device().name, " was left out, because it was lost earlier"}));
+            if (left_out != nullptr)
+                k_.notes.push_back(join({q.device().name, " was left out, because ", left_out}));
             auto kept = k_.stream_workers.begin();
             for (std::size_t lane = 0; lane < lanes_.back(); ++lane, ++kept) {
                 kept = std::find_if(kept, k_.stream_workers.end(), [&](const auto& w) {

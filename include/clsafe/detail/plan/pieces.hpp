@@ -21,6 +21,7 @@ public:
     void add_device(std::uint64_t first, std::uint64_t most, std::size_t lanes) {
         devices_.push_back(
             {pacer{budget_, static_cast<double>(first)}, first, most, static_cast<double>(lanes)});
+        devices_.back().measured = lanes == 0;
     }
 
     /// No rows if none are left.
