@@ -99,13 +99,13 @@ TEST_CASE("a streamed launch can be cancelled") {
     const clsafe::queue q{small};
     const ints x = test::iota<int>(length);
     const clsafe::buffer<int> table{q, {2, 3, 4}};
-    ints y(length, 1);
+    ints y(2000 * length, 1);  // Thousands of pieces, so that it is not over before it is asked.
     const clsafe::kernel_from<stream_cl, "combine"> combine{q};
     struct after_the_start {
         mutable int asked = 0;
         bool stop_requested() const { return ++asked > 1; }
     };
-    CHECK_ERROR(combine.with({.stop = after_the_start{}})(length, chunked{x}, table, chunked{y}),
+    CHECK_ERROR(combine.with({.stop = after_the_start{}})(y.size(), chunked{y}, table, chunked{y}),
                 clsafe::cancelled, "combine", "stop request");
     y.assign(length, 1);
     combine(length, chunked{x}, table, chunked{y});

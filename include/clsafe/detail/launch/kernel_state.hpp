@@ -138,7 +138,8 @@ struct kernel_state {
         handle<cl_kernel> native =
             built.native ? q.context->own(clCreateKernel(built.native.get(), entry.c_str(), &status))
                          : handle<cl_kernel>{};
-        if (status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY)
+        // Some compilers fail late, and leave the kernel out. A passing failure must not cost the checks.
+        if (status != CL_INVALID_KERNEL_NAME && status != CL_INVALID_PROGRAM_EXECUTABLE)
             require(status, subject(), where);
         compiled_kernel& c = add_compiled(std::move(native), form, where);
         if (!c.native)
