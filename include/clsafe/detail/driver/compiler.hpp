@@ -63,11 +63,12 @@ inline std::vector<std::string> kernels_in(cl_program program, call_site where) 
     return names;
 }
 
-/// A driver that builds this fast has a good cache of its own. PoCL compiles every kernel of a program, used
-/// or not, to give its binary.
+/// A driver that builds this fast has a good cache of its own. To give a binary, PoCL compiles every kernel,
+/// used or not, for any group size; PoCL 7 aborts on some that it would otherwise never compile.
 inline bool worth_caching(const device_info& device, cl_program program, double build_time, call_site where) {
-    return build_time > 0.01 && (!contains(device.platform_name, "Portable Computing Language") ||
-                                 kernels_in(program, where).size() <= 8);
+    return build_time > 0.01 &&
+           (!contains(device.platform_name, "Portable Computing Language") ||
+            (device.driver_version.starts_with("3.") && kernels_in(program, where).size() <= 8));
 }
 
 /// `text` must include no file, or `cacheable` be false, since it is all that the cache can see.
@@ -76,8 +77,7 @@ inline built_program compile(const queue_state& q, const std::string& text, cons
     q.context->health->require_alive("a build", where);
     const traced span{q, "build", label, where};
     const device_info& d = q.device();
-    // PoCL-Remote 7.1 crashes when it launches a kernel that was built from a binary.
-    cacheable &= d.type != device_type::simulator && !contains(d.version, "pocl-remote");
+    cacheable &= d.type != device_type::simulator;
     const build_cache cache{cacheable ? q.options.cache_dir : std::string{}};
     const std::string key = join({d.platform_name, "\n", d.name, "\n", d.version, "\n", d.driver_version,
                                   "\n", d.extensions, "\n", options, "\n", text});
