@@ -208,4 +208,21 @@ TEST_CASE("a variant grows in proportion to its kernel") {
     for (const origin_set by_index : {0U, 7U}) CHECK(size(40, by_index) < 5 * size(20, by_index));
 }
 
+TEST_CASE("the function with which an image is used is found through helpers and macros") {
+    const unit source{preprocessor::run({"test.cl", R"(
+        #define AT(image) read_imageui((image), (int2)0).x
+        int inner(image2d_t);
+        int outer(int n, image2d_t from) { return n + inner(from); }
+        int inner(image2d_t pixels) { return read_imagei(pixels, (int2)0).x; }
+        __kernel void k(image2d_t a, image2d_t b, image2d_t both, image2d_t pixels, __write_only image2d_t out) {
+            float x = outer(get_image_width(pixels), a) + AT(b);
+            write_imagef(out, (int2)0, x > 0 ? read_imagef(both, (int2)0).x : inner(both));
+        })"},
+                                        {})};
+    const auto k = kernel_source::read(source, "k");
+    std::string found;
+    for (std::size_t i = 0; i < 5; ++i) found += std::max(k->image_function_of(i), '-');
+    CHECK(found == "iu--f");
+}
+
 }  // namespace

@@ -64,16 +64,22 @@ public:
 
     /// 'f', 'i', 'u' or 'h' if the kernel always reads or writes that image with one such function, else 0.
     char image_function_of(std::size_t index) const {
-        char found = 0;
-        for (std::size_t i = entry.body; i < entry.whole.end; ++i) {
-            const std::string_view word = source[i].text;
-            if (!word.starts_with("read_image") && !word.starts_with("write_image")) continue;
-            if (!source[i + 2].is(parameters[index].name) || !source[i + 3].is(',')) continue;
-            const std::string_view suffix = word.substr(word.find("image") + 5);
-            if (!one_of(suffix, "f i ui h") || (found != 0 && found != suffix[0])) return 0;
-            found = suffix[0];
+        std::set<std::string_view> suffixes;
+        std::set<std::pair<const function*, std::size_t>> met;
+        for (std::vector open{std::pair{&entry, index}}; !open.empty();) {
+            const auto [f, place] = open.back();
+            open.pop_back();
+            if (f->body == 0 || !met.emplace(f, place).second) continue;
+            for (const auto& [callee, position] : calls_with(*f, place)) {
+                for (const std::size_t helper : source.functions_named(callee))
+                    open.emplace_back(&source.functions[helper], position);
+                if (!reached.reaches(callee) &&
+                    (callee.starts_with("read_image") || callee.starts_with("write_image")))
+                    suffixes.insert(callee.substr(callee.find("image") + 5));
+            }
         }
-        return found;
+        return suffixes.size() == 1 && one_of(*suffixes.begin(), "f i ui h") ? suffixes.begin()->front()
+                                                                             : '\0';
     }
 
     /// Grows a set of `__constant` arguments by those that share a variable with them. It has `elsewhere`
@@ -89,6 +95,28 @@ public:
 
 private:
     kernel_source(const unit& u, const function& f) : source{u}, entry{f}, reached{u, f} {}
+
+    /// The calls that are handed a function's parameter as it is: their names, and its place in each.
+    std::vector<std::pair<std::string_view, std::size_t>> calls_with(const function& f,
+                                                                     std::size_t place) const {
+        std::vector<std::pair<std::string_view, std::size_t>> calls;
+        const std::vector<token_range> list = source.parameters_of(f);
+        if (place >= list.size()) return calls;
+        const token& name =
+            source[source.declared_name({source.read_specifiers(list[place]).end, list[place].end})];
+        for (std::size_t i = f.body; i < f.whole.end; ++i) {
+            if (!reached.is_call(i)) continue;
+            std::size_t position = 0;
+            for (token_range r : source.split(source.inside(i + 1), ',')) {
+                while (source[r.begin].is('(') && source.partner(r.begin) + 1 == r.end)
+                    r = source.inside(r.begin);
+                if (r.end == r.begin + 1 && source[r.begin].is(name.text))
+                    calls.emplace_back(source[i].text, position);
+                ++position;
+            }
+        }
+        return calls;
+    }
 
     text_store store_;
     std::vector<std::uint32_t> least_lengths_;
