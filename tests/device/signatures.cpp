@@ -28,6 +28,8 @@ TEST_CASE("hazard 8: a wrong type, count or address space is a signature_error")
     const test::plain plain{q, scale_cl.text};
     CHECK(plain.launch("scale", range{2}, {plain_ints, garbage, 3.0f}) == CL_SUCCESS);
     CHECK(garbage != floats{3, 6});
+    CHECK(plain.launch("scale", range{2}, {plain_ints, garbage, 3.0}) == CL_INVALID_ARG_SIZE);
+    CHECK(plain.launch("scale", range{2}, {plain_ints, garbage}) == CL_INVALID_KERNEL_ARGS);
 
     CHECK_ERROR((kernel<in<int>, out<float>, float>{p, "scale"}), signature_error,
                 "kernel 'scale' (signatures.cpp:", "parameter 1, 'x', which is __global const float*",
@@ -299,6 +301,17 @@ TEST_CASE("a class derived from a buffer is a buffer") {
     field y{q, 1};
     kernel_from<scale_cl, "step">{q}(1, y);
     CHECK(y.read()[0] == 1);
+}
+
+TEST_CASE("__local arguments that an adopted kernel's owner has set are not counted twice") {
+    const queue q;
+    const any_kernel owned{
+        program{q, "__kernel void k(__global int* y, __local int* t) { t[0] = 7; y[0] = t[0]; }"}, "k"};
+    const auto count = static_cast<std::size_t>(q.device().limits().local_memory / 4 * 3 / sizeof(int));
+    REQUIRE(clSetKernelArg(owned.native(), 1, count * sizeof(int), nullptr) == CL_SUCCESS);
+    buffer<int> y{q, 1};
+    kernel<out<int>, local<int>>::adopt(q, owned.native())(range{1}.local(1), y, local<int>{count});
+    CHECK(y.read()[0] == 7);
 }
 
 }  // namespace

@@ -77,10 +77,7 @@ private:
         k.code = k.program ? k.program->code_of(k.name) : nullptr;
         if (k.code != nullptr && k.code->parameters.size() != k.slots.size()) k.code = nullptr;
         k.code != nullptr ? read_source() : ask_driver(original.native.get());
-        // Asked before any argument is set: some drivers would count those, and others not.
-        const bool no_array = k.code != nullptr && (k.code->reached.all & uses::local_array) == 0;
-        k.static_local = k.group_info<cl_ulong>(original, CL_KERNEL_LOCAL_MEM_SIZE, where_);
-        if (no_array && k.static_local <= 8) k.static_local = 0;
+        k.static_local = own_local_bytes(original.native.get());
         for (std::size_t i = 0; i < k.slots.size(); ++i) {
             parameter_slot& s = k.slots[i];
             s.name =
@@ -93,6 +90,20 @@ private:
             k.has_images |= is_image(s.kind());
         }
         return k_;
+    }
+
+    /// Some drivers count the arguments that have been set, so for an adopted kernel a new one is asked.
+    std::uint64_t own_local_bytes(cl_kernel native) const {
+        handle<cl_kernel> unused;
+        if (!k_->program) {
+            unused = create(query<cl_program>(where_, clGetKernelInfo, native, cl_uint{CL_KERNEL_PROGRAM}),
+                            k_->name);
+            native = unused.get();
+        }
+        const auto bytes = query<cl_ulong>(where_, clGetKernelWorkGroupInfo, native, q_.device().id,
+                                           cl_uint{CL_KERNEL_LOCAL_MEM_SIZE});
+        const bool no_array = k_->code != nullptr && (k_->code->reached.all & uses::local_array) == 0;
+        return no_array && bytes <= 8 ? 0 : bytes;
     }
 
     void read_source() {
