@@ -328,7 +328,7 @@ private:
                 {"is passed an object that was moved from or never allocated for '", s.name, "'"}};
         if (m.memory->context != job_.q().context || m.memory->maps.load(std::memory_order_relaxed) != 0) {
             require_context(*m.memory, job_.q(), k_.subject(), job_.where);
-            require_unmapped(*m.memory, k_.subject(), job_.where);
+            require_unmapped(*m.memory, k_.subject(), job_.where, s.may_be_written(a));
         }
         store(s, m.memory->native());
         s.identity = m.memory->memory.id;

@@ -78,6 +78,9 @@ inline cl_int enqueue_part(launch_job& job, compiled_kernel& c, const box& part,
                            bool smallest, cl_event* event) {
     kernel_state& k = job.k;
     queue_state& q = job.q();
+    // Several kernel objects may have adopted one cl_kernel.
+    static std::mutex shared_kernels;
+    const auto lock = c.shared ? std::unique_lock{shared_kernels} : std::unique_lock<std::mutex>{};
     set_arguments(job, c, local);
     if (!c.original) set_hidden_arguments(job, c, part, local);
     const extent global =

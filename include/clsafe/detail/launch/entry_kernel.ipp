@@ -3,6 +3,7 @@
 
 #include "explain.hpp"
 #include "stream.hpp"
+#include "whole_buffers.hpp"
 
 namespace clsafe::detail::core {
 

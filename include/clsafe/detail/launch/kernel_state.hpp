@@ -40,6 +40,7 @@ struct parameter_slot {
     description_size described;  ///< Of the launch up to and including this argument.
 
     binding kind() const { return from_source.kind; }
+    bool may_be_written(const argument& a) const { return !a.is_const && !from_source.read_only; }
     std::size_t element_size() const {
         return accepted.type != nullptr
                    ? accepted.type->size
@@ -111,6 +112,7 @@ struct kernel_state {
     std::vector<std::string> notes;  ///< Of the last streamed launch.
     std::vector<std::size_t> pieces;
     std::vector<std::shared_ptr<kernel_state>> stream_workers;
+    std::weak_ptr<queue_state> stream_queue;  ///< The workers have its options and its profile.
 
     std::string subject() const { return join({"kernel '", name, "'"}); }
     bool rewritable() const { return kind != kernel_kind::sealed; }

@@ -311,34 +311,4 @@ private:
     int refusals_ = 0;
 };
 
-/// A kernel that cannot be rewritten gets each view as a buffer of its own: a sub-buffer, or else a copy.
-inline void run_with_whole_buffers(launch_job& job, std::span<const argument> arguments) {
-    std::vector<handle<cl_mem>> sub_buffers;
-    std::vector<std::pair<memory_span, memory_span>> copied_back;
-    std::vector<memory_span> copies;
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-        parameter_slot& s = job.k.slots[i];
-        if (s.memory == nullptr || s.shift == 0 || s.bytes == 0) continue;
-        memory_span view = *static_cast<const memory_span*>(arguments[i].data);
-        view.queue = job.queue;
-        const cl_buffer_region region{view.offset, view.bytes};
-        cl_int status = CL_MISALIGNED_SUB_BUFFER_OFFSET;
-        if (view.offset % job.q().device().limits.alignment == 0)
-            sub_buffers.push_back(job.q().context->own(
-                clCreateSubBuffer(s.memory->native(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status)));
-        if (status != CL_SUCCESS) {
-            copies.push_back({job.queue,
-                              allocator{job.q(), "the copy of a view", view.bytes, 1, job.where}.buffer(), 0,
-                              view.bytes});
-            copy_apart(copies.back(), view, job.where);
-            if (!s.from_source.read_only && !arguments[i].is_const)
-                copied_back.emplace_back(view, copies.back());
-        }
-        store(s, status == CL_SUCCESS ? sub_buffers.back().get() : copies.back().memory->native());
-        s.identity = unique_number();
-    }
-    launch_runner{job}.run();
-    for (const auto& [view, copy] : copied_back) copy_apart(view, copy, job.where);
-}
-
 }  // namespace clsafe::detail

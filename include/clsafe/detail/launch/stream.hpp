@@ -42,8 +42,7 @@ private:
         const origin_set origin = k_.code->origin_of(i);
         const pointer_flow& flow = k_.code->flow;
         const auto writes_it = [&](const access& a) { return a.write && (a.origins & origin) != 0; };
-        return !arguments_[i].is_const && !s.from_source.read_only && s.used &&
-               (s.declared == nullptr || s.declared->output) &&
+        return s.may_be_written(arguments_[i]) && s.used && (s.declared == nullptr || s.declared->output) &&
                (is_image(s.kind()) || origin == 0 || (flow.untraced & origin) != 0 ||
                 std::ranges::any_of(flow.accesses, writes_it));
     }
@@ -79,6 +78,7 @@ private:
     }
 
     void hire_workers() {
+        if (std::exchange(k_.stream_queue, job_.queue).lock() != job_.queue) k_.stream_workers.clear();
         devices_ = {job_.queue};
         if (job_.control != nullptr)
             devices_.insert(devices_.end(), job_.control->also_on.begin(), job_.control->also_on.end());
