@@ -107,8 +107,9 @@ TEST_CASE("hazard 23: killing a process while it writes the cache harms no later
             writer = fork();
             REQUIRE(writer >= 0);
             if (writer != 0) continue;
-            std::signal(SIGXFSZ, [](int) { std::raise(SIGKILL); });
-            const rlimit size{400'000, 400'000};
+            std::signal(SIGXFSZ, SIG_DFL);
+            const rlimit size{400'000, 400'000}, no_core{0, 0};
+            setrlimit(RLIMIT_CORE, &no_core);
             if (&writer == writers) setrlimit(RLIMIT_FSIZE, &size);
             for (std::size_t i = 0; i < 1000; ++i) cache.store("key", binaries[i % 2]);
             _exit(0);
