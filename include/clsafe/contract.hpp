@@ -25,6 +25,11 @@ struct dim {
     constexpr dim() = default;
 };
 
+/// The contract of a pointer that has none.
+struct any_size {};
+
+namespace detail {
+
 template <class Left, class Right>
 struct sum {
     Left left;
@@ -44,9 +49,6 @@ template <class Size>
 struct minimum {
     Size size;
 };
-struct any_size {};
-
-namespace detail {
 
 template <class>
 inline constexpr bool is_size_expression = false;
@@ -117,23 +119,23 @@ inline constexpr compiled_contract contract_of = [] {
 }  // namespace detail
 
 template <detail::size_operand Left, detail::size_operand Right>
-constexpr sum<Left, Right> operator+(Left left, Right right) {
+constexpr detail::sum<Left, Right> operator+(Left left, Right right) {
     return {left, right};
 }
 
 template <detail::size_operand Left, detail::size_operand Right>
-constexpr product<Left, Right> operator*(Left left, Right right) {
+constexpr detail::product<Left, Right> operator*(Left left, Right right) {
     return {left, right};
 }
 
 /// Never below zero.
 template <class Left>
 requires detail::is_size_expression<Left>
-constexpr difference<Left> operator-(Left left, long long right) { return {left, right}; }
+constexpr detail::difference<Left> operator-(Left left, long long right) { return {left, right}; }
 
 /// A longer buffer will do as well.
 template <detail::size_operand Size>
-constexpr minimum<Size> at_least(Size size) {
+constexpr detail::minimum<Size> at_least(Size size) {
     return {size};
 }
 

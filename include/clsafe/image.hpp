@@ -1,6 +1,8 @@
 // Typed images, and samplers.
 #pragma once
 
+#include <tuple>
+
 #include "detail/host_range.hpp"
 #include "queue.hpp"
 
@@ -20,6 +22,10 @@ public:
     constexpr image_format(normalized_t) : normalized_{true} {}
     /// Any format whose pixels have the size of the pixel type, such as `{CL_BGRA, CL_UNORM_INT8}`.
     constexpr image_format(cl_channel_order order, cl_channel_type type) : stated_{order, type} {}
+
+private:
+    template <class, unsigned>
+    friend class image;
 
     cl_image_format for_pixel(detail::builtin_type pixel, call_site where) const {
         if (stated_.image_channel_order != 0) return stated_;
@@ -60,7 +66,6 @@ public:
                 type};
     }
 
-private:
     cl_image_format stated_{};
     bool normalized_ = false;
 };
@@ -85,6 +90,16 @@ public:
         : image{q, range{width, height, depth}, format, where} {}
     image(image&&) noexcept = default;
     image& operator=(image&&) noexcept = default;
+
+    /// Shares an existing image, given as a raw handle or an object of CLHPP or Boost.Compute. Its pixels
+    /// must have the size of `Pixel`.
+    template <class Native>
+    static image adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
+        image shared;
+        std::tie(shared.span_, shared.shape_) = detail::core::adopt_image(
+            state_of(q), detail::native_of(native), Dimensions, sizeof(Pixel), where);
+        return shared;
+    }
 
     /// The range with one work-item for each pixel.
     range shape() const { return span_.memory ? shape_ : range{0, 0}; }

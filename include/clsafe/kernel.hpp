@@ -162,6 +162,13 @@ public:
     any_kernel(const program& p, std::string_view name, call_site where = call_site::here())
         : kernel_base{p, name, nullptr, where} {}
 
+    /// As `kernel::adopt`. Its arguments are checked as far as the driver describes its parameters.
+    template <class Native>
+    static any_kernel adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
+        return any_kernel{state_of(q),
+                          detail::core::adopt_kernel(state_of(q), detail::native_of(native), nullptr, where)};
+    }
+
     template <class... Arguments>
     void operator()(const launch_range& items, Arguments&&... arguments) const {
         constexpr detail::finding found =
@@ -169,6 +176,10 @@ public:
         if constexpr (CLSAFE_REPORT(found) != 0 && found.what == detail::mistake::none)
             launch(items, arguments...);
     }
+
+private:
+    any_kernel(detail::queue_ptr q, detail::core::kernel_ptr state)
+        : kernel_base{std::move(q), std::move(state)} {}
 };
 
 }  // namespace clsafe

@@ -6,6 +6,11 @@
 
 namespace clsafe {
 
+namespace detail {
+template <class Argument>
+argument* pack(argument* out, Argument& value);
+}
+
 /// A `__global` pointer, or an image, that the kernel only reads. `Size` is a contract on its length.
 template <class T, auto Size = any_size{}>
 struct in {};
@@ -57,17 +62,21 @@ class chunked {
 public:
     template <detail::host_range Host>
     // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a chunked is no host_range.
-    explicit chunked(Host&& host) : elements{std::data(host), std::size(host)} {}
+    explicit chunked(Host&& host) : elements_{std::data(host), std::size(host)} {}
 
     /// Lets a work-item also read the shares of this many neighbours on either side.
     [[nodiscard]] chunked halo(count shares) const {
         chunked wider = *this;
-        wider.halo_shares = shares;
+        wider.halo_ = shares;
         return wider;
     }
 
-    std::span<T> elements;
-    std::size_t halo_shares = 0;
+private:
+    template <class Argument>
+    friend detail::argument* detail::pack(detail::argument*, Argument&);
+
+    std::span<T> elements_;
+    std::size_t halo_ = 0;
 };
 
 template <detail::host_range Host>

@@ -54,9 +54,7 @@ public:
     /// sealed.
     template <class Native>
     static program adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
-        if (clRetainProgram(detail::native_of(native)) != CL_SUCCESS)
-            throw error{"an adopted program", where, {"is not valid"}};
-        return {q, detail::core::own_program(*state_of(q), detail::native_of(native), nullptr, where)};
+        return {q, detail::core::adopt_program(*state_of(q), detail::native_of(native), where)};
     }
 
     std::vector<std::string> kernel_names() const { return detail::core::kernel_names(*state_); }

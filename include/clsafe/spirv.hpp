@@ -35,7 +35,7 @@ inline program from_spirv(const queue& q, std::span<const unsigned char> module,
     if (status != CL_SUCCESS)
         throw build_error{
             "a SPIR-V program", where, {"is not a module that the driver accepts (error ", status, ")"}};
-    return {q, detail::core::own_program(*state_of(q), native, options, where)};
+    return {q, detail::core::build_native(*state_of(q), native, options, where)};
 }
 
 }  // namespace clsafe

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "support/json.hpp"
+#include "support/scratch.hpp"
 #include "support/test.hpp"
 
 namespace {
@@ -150,16 +151,16 @@ TEST_CASE("a profile counts each kernel's launches, fast or careful") {
 }
 
 TEST_CASE("a trace is complete JSON at any time, whatever the names in it") {
-    namespace fs = std::filesystem;
-    const fs::path folder =
-        fs::temp_directory_path() /
-        ("clsafe trace %s '" + std::to_string(std::chrono::steady_clock::now().time_since_epoch().count()));
-    fs::create_directories(folder);
+    const test::scratch_folder scratch;
+    const std::filesystem::path folder = scratch.path() / "%s '";
+    std::filesystem::create_directory(folder);
     const test::scoped_variable variable{"CLSAFE_TRACE", (folder / "t.json").string().c_str()};
     const auto events = [&] {
         std::ifstream file{folder / "t.json", std::ios::binary};
         return test::json_reader::read(std::string{std::istreambuf_iterator{file}, {}}).items;
     };
+    CHECK_THROWS_AS(queue{settings{.device = "no such thing"}}, clsafe::device_error);
+    CHECK(events().size() == 2);
     const queue q{settings{.slice = std::chrono::seconds{1}}};
     const queue respelled{settings{.trace = (folder / "." / "t.json").string()}};
     CHECK(events().size() == 4);
@@ -173,7 +174,8 @@ TEST_CASE("a trace is complete JSON at any time, whatever the names in it") {
     b.on(respelled).write(uints(64, 1), odd);
     for (int i = 0; i < 50; ++i) add(64, b, 1);
     CHECK(b.read_async().get() == uints(64, 51));
-    q.finish();
+    CHECK_THROWS_AS(add.with({.bounds = clsafe::bounds::always})({clsafe::range{65}, {"stray.cpp", 1}}, b, 1),
+                    clsafe::bounds_error);
 
     std::map<std::string, std::vector<std::string>> sites;
     std::map<std::string, double> track_ends;
@@ -187,11 +189,10 @@ TEST_CASE("a trace is complete JSON at any time, whatever the names in it") {
     }
     CHECK(sites["kernel add"].size() >= 50);
     CHECK_MENTIONS(sites["kernel add"].at(0), "queues.cpp:");
+    CHECK(sites["kernel add"].back() == "stray.cpp:1");
     CHECK_MENTIONS(sites["build a\\b\t.cl"].at(0), "queues.cpp:");
     CHECK_MENTIONS(sites["transfer a read"].at(0), "queues.cpp:");
     CHECK_MENTIONS(sites["transfer a write"].at(0), "\"},\n\x01 \xc3\xa9 \xc3\xa9 ", ":7");
-    std::error_code still_open;
-    fs::remove_all(folder, still_open);
 }
 
 std::optional<add_kernel> global_kernel;

@@ -266,19 +266,24 @@ void check_reached(const std::set<std::string>& failed, std::initializer_list<co
     for (const std::string function : functions) CHECK_MESSAGE(failed.contains(function), function);
 }
 
+/// Calls that are made once come first: how many an asynchronous transfer makes depends on when it ends.
 void use_memory(const queue& q) {
+    clsafe::image3d<clsafe::int4> image{q, 2, 1, 2};
+    image.write(std::array{clsafe::int4{7, 0, 0, 0}}, range{1, 1, 1}.offset(1, 0, 1));
+    expect(image.read()[3].x == 7 && image.read()[2].x == 0);
+
     const queue other = q.another();
     buffer b{q, test::iota<int>(8)};
     b.view(1, 7).copy_from(b.view(0, 7));
     b.view(0, 2).on(other).fill(9);
     b.write(ints{-1, -2}, range{1, 2}.offset(3, 0), range{4, 2});
     b.view(2, 1).map()[0] = 20;
-    other.wait_for(q.mark());
-    const auto pinned = b.read_async(clsafe::pinned_array<int>{q, 8}).get();
-    expect(std::ranges::equal(pinned, ints{9, 9, 20, -1, 3, 4, 5, -2}));
     ints corner(2);
     b.read(corner, range{1, 2}, range{4, 2});
     expect(corner == ints{9, 3});
+    other.wait_for(q.mark());
+    const auto pinned = b.read_async(clsafe::pinned_array<int>{q, 8}).get();
+    expect(std::ranges::equal(pinned, ints{9, 9, 20, -1, 3, 4, 5, -2}));
     b.write_async(ints(8, 1));
     b = {};
     expect(buffer<int>{other, 8}.read() == ints(8));
@@ -288,10 +293,6 @@ void use_memory(const queue& q) {
     handed_out.as<std::array<int, 3>>().fill({1, 2, 3});
     q.wait_for(other.mark().native());
     expect(adopted.read() == ints{1, 2, 3});
-
-    clsafe::image3d<clsafe::int4> image{q, 2, 1, 2};
-    image.write(std::array{clsafe::int4{7, 0, 0, 0}}, range{1, 1, 1}.offset(1, 0, 1));
-    expect(image.read()[3].x == 7 && image.read()[2].x == 0);
 }
 
 void use_kernels(const queue& q) {

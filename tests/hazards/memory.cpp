@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cstring>
+#include <future>
+#include <thread>
 
 #include "strict.hpp"
 #include "support/plain.hpp"
@@ -236,6 +238,69 @@ TEST_CASE("hazard 19: host memory or a buffer is dropped while a command needs i
     CHECK(from_pinned.read() == ints(1000, 2));
     CHECK(from_buffer.read() == ints(1000, 3));
     CHECK(next_owner == recycled.read());
+}
+
+TEST_CASE("hazard 19: a device that is lost under a transfer may still use its host memory") {
+    struct watched : ints {
+        std::shared_ptr<int> alive = std::make_shared<int>();
+    };
+    const strict::scope scope{{}};
+    const queue q;
+    buffer b{q, ints{1}};
+    watched host{{2}};
+    const std::weak_ptr<int> alive = host.alive;
+    strict::fail_call(2, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    CHECK_ERROR((void)b.read_async(std::move(host)), clsafe::device_error, "a flush", "the device was lost");
+    CHECK_FALSE(alive.expired());
+}
+
+TEST_CASE("hazard 20: one kernel launched from two threads") {
+    const strict::scope scope{{}};
+    const queue q;
+    {
+        // The second thread sets its argument between the first one's clSetKernelArg and its launch.
+        plain_memory plain{q, memory_cl.text};
+        cl_kernel shared = clCreateKernel(plain.program, "twice", nullptr);
+        const std::size_t one = 1;
+        for (int thread = 0; thread < 2; ++thread) {
+            plain.fill(plain.make(4), 4);
+            std::thread{[&] { clSetKernelArg(shared, 0, sizeof(cl_mem), &plain.made.back()); }}.join();
+        }
+        for (int thread = 0; thread < 2; ++thread)
+            clEnqueueNDRangeKernel(plain.queue, shared, 1, nullptr, &one, nullptr, 0, nullptr, nullptr);
+        CHECK(plain.first_of(plain.made[0], plain.queue) == 0x07070707);
+        CHECK(plain.first_of(plain.made[1], plain.queue) == 4 * 0x07070707);
+        clReleaseKernel(shared);
+    }
+    const clsafe::kernel_from<memory_cl, "twice"> twice{q};
+    const auto all_right = [&] {
+        bool right = true;
+        for (int round = 0; round < 20; ++round) {
+            buffer own{q, ints{1}};
+            for (int launch = 0; launch < 30; ++launch) twice(1, own);
+            right &= own.read() == ints{1 << 30};
+        }
+        return right;
+    };
+    std::future<bool> second = std::async(std::launch::async, all_right);
+    CHECK(all_right());
+    CHECK(second.get());
+}
+
+TEST_CASE("hazard 20: a write through a sub-buffer on one queue and a read of its buffer on another") {
+    const strict::scope scope{{}};
+    const queue q, other = q.another();
+    buffer whole{other, ints{1, 2}};
+    const cl_buffer_region region{0, sizeof(int)};
+    cl_mem native = clCreateSubBuffer(whole.native(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr);
+    auto part = buffer<int>::adopt(q, native);
+    clReleaseMemObject(native);
+    gate held{q};
+    part.fill(7);
+    auto read = whole.read_async();
+    CHECK_FALSE(read.done());
+    held.open();
+    CHECK(read.get() == ints{7, 2});
 }
 
 TEST_CASE("hazard 20: a write on one queue and a read on another") {

@@ -10,9 +10,6 @@ namespace {
 using clsafe::buffer;
 using clsafe::queue;
 
-template <class Handle>
-using owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int(CL_API_CALL*)(Handle)>;
-
 owned<cl_mem> make_buffer(cl_context context, ints host) {
     return {clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, host.size() * sizeof(int), host.data(), nullptr),
             clReleaseMemObject};
@@ -51,6 +48,11 @@ TEST_CASE("what is adopted must fit its length, its type and its context") {
     CHECK_ERROR(buffer<int>::adopt(q, make_buffer(foreign.context, ints(5))), clsafe::error,
                 "another context");
     CHECK_ERROR(clsafe::program::adopt(q, foreign.program), clsafe::error, "another context");
+    const char* text = twice_cl.text.data();
+    const owned<cl_program> unbuilt{clCreateProgramWithSource(q.native_context(), 1, &text, nullptr, nullptr),
+                                    clReleaseProgram};
+    CHECK_ERROR(clsafe::program::adopt(q, unbuilt), clsafe::build_error, "is not built");
+    CHECK_ERROR(clsafe::program::adopt(q, cl_program{}), clsafe::error, "is null");
     CHECK_ERROR(queue::adopt(cl_context{}), clsafe::error, "is null");
     CHECK_ERROR(queue::adopt(cl_command_queue{}), clsafe::error, "is null");
     CHECK_ERROR(q.wait_for(cl_event{}), clsafe::error, "is null");
@@ -81,6 +83,39 @@ TEST_CASE("a kernel that was handed out may have its arguments set by others") {
     }
     CHECK(ours.read() == ints(64, 8));
     CHECK(theirs.read() == ints(64, 8));
+
+    const auto undeclared = clsafe::any_kernel::adopt(q, twice.native());
+    undeclared(items, ours);
+    CHECK(ours.read() == ints(64, 16));
+    CHECK_ERROR(undeclared(items, ours, 1), clsafe::signature_error, "2 are passed");
+}
+
+TEST_CASE("a device keeps its sub-device") {
+    const cl_device_partition_property one_unit[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1,
+                                                     CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+    const queue whole;
+    cl_uint most_parts = 0;
+    clGetDeviceInfo(whole.native_device(), CL_DEVICE_PARTITION_MAX_SUB_DEVICES, sizeof most_parts,
+                    &most_parts, nullptr);
+    cl_device_id native = nullptr;
+    if (test::skip(most_parts < 2 ||
+                       clCreateSubDevices(whole.native_device(), one_unit, 1, &native, nullptr) != CL_SUCCESS,
+                   "the device cannot be divided"))
+        return;
+    const auto references = [&] {
+        cl_uint count = 0;
+        clGetDeviceInfo(native, CL_DEVICE_REFERENCE_COUNT, sizeof count, &count, nullptr);
+        return count;
+    };
+    const cl_uint before = references();
+    std::optional<clsafe::device> part{native};
+    CHECK(references() == before + 1);
+    part.reset();
+    REQUIRE(references() == before);
+
+    part.emplace(native);
+    clReleaseDevice(native);
+    CHECK(buffer{queue{*part}, ints{4}}.read() == ints{4});
 }
 
 TEST_CASE("on an out-of-order queue, clsafe's commands keep their place among the others") {
@@ -222,6 +257,14 @@ TEST_CASE("a kernel follows the host's pointers in shared virtual memory") {
     CHECK(digits.read() == ints{123});
     CHECK(q.memory().live_bytes + q.memory().pooled_bytes == 4);
     CHECK(clsafe::shared_buffer<int>(q, 0).empty());
+
+    // The memory lasts as long as other code retains the buffer.
+    buffer<int> handed_out = clsafe::shared_buffer<int>(q, 1 << 22);
+    handed_out.fill(7);
+    const owned<cl_mem> retained{handed_out.native(), clReleaseMemObject};
+    clRetainMemObject(retained.get());
+    handed_out = {};
+    CHECK(buffer<int>::adopt(q, retained).view(1000, 1).read() == ints{7});
 }
 
 }  // namespace

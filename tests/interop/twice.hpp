@@ -1,4 +1,4 @@
-// The kernel that the interop tests pass back and forth.
+// What the interop tests pass back and forth.
 #pragma once
 
 #include "support/test.hpp"
@@ -9,3 +9,6 @@ inline constexpr clsafe::source twice_cl =
 using derived_twice = clsafe::kernel_from<twice_cl, "twice">;
 using declared_twice = clsafe::kernel<clsafe::inout<int>>;
 using ints = std::vector<int>;
+
+template <class Handle>
+using owned = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int(CL_API_CALL*)(Handle)>;

@@ -72,6 +72,8 @@ CLSAFE_API std::shared_ptr<void> map(const memory_span& m, bool writable, call_s
 
 CLSAFE_API memory_span allocate_image(const queue_ptr& q, const range& size, cl_image_format format,
                                       std::size_t pixel, call_site where);
+CLSAFE_API std::pair<memory_span, range> adopt_image(const queue_ptr& q, cl_mem native, unsigned dimensions,
+                                                     std::size_t pixel, call_site where);
 CLSAFE_API std::shared_ptr<sampler_state> make_sampler(const queue_ptr& q, bool normalized,
                                                        cl_addressing_mode addressing, cl_filter_mode filter,
                                                        call_site where);
@@ -80,8 +82,9 @@ CLSAFE_API program_text load_file(const std::string& utf8_path, call_site where)
 CLSAFE_API program_ptr build(queue_state& q, const program_text& source, std::string_view options,
                              std::string_view defines, call_site where);
 CLSAFE_API program_ptr build_binary(queue_state& q, std::span<const unsigned char> binary, call_site where);
-/// Takes over one reference to `native`. With `options` it is built first.
-CLSAFE_API program_ptr own_program(queue_state& q, cl_program native, const char* options, call_site where);
+/// Takes over one reference to `native`.
+CLSAFE_API program_ptr build_native(queue_state& q, cl_program native, const char* options, call_site where);
+CLSAFE_API program_ptr adopt_program(queue_state& q, cl_program native, call_site where);
 CLSAFE_API cl_program native_program(const program_state& p);
 CLSAFE_API std::vector<std::string> kernel_names(const program_state& p);
 CLSAFE_API std::vector<unsigned char> binary_of(const program_state& p, call_site where);

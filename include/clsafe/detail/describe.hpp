@@ -90,7 +90,7 @@ argument* pack(argument* out, Argument& value) {
     } else if constexpr (kind == sampler) {
         out->data = state_of(value);
     } else if constexpr (kind == chunked) {
-        out->data = value.elements.data(), out->number = value.elements.size(), out->halo = value.halo_shares;
+        out->data = value.elements_.data(), out->number = value.elements_.size(), out->halo = value.halo_;
     }
     return out + traits::width;
 }

@@ -42,6 +42,7 @@ using queue_ptr = std::shared_ptr<queue_state>;
 
 struct device_info {
     cl_device_id id = nullptr;
+    std::shared_ptr<void> reference;  ///< To a sub-device, which lasts only while it is retained.
     cl_platform_id platform = nullptr;
     std::string name, platform_name, version, driver_version, extensions;
     std::string unusable;  ///< The reason, if no queue can be made on it.

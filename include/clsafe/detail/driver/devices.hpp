@@ -64,6 +64,11 @@ inline device_info describe_device(cl_device_id id, call_site where) {
     else if (query<cl_bool>(where, clGetDeviceInfo, id, cl_device_info{CL_DEVICE_AVAILABLE}) == 0)
         d.unusable = "its driver reports it as not available";
     d.limits = read_limits(d, where);
+    cl_device_id parent = nullptr;
+    clGetDeviceInfo(id, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent,
+                    nullptr);  // OpenCL 1.1 has no such query.
+    if (parent != nullptr && clRetainDevice(id) == CL_SUCCESS)
+        d.reference = {id, [](cl_device_id held) { clReleaseDevice(held); }};
     return d;
 }
 

@@ -1,7 +1,7 @@
 // Entry points: buffers, images, samplers and pinned arrays.
 #pragma once
 
-#include "images.hpp"
+#include "adoption.hpp"
 #include "mappings.hpp"
 
 namespace clsafe::detail::core {
@@ -17,36 +17,14 @@ CLSAFE_API memory_span allocate(const queue_ptr& q, std::uint64_t count, std::si
 CLSAFE_API memory_span adopt_buffer(const queue_ptr& q, cl_mem native, std::optional<std::size_t> count,
                                     std::size_t element, call_site where) {
     const char* const what = "an adopted buffer";
-    q->context->health->require_alive(what, where);
-    if (native == nullptr) throw error{what, where, {"is null"}};
-    if (query<cl_context>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_CONTEXT}) !=
-        q->context->native.get())
-        throw error{
-            what, where, {"belongs to another context than the queue; adopt its queue or context too"}};
-    if (query<cl_mem_object_type>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_TYPE}) !=
-        CL_MEM_OBJECT_BUFFER)
-        throw error{what, where, {"is not a buffer"}};
-    std::shared_ptr<allocation> memory;
-    {
-        const std::lock_guard lock{q->context->mutex};
-        const auto known = q->context->exposed.find(native);
-        if (known != q->context->exposed.end()) memory = known->second.lock();
-    }
-    const std::size_t capacity =
-        memory ? memory->bytes : query<std::size_t>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_SIZE});
+    std::shared_ptr<allocation> memory = adopt_memory(*q, native, CL_MEM_OBJECT_BUFFER, what, where);
+    const std::size_t capacity = memory->bytes;
     if (count ? *count > capacity / element : capacity % element != 0)
         throw size_error{what,
                          where,
                          {"has ", bytes_text(capacity), ", which is not ",
                           count ? join({"enough for ", *count}) : "a whole number of", " elements of ",
                           element, " bytes"}};
-    if (!memory) {
-        require(clRetainMemObject(native), what, where);
-        memory = std::make_shared<allocation>(
-            q->context, block{q->context->own(native), capacity, unique_number(), q->own}, capacity, where);
-        memory->untouched = false;
-        expose(memory);
-    }
     return {q, std::move(memory), 0, count ? *count * element : capacity};
 }
 
@@ -165,6 +143,17 @@ CLSAFE_API std::shared_ptr<void> map(const memory_span& m, bool writable, call_s
 CLSAFE_API memory_span allocate_image(const queue_ptr& q, const range& size, cl_image_format format,
                                       std::size_t pixel, call_site where) {
     return create_image(q, size, format, pixel, where);
+}
+
+CLSAFE_API std::pair<memory_span, range> adopt_image(const queue_ptr& q, cl_mem native, unsigned dimensions,
+                                                     std::size_t pixel, call_site where) {
+    const auto memory =
+        adopt_memory(*q, native, dimensions == 2 ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_IMAGE3D,
+                     "an adopted image", where);
+    require_pixel_size(memory->format, pixel, where);
+    const auto [width, height, depth] = memory->image_size;
+    return {{q, memory, 0, width * height * depth * pixel},
+            dimensions == 2 ? range{width, height} : range{width, height, depth}};
 }
 
 CLSAFE_API std::shared_ptr<sampler_state> make_sampler(const queue_ptr& q, bool normalized,

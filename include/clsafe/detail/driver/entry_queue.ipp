@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../launch/watch.hpp"
-#include "memory.hpp"
+#include "adoption.hpp"
 
 namespace clsafe::detail::core {
 
@@ -95,11 +95,7 @@ CLSAFE_API event_ptr mark(const queue_ptr& q, call_site where) {
 }
 
 CLSAFE_API event_ptr adopt_event(const queue_ptr& q, cl_event native, call_site where) {
-    q->context->health->require_alive("an adopted event", where);
-    if (native == nullptr) throw error{"an adopted event", where, {"is null"}};
-    if (query<cl_context>(where, clGetEventInfo, native, cl_uint{CL_EVENT_CONTEXT}) !=
-        q->context->native.get())
-        throw error{"an adopted event", where, {"belongs to another context than the queue"}};
+    require_adoptable(*q, native, clGetEventInfo, CL_EVENT_CONTEXT, "an adopted event", where);
     // A wait for a command of another queue may never end unless that queue has been flushed.
     cl_command_queue source =
         query<cl_command_queue>(where, clGetEventInfo, native, cl_uint{CL_EVENT_COMMAND_QUEUE});

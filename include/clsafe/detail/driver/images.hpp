@@ -78,11 +78,7 @@ inline void require_format(const queue_state& q, cl_mem_object_type type, cl_ima
                        " lacks. With that channel type it has: ", others.empty() ? "nothing" : others}};
 }
 
-inline memory_span create_image(const queue_ptr& q, const range& shape, cl_image_format format,
-                                std::size_t pixel, call_site where) {
-    const bool flat = shape.dimensions() == 2;
-    const extent &size = shape.size(),
-                 &limit = flat ? q->device().limits.image2d : q->device().limits.image3d;
+inline void require_pixel_size(cl_image_format format, std::size_t pixel, call_site where) {
     const channel_type channel = channel_type_of(format);
     const std::size_t bytes = channel.bytes * (channel.packed ? 1 : channel_order_of(format).second);
     if (bytes == 0)
@@ -95,6 +91,14 @@ inline memory_span create_image(const queue_ptr& q, const range& shape, cl_image
             "an image",
             where,
             {"has pixels of ", pixel, " bytes, but those of ", format_text(format), " have ", bytes}};
+}
+
+inline memory_span create_image(const queue_ptr& q, const range& shape, cl_image_format format,
+                                std::size_t pixel, call_site where) {
+    const bool flat = shape.dimensions() == 2;
+    const extent &size = shape.size(),
+                 &limit = flat ? q->device().limits.image2d : q->device().limits.image3d;
+    require_pixel_size(format, pixel, where);
     if (limit[0] == 0)
         throw limit_error{
             "an image", where, {"cannot be made: ", q->device().name, " has no image support; use a buffer"}};

@@ -9,12 +9,12 @@ namespace clsafe::detail {
 class mapped_span {
 public:
     mapped_span(const memory_span& m, bool writable, call_site where)
-        : m_{m}, region_{m.offset, m.bytes, writable}, where_{where} {
-        allocation& a = *m.memory;
+        : m_{m}, region_{m.memory->origin + m.offset, m.bytes, writable}, where_{where} {
+        require_host_access(*m.memory, writable, "a mapping", where);
+        allocation& a = m.memory->root();
         const std::lock_guard lock{a.context->mutex};
         for (const mapped_region& other : a.mapped)
-            if ((writable || other.writable) && other.offset < m.offset + m.bytes &&
-                m.offset < other.offset + other.bytes)
+            if ((writable || other.writable) && other.overlaps(region_.offset, region_.bytes))
                 refuse_mapped(a, "a mapping", where);
         a.mapped.push_back(region_);
         ++a.maps;
@@ -23,7 +23,7 @@ public:
     mapped_span(const mapped_span&) = delete;
     mapped_span& operator=(const mapped_span&) = delete;
     ~mapped_span() {
-        allocation& a = *m_.memory;
+        allocation& a = m_.memory->root();
         // A buffer that the driver will not unmap stays marked: its next use says so, and it is not pooled.
         if (host_ != nullptr && !unmap() && !unmap()) {
             a.exposed = true;
@@ -41,9 +41,10 @@ public:
         if (region_.writable) m_.memory->version = unique_number();
         q.check(q.try_submit(c, [&] { return use(q, *m_.memory); }), c.what, where_);
         q.drain(c.what, where_, [&] {
+            const cl_map_flags also_read = m_.memory->allows_host(false) ? CL_MAP_READ : 0;
             cl_int status = CL_SUCCESS;
             host_ = clEnqueueMapBuffer(q.native(), m_.memory->native(), CL_TRUE,
-                                       CL_MAP_READ | (region_.writable ? CL_MAP_WRITE : 0), m_.offset,
+                                       region_.writable ? CL_MAP_WRITE | also_read : CL_MAP_READ, m_.offset,
                                        m_.bytes, 0, nullptr, nullptr, &status);
             return status;
         });

@@ -6,28 +6,37 @@
 namespace clsafe::detail {
 
 struct mapped_region {
-    std::size_t offset, bytes;
+    std::size_t offset, bytes;  ///< In the allocation's `root`.
     bool writable;
+
+    bool overlaps(std::size_t start, std::size_t size) const {
+        return offset < start + size && start < offset + bytes;
+    }
     bool operator==(const mapped_region&) const = default;
 };
 
 struct allocation {
     std::shared_ptr<context_state> context;
-    std::shared_ptr<void> storage;  ///< Host memory that the buffer lies over.
+    std::shared_ptr<allocation> whole;  ///< What an adopted sub-buffer is a part of, from byte `origin`.
+    std::shared_ptr<void> storage;      ///< Host memory that the buffer lies over.
     block memory;
-    std::size_t bytes = 0;
+    std::size_t bytes = 0, origin = 0;
     call_site where;
-    extent image_size{};  ///< Zeros for a buffer.
+    cl_mem_flags flags = 0;  ///< Of adopted memory.
+    extent image_size{};     ///< Zeros for a buffer.
     cl_image_format format{};
     bool zeroed = false;    ///< Zeroing is put off until the first use, which often overwrites it all.
     bool untouched = true;  ///< This and `mapped` are under the context's lock.
     std::vector<mapped_region> mapped;
+    std::atomic<std::size_t> mapped_count{0};
+    std::atomic<std::size_t>& maps = root().mapped_count;
     std::atomic<bool> exposed{false};  ///< Other code has the handle: it may write at any time, or keep it.
-    std::atomic<std::size_t> maps{0};  ///< The size of `mapped`.
     std::atomic<std::uint64_t> version{unique_number()};  ///< Changes when the host changes the contents.
 
-    allocation(std::shared_ptr<context_state> c, block b, std::size_t size, call_site site)
-        : context{std::move(c)}, memory{std::move(b)}, bytes{size}, where{site} {
+    allocation(std::shared_ptr<context_state> c, block b, std::size_t size, call_site site,
+               std::shared_ptr<allocation> part_of = {})
+        : context{std::move(c)}, whole{std::move(part_of)}, memory{std::move(b)}, bytes{size}, where{site} {
+        if (whole) return;
         const std::lock_guard lock{context->mutex};
         context->live.insert(this);
         context->live_bytes += bytes;
@@ -38,28 +47,50 @@ struct allocation {
     allocation& operator=(const allocation&) = delete;
 
     ~allocation() {
-        const bool idle = !storage || (!context->health->lost && memory.last_lane->finish() == CL_SUCCESS);
-        if (!idle) keep_forever(std::move(storage));
+        const bool poolable = !exposed && !storage && image_size[0] == 0;
+        if (storage) let_go_of_storage();
         const std::lock_guard lock{context->mutex};
         const auto shared = context->exposed.find(native());
         if (shared != context->exposed.end() && shared->second.expired()) context->exposed.erase(shared);
-        context->live.erase(this);
-        context->live_bytes -= bytes;
+        if (context->live.erase(this) != 0) context->live_bytes -= bytes;
         const std::uint64_t pool_limit =
             std::min(context->device.limits.global_memory / 4, std::uint64_t{4} << 30);
-        if (exposed || storage || !idle || image_size[0] != 0 || memory.capacity > pool_limit) return;
+        if (!poolable || memory.capacity > pool_limit) return;
         context->pooled_bytes += memory.capacity;
         context->pool.push_back(std::move(memory));
         context->trim_pool(pool_limit, 64);
     }
 
     cl_mem native() const { return memory.native.get(); }
+
+    /// Holds what a buffer and its sub-buffers share: the last lane, the mappings and the ledger's entry.
+    allocation& root() { return whole ? *whole : *this; }
+    const allocation& root() const { return whole ? *whole : *this; }
+
+    bool allows_host(bool to_write) const {
+        return (flags &
+                (CL_MEM_HOST_NO_ACCESS | (to_write ? CL_MEM_HOST_READ_ONLY : CL_MEM_HOST_WRITE_ONLY))) == 0;
+    }
+
+private:
+    /// Storage must outlive the commands on it, and the `cl_mem`, which other code may have retained.
+    void let_go_of_storage() {
+        if (context->health->lost || memory.last_lane->finish() != CL_SUCCESS)
+            return keep_forever(std::move(storage));
+        if (!exposed) return;
+        auto* const held = new std::shared_ptr<void>{std::move(storage)};
+        if (clSetMemObjectDestructorCallback(native(), drop, held) != CL_SUCCESS)
+            keep_forever(std::move(*held)), drop(nullptr, held);
+    }
+
+    static void CL_CALLBACK drop(cl_mem, void* held) { delete static_cast<std::shared_ptr<void>*>(held); }
 };
 
 /// Notes that other code has the handle. Returns whether the memory has not been used yet.
 inline bool expose(const std::shared_ptr<allocation>& a) {
     const std::lock_guard lock{a->context->mutex};
-    if (!a->exposed.exchange(true)) a->context->exposed[a->native()] = a;
+    a->exposed = true;
+    a->context->exposed[a->native()] = a;
     return a->untouched;
 }
 
@@ -127,7 +158,7 @@ inline cl_int enqueue_fill(const queue_state& q, cl_mem memory, const void* valu
 
 /// Readies memory for a command on `q`. The caller holds the context's lock.
 inline cl_int use(queue_state& q, allocation& a, bool overwrites_all = false) {
-    cl_int status = q.follow(a.memory);
+    cl_int status = q.follow(a.root().memory);
     if (status != CL_SUCCESS || !a.untouched) return status;
     if (a.zeroed && !overwrites_all) {
         status = enqueue_fill(q, a.native(), "", 1, 0, a.bytes);
@@ -149,12 +180,14 @@ public:
           bytes_{saturating_product(count, element)},
           where_{where} {
         c_.health->require_alive(what, where);
-        if (bytes_ > limit(q) || bytes_ > SIZE_MAX)
+        if (bytes_ > limit(q))
             refuse(join({"one allocation on this device is at most ", bytes_text(limit(q))}));
     }
 
     static std::uint64_t limit(const queue_state& q) {
-        return q.options.max_allocation != 0 ? q.options.max_allocation : q.device().limits.allocation;
+        return std::min<std::uint64_t>(
+            q.options.max_allocation != 0 ? q.options.max_allocation : q.device().limits.allocation,
+            SIZE_MAX - 1);
     }
     std::size_t bytes() const { return static_cast<std::size_t>(bytes_); }
 

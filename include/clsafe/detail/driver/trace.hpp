@@ -78,9 +78,8 @@ public:
 
 private:
     trace_file(std::filesystem::path path, file_ptr file) : path_{std::move(path)}, file_{std::move(file)} {
-        std::fputs(R"([{"ph":"M","pid":1,"name":"process_name","args":{"name":"host"}},)"
-                   R"({"ph":"M","pid":2,"name":"process_name","args":{"name":"queues"}})",
-                   file_.get());
+        std::fputs(R"([{"ph":"M","pid":1,"name":"process_name","args":{"name":"host"}})", file_.get());
+        append(R"({"ph":"M","pid":2,"name":"process_name","args":{"name":"queues"}})");
     }
 
     std::uint64_t nanoseconds(double time) const {

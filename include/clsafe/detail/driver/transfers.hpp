@@ -19,8 +19,22 @@ inline void require_unmapped(const allocation& a, std::string_view what, call_si
                              bool writes = true) {
     if (a.maps.load(std::memory_order_relaxed) == 0) return;
     const std::lock_guard lock{a.context->mutex};
-    for (const mapped_region& region : a.mapped)
-        if (writes || region.writable) refuse_mapped(a, what, where);
+    for (const mapped_region& region : a.root().mapped)
+        if ((writes || region.writable) && (!a.whole || region.overlaps(a.origin, a.bytes)))
+            refuse_mapped(a, what, where);
+}
+
+inline void require_host_access(const allocation& a, bool to_write, std::string_view what, call_site where) {
+    if (a.allows_host(to_write)) return;
+    throw error{
+        what,
+        where,
+        {"needs the host to ", to_write ? "write" : "read", " the memory adopted at ", a.where.text(),
+         ", which was made with CL_MEM_HOST_",
+         (a.flags & CL_MEM_HOST_NO_ACCESS) != 0 ? "NO_ACCESS"
+         : to_write                             ? "READ_ONLY"
+                                                : "WRITE_ONLY",
+         "; make it without that flag", a.image_size[0] != 0 ? "" : ", or use write(host) or read()"}};
 }
 
 inline void require_context(const allocation& a, const queue_state& q, std::string_view what,
@@ -81,6 +95,7 @@ public:
                    ring().transfer(q_, {static_cast<char*>(host), bytes, unit, writes_, std::ref(enqueue)},
                                    command_);
         };
+        require_host_access(*m_.memory, writes_, command_.what, command_.where);
         order(all);
         if (!writes_) return staged() ? void() : q_.drain(command_.what, command_.where, blocking);
         try {
@@ -130,32 +145,75 @@ inline auto span_transfer(const memory_span& m, bool to_device) {
     };
 }
 
+inline memory_span part_of(const memory_span& m, std::size_t offset, std::size_t bytes) {
+    return {m.queue, m.memory, m.offset + offset, bytes};
+}
+
+inline constexpr std::size_t copy_step = std::size_t{32} << 20;
+
+inline void copy_apart(const memory_span& to, const memory_span& from, call_site where) {
+    memory_command c{to, "a copy", true, where};
+    c.make_room();
+    c.submit(to.memory != from.memory, [&] {
+        const cl_int status = use(*to.queue, *from.memory);
+        return status != CL_SUCCESS
+                   ? status
+                   : clEnqueueCopyBuffer(to.queue->native(), from.memory->native(), to.memory->native(),
+                                         from.offset, to.offset, to.bytes, 0, nullptr, nullptr);
+    });
+}
+
+/// The bytes that a copy of `m` may set aside on its device.
+inline std::size_t spare_bytes(const memory_span& m) {
+    return static_cast<std::size_t>(std::min<std::uint64_t>(
+        {m.bytes, copy_step, allocator::limit(*m.queue), m.queue->device().limits.global_memory / 64}));
+}
+
+inline memory_span spare_for(const memory_span& m, const char* what, call_site where) {
+    allocator source{*m.queue, what, spare_bytes(m), 1, where};
+    return {m.queue, source.buffer(), 0, source.bytes()};
+}
+
+/// Memory whose flags keep the host out is reached through a spare buffer.
 inline void transfer_now(const memory_span& m, void* host, bool to_device, call_site where) {
     if (m.bytes == 0) return;
-    memory_command{m, to_device ? "a write" : "a read", to_device, where}.transfer(
-        true, host, m.bytes, 1, span_transfer(m, to_device));
+    const char* const what = to_device ? "a write" : "a read";
+    if (m.memory->allows_host(to_device))
+        return memory_command{m, what, to_device, where}.transfer(true, host, m.bytes, 1,
+                                                                  span_transfer(m, to_device));
+    require_unmapped(*m.memory, what, where, to_device);
+    const memory_span spare = spare_for(m, what, where);
+    for (std::size_t done = 0, bytes = 0; done < m.bytes; done += bytes) {
+        bytes = std::min(spare.bytes, m.bytes - done);
+        if (!to_device) copy_apart(part_of(spare, 0, bytes), part_of(m, done, bytes), where);
+        transfer_now(part_of(spare, 0, bytes), static_cast<char*>(host) + done, to_device, where);
+        if (to_device) copy_apart(part_of(m, done, bytes), part_of(spare, 0, bytes), where);
+    }
 }
 
 inline shared_event transfer_later(const memory_span& m, void* host, bool to_device,
                                    std::shared_ptr<void> owner, call_site where) {
     queue_state& q = *m.queue;
     memory_command c{m, to_device ? "a write" : "a read", to_device, where};
+    require_host_access(*m.memory, to_device, c.description().what, where);
     c.make_room();
     const double start = q.observed() ? now() : 0;
     shared_event event;
-    c.submit(true, [&] {
-        cl_event raw = nullptr;
-        const cl_int status = span_transfer(m, to_device)(0, m.bytes, host, CL_FALSE, &raw);
-        if (raw != nullptr) event = q.context->own(raw);
-        return status;
-    });
-    q.check(clFlush(q.native()), "a flush", where);
+    try {
+        c.submit(true, [&] {
+            cl_event raw = nullptr;
+            const cl_int status = span_transfer(m, to_device)(0, m.bytes, host, CL_FALSE, &raw);
+            if (raw != nullptr) event = q.context->own(raw);
+            return status;
+        });
+        q.check(clFlush(q.native()), "a flush", where);
+    } catch (const device_error&) {
+        // After any other failure the queue is idle.
+        if (event && q.context->health->lost) keep_forever(std::move(owner));
+        throw;
+    }
     q.watch({event, c.description(), start, std::move(owner), m.bytes});
     return event;
-}
-
-inline memory_span part_of(const memory_span& m, std::size_t offset, std::size_t bytes) {
-    return {m.queue, m.memory, m.offset + offset, bytes};
 }
 
 /// Transfers a box of `bytes`, which is cut only between its planes, or between the rows of a flat one.
@@ -211,27 +269,17 @@ inline void transfer_part(const memory_span& m, std::size_t element, const range
                     });
 }
 
-inline constexpr std::size_t copy_step = std::size_t{32} << 20;
-
-inline void copy_apart(const memory_span& to, const memory_span& from, call_site where) {
-    memory_command c{to, "a copy", true, where};
-    c.make_room();
-    c.submit(to.memory != from.memory, [&] {
-        const cl_int status = use(*to.queue, *from.memory);
-        return status != CL_SUCCESS
-                   ? status
-                   : clEnqueueCopyBuffer(to.queue->native(), from.memory->native(), to.memory->native(),
-                                         from.offset, to.offset, to.bytes, 0, nullptr, nullptr);
-    });
-}
-
 inline void copy_through_host(const memory_span& to, const memory_span& from, call_site where) {
     std::vector<char> host(std::min(to.bytes, copy_step));
-    for (std::size_t done = 0; done < to.bytes; done += copy_step) {
-        const std::size_t bytes = std::min(copy_step, to.bytes - done);
+    for (std::size_t done = 0, bytes = 0; done < to.bytes; done += bytes) {
+        bytes = std::min(copy_step, to.bytes - done);
         transfer_now(part_of(from, done, bytes), host.data(), false, where);
         transfer_now(part_of(to, done, bytes), host.data(), true, where);
     }
+}
+
+inline memory_span in_root(const memory_span& m) {
+    return {m.queue, m.memory->whole ? m.memory->whole : m.memory, m.memory->origin + m.offset, m.bytes};
 }
 
 /// Like `memmove`. An overlap is copied in pieces, from the end that is overwritten last; they go through a
@@ -239,20 +287,18 @@ inline void copy_through_host(const memory_span& to, const memory_span& from, ca
 inline void copy_elements(const memory_span& to, const memory_span& from, call_site where) {
     if (to.bytes == 0) return;
     if (to.memory->context != from.memory->context) return copy_through_host(to, from, where);
+    if (to.memory != from.memory && &to.memory->root() == &from.memory->root())
+        return copy_elements(in_root(to), in_root(from), where);
     require_unmapped(*from.memory, "a copy", where, false);
     const std::size_t distance = std::max(to.offset, from.offset) - std::min(to.offset, from.offset);
     if (to.memory->native() != from.memory->native() || distance >= to.bytes)
         return copy_apart(to, from, where);
     if (distance == 0) return;
-    const auto room = static_cast<std::size_t>(std::min<std::uint64_t>(
-        {to.bytes, copy_step, allocator::limit(*to.queue), to.queue->device().limits.global_memory / 64}));
-    const std::size_t step = distance >= room / 4 ? distance : room;
-    memory_span spare;
-    if (step > distance)
-        spare = {to.queue, allocator{*to.queue, "an overlapping copy", step, 1, where}.buffer(), 0, step};
-    for (std::size_t done = 0; done < to.bytes; done += step) {
-        const std::size_t bytes = std::min(step, to.bytes - done),
-                          at = to.offset < from.offset ? done : to.bytes - done - bytes;
+    const memory_span spare =
+        distance >= spare_bytes(to) / 4 ? memory_span{} : spare_for(to, "an overlapping copy", where);
+    for (std::size_t done = 0, bytes = 0; done < to.bytes; done += bytes) {
+        bytes = std::min(spare.memory ? spare.bytes : distance, to.bytes - done);
+        const std::size_t at = to.offset < from.offset ? done : to.bytes - done - bytes;
         if (spare.memory) copy_apart(part_of(spare, 0, bytes), part_of(from, at, bytes), where);
         copy_apart(part_of(to, at, bytes), spare.memory ? spare : part_of(from, at, bytes), where);
     }
@@ -270,8 +316,8 @@ inline void fill_elements(const memory_span& m, const char* value, std::size_t s
     std::string run;
     while (run.size() < m.bytes && run.size() < 65536) run.append(value, size);
     transfer_now(part_of(m, 0, run.size()), run.data(), true, where);
-    for (std::size_t done = run.size(); done < m.bytes; done *= 2) {
-        const std::size_t bytes = std::min(done, m.bytes - done);
+    for (std::size_t done = run.size(), bytes = 0; done < m.bytes; done += bytes) {
+        bytes = std::min(done, m.bytes - done);
         copy_apart(part_of(m, done, bytes), part_of(m, 0, bytes), where);
     }
 }

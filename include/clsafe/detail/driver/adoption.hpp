@@ -1,0 +1,64 @@
+// Memory that other code made. One handle has one state, however often it is adopted.
+#pragma once
+
+#include "images.hpp"
+
+namespace clsafe::detail {
+
+/// `get` and `key` ask for the object's context.
+template <class Native, class Get>
+void require_adoptable(const queue_state& q, Native native, Get get, cl_uint key, const char* what,
+                       call_site where) {
+    q.context->health->require_alive(what, where);
+    if (native == nullptr) throw error{what, where, {"is null"}};
+    if (query<cl_context>(where, get, native, key) != q.context->native.get())
+        throw error{
+            what, where, {"belongs to another context than the queue; adopt its queue or context too"}};
+}
+
+inline std::shared_ptr<allocation> adopt_memory(queue_state& q, cl_mem native, cl_mem_object_type type,
+                                                const char* what, call_site where) {
+    require_adoptable(q, native, clGetMemObjectInfo, CL_MEM_CONTEXT, what, where);
+    const auto ask = [&]<class Value>(Value, cl_mem_info key) {
+        return query<Value>(where, clGetMemObjectInfo, native, key);
+    };
+    const bool is_buffer = type == CL_MEM_OBJECT_BUFFER;
+    if (ask(cl_mem_object_type{}, CL_MEM_TYPE) != type)
+        throw error{what,
+                    where,
+                    {"is not a ", is_buffer                       ? "buffer"
+                                  : type == CL_MEM_OBJECT_IMAGE2D ? "2-D image"
+                                                                  : "3-D image"}};
+    std::shared_ptr<allocation> memory, whole;
+    {
+        const std::lock_guard lock{q.context->mutex};
+        const auto known = q.context->exposed.find(native);
+        if (known != q.context->exposed.end()) memory = known->second.lock();
+    }
+    if (memory) return memory;
+
+    // A driver may name a parent that it does not answer for: one of its own, or one that was released.
+    cl_mem parent = is_buffer ? ask(cl_mem{}, CL_MEM_ASSOCIATED_MEMOBJECT) : nullptr;
+    if (std::size_t size = 0; parent != nullptr && clGetMemObjectInfo(parent, CL_MEM_SIZE, sizeof size, &size,
+                                                                      nullptr) != CL_INVALID_MEM_OBJECT)
+        whole = adopt_memory(q, parent, type, what, where);
+    const std::size_t bytes = ask(std::size_t{}, CL_MEM_SIZE);
+    require(clRetainMemObject(native), what, where);
+    memory = std::make_shared<allocation>(
+        q.context, block{q.context->own(native), bytes, unique_number(), q.own}, bytes, where, whole);
+    memory->untouched = false;
+    memory->exposed = true;  // Should a query fail, the pool must not get it.
+    memory->flags = ask(cl_mem_flags{}, CL_MEM_FLAGS);
+    if (whole) memory->origin = ask(std::size_t{}, CL_MEM_OFFSET);
+    if (!is_buffer) {
+        const auto side = [&](cl_image_info key) {
+            return std::max<std::size_t>(query<std::size_t>(where, clGetImageInfo, native, key), 1);
+        };
+        memory->image_size = {side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT), side(CL_IMAGE_DEPTH)};
+        memory->format = query<cl_image_format>(where, clGetImageInfo, native, cl_uint{CL_IMAGE_FORMAT});
+    }
+    expose(memory);
+    return memory;
+}
+
+}  // namespace clsafe::detail
