@@ -197,6 +197,8 @@ TEST_CASE("a trace is complete JSON at any time, whatever the names in it") {
 
 std::optional<add_kernel> global_kernel;
 buffer<unsigned> global_buffer;
+clsafe::pinned_array<unsigned> global_array;
+std::optional<clsafe::mapping<unsigned>> global_mapping;
 
 // The process must then exit cleanly.
 TEST_CASE("global objects may have work under way at exit") {
@@ -205,6 +207,8 @@ TEST_CASE("global objects may have work under way at exit") {
     const auto salt = std::chrono::steady_clock::now().time_since_epoch().count();
     global_kernel.emplace(q, "-Damount=amount" + std::to_string(salt));
     global_buffer = buffer<unsigned>{q, 4096};
+    global_array = {q, 4};
+    global_mapping = buffer<unsigned>{q, 4}.map();
     (*global_kernel)(4096, global_buffer, 1);
     CHECK(global_buffer.read() == uints(4096, 1));
     (*global_kernel)(4096, global_buffer, 1);

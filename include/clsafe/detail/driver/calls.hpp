@@ -21,12 +21,18 @@ inline void release(cl_kernel object) { clReleaseKernel(object); }
 inline void release(cl_event object) { clReleaseEvent(object); }
 inline void release(cl_sampler object) { clReleaseSampler(object); }
 
+/// Set when this thread is ending and a driver cannot be called on it any more. Destructors then let be.
+inline bool& driver_has_left_thread() {
+    static thread_local bool left = false;
+    return left;
+}
+
 /// After a device is lost even a release can hang, so its objects are left to the end of the process.
 struct releaser {
     const std::atomic<bool>* lost = nullptr;
     template <class Object>
     void operator()(Object* object) const {
-        if (!lost->load(std::memory_order_relaxed)) release(object);
+        if (!lost->load(std::memory_order_relaxed) && !driver_has_left_thread()) release(object);
     }
 };
 

@@ -154,9 +154,11 @@ private:
         const std::vector<entry> entries = entries_;
         lock.unlock();
         const double deadline = now() + 10;
+        bool oclgrind = false;
         for (const entry& e : entries) {
             const std::shared_ptr<context_state> c = e.context.lock();
             if (!c || c->device.type == device_type::gpu || c->health->lost) continue;
+            oclgrind |= c->device.platform_name == "Oclgrind";
             for (const std::shared_ptr<lane>& l : c->all_lanes()) {
                 cl_event raw = nullptr;
                 if (clEnqueueMarkerWithWaitList(l->native.get(), 0, nullptr, &raw) != CL_SUCCESS) continue;
@@ -166,6 +168,8 @@ private:
                     std::this_thread::sleep_for(std::chrono::milliseconds{1});
             }
         }
+        // Each of Oclgrind's calls writes to an object of this thread, which goes before static objects do.
+        driver_has_left_thread() = oclgrind;
     }
 
     cl_context create(const context_state& c, call_site where) {

@@ -25,7 +25,7 @@ public:
     ~mapped_span() {
         allocation& a = m_.memory->root();
         // A buffer that the driver will not unmap stays marked: its next use says so, and it is not pooled.
-        if (host_ != nullptr && !unmap() && !unmap()) {
+        if (host_ != nullptr && !driver_has_left_thread() && !unmap() && !unmap()) {
             a.exposed = true;
             return;
         }

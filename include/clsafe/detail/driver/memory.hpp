@@ -292,7 +292,7 @@ public:
     pinned_block(const pinned_block&) = delete;
     pinned_block& operator=(const pinned_block&) = delete;
     ~pinned_block() {
-        if (health_->lost) return;
+        if (health_->lost || driver_has_left_thread()) return;
         clEnqueueUnmapMemObject(lane_->native.get(), memory_.get(), data_, 0, nullptr, nullptr);
         clFinish(lane_->native.get());
     }

@@ -45,7 +45,7 @@ struct queue_state : recorder {
     queue_state& operator=(const queue_state&) = delete;
     ~queue_state() {
         try {
-            finish("closing a queue", made_at_);
+            if (!driver_has_left_thread()) finish("closing a queue", made_at_);
         } catch (const std::exception&) {  // Other queues of the context will report the loss.
             for (watched_command& w : watched_)
                 if (w.owner && context->health->lost) keep_forever(std::move(w.owner));
