@@ -86,8 +86,15 @@ TEST_CASE("hazard 23: a stale, damaged or unwritable cache is rebuilt") {
     }));
     CHECK(start{file, cache}.source_builds == 0);
 
-    // The main file is the same, so a cache keyed by it would give 1.
-    folder.write("value.h", "#define VALUE 2");
+    {
+        // The main file stays the same, so a cache keyed by it would hand out this binary.
+        const queue q{settings{.cache_dir = cache.string()}};
+        const std::vector<unsigned char> kept = program{q, load(file)}.binary();
+        folder.write("value.h", "#define VALUE 2");
+        buffer<int> y{q, 1};
+        kernel<out<int>>{program::from_binary(q, kept), "k"}(1, y);
+        CHECK(y.read()[0] == 1);
+    }
     CHECK(start{file, cache}.result == 2);
 
     // Not even root can make a folder inside a file.
