@@ -57,6 +57,19 @@ TEST_CASE("a kernel may read a buffer that is mapped for reading") {
     CHECK_ERROR(copy(2, in, out), clsafe::error, "while it is mapped");
 }
 
+TEST_CASE("memory that was made read-only is an input only") {
+    const clsafe::queue q;
+    const clsafe::kernel_from<add_cl, "add"> add{q};
+    ints start{4, 5};
+    cl_mem native = clCreateBuffer(q.native_context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+                                   2 * sizeof(int), start.data(), nullptr);
+    buffer<int> fixed = buffer<int>::adopt(q, native), out{q, 2};
+    clReleaseMemObject(native);
+    add(2, out, fixed, 1);
+    CHECK(out.read() == ints{5, 6});
+    CHECK_ERROR(add(2, fixed, out, 1), clsafe::signature_error, "'out'", "CL_MEM_READ_ONLY");
+}
+
 TEST_CASE("a kernel of 48 buffers runs, although its variant's parameters may pass the device's limit") {
     std::string parameters, sum = "0";
     for (int i = 0; i < 47; ++i)

@@ -229,10 +229,10 @@ TEST_CASE("hazard 14: one work-item alone outlasts the watchdog") {
 
 TEST_CASE("a warm launch is one call without an event, and the backlog is bounded") {
     const strict::scope limits{{.discrete = true}};
-    const clsafe::queue q;
+    // So long that only their number ends a batch, however busy the machine is.
+    const clsafe::queue q{clsafe::settings{.slice = std::chrono::hours{1}}};
     clsafe::buffer<std::uint32_t> out{q, 256};
     const clsafe::kernel_from<groups_cl, "ids"> ids{q};
-    // The host's clock times a GPU's launches, and here the first includes PoCL's compile.
     for (int launch = 0; launch < 100; ++launch) ids(256, out);
     q.finish();
     const strict::counters before = strict::count();

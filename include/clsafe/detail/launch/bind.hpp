@@ -330,6 +330,9 @@ private:
             require_context(*m.memory, job_.q(), k_.subject(), job_.where);
             require_unmapped(*m.memory, k_.subject(), job_.where, s.may_be_written(a));
         }
+        if (s.written && (m.memory->flags & CL_MEM_READ_ONLY) != 0)
+            refuse_argument(k_, index, job_.where,
+                            "the kernel writes it, and the buffer was made with CL_MEM_READ_ONLY");
         store(s, m.memory->native());
         s.identity = m.memory->memory.id;
         s.memory = m.memory.get(), s.version = m.memory->version;

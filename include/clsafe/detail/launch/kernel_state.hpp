@@ -44,7 +44,9 @@ struct parameter_slot {
     std::size_t element_size() const {
         return accepted.type != nullptr
                    ? accepted.type->size
-                   : std::max<std::size_t>(from_source.type ? from_source.type.size() : layout.size, 1);
+                   : std::max<std::size_t>(
+                         from_source.type ? from_source.type.size() : static_cast<std::size_t>(layout.size),
+                         1);
     }
 };
 

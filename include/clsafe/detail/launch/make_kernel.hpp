@@ -2,6 +2,7 @@
 // signature.
 #pragma once
 
+#include "../driver/adoption.hpp"
 #include "measure_types.hpp"
 #include "type_check.hpp"
 
@@ -28,12 +29,7 @@ public:
 
     static std::shared_ptr<kernel_state> adopt(const queue_ptr& q, cl_kernel native,
                                                const declared_signature* declared, call_site where) {
-        q->context->health->require_alive("a kernel", where);
-        if (query<cl_context>(where, clGetKernelInfo, native, cl_uint{CL_KERNEL_CONTEXT}) !=
-            q->context->native.get())
-            throw error{"an adopted kernel",
-                        where,
-                        {"belongs to another context than the queue; adopt its queue or context too"}};
+        require_adoptable(*q, native, clGetKernelInfo, CL_KERNEL_CONTEXT, "an adopted kernel", where);
         const std::string name = query_text(where, clGetKernelInfo, native, cl_uint{CL_KERNEL_FUNCTION_NAME});
         require(clRetainKernel(native), "adopting a kernel", where);
         auto k = kernel_maker{q, nullptr, name, declared, where}.finish(q->context->own(native));

@@ -63,7 +63,8 @@ public:
                 out[t].builtin = {static_cast<scalar>(own.back() >> 8),
                                   static_cast<std::uint8_t>(own.back())};
             for (std::size_t m = 0; m < own[2] && own[2] <= max_compared_members; ++m) {
-                device_member& member = out[t].members.emplace_back(leaves_.at(own[3 + 3 * m]));
+                device_member& member =
+                    out[t].members.emplace_back(leaves_.at(static_cast<std::size_t>(own[3 + 3 * m])));
                 member.offset = own[4 + 3 * m], member.size = own[5 + 3 * m];
             }
         }
