@@ -4,104 +4,11 @@
 
 #include <cmath>
 
-#include "../plan/slices.hpp"
+#include "check_contracts.hpp"
+#include "numbers.hpp"
 #include "type_check.hpp"
 
 namespace clsafe::detail {
-
-/// One launch.
-struct launch_job {
-    kernel_state& k;
-    const queue_ptr& queue;
-    const launch_control* control;
-    range items;
-    call_site where;
-    box part{{}, items.size()};  ///< The work-items to run, counted from the range's first.
-
-    std::size_t step_slot = SIZE_MAX;  ///< The first of the two parameters that `steps` fills.
-    std::int64_t first_step = 0;
-    std::uint64_t steps = 1;
-    bool shifted = false;   ///< Some buffer does not start at its element 0.
-    bool streamed = false;  ///< It has `chunked` arguments.
-    group_request request{items};
-    /// The last launch's `route`, if this one has its range and differs in nothing that chooses a variant.
-    compiled_kernel* route = std::exchange(k.route, nullptr);
-
-    queue_state& q() const { return *queue; }
-    double budget() const {
-        return control != nullptr && control->slice ? control->slice->count() : queue->options.slice;
-    }
-};
-
-template <class Value>
-Value load(const void* bytes) {
-    Value value;
-    std::memcpy(&value, bytes, sizeof value);
-    return value;
-}
-
-/// The value of any scalar, as far as a double holds it.
-inline double value_at(const void* bytes, scalar type) {
-    switch (type) {
-        case scalar::i8:
-            return load<std::int8_t>(bytes);
-        case scalar::u8:
-            return load<std::uint8_t>(bytes);
-        case scalar::i16:
-            return load<std::int16_t>(bytes);
-        case scalar::u16:
-            return load<std::uint16_t>(bytes);
-        case scalar::i32:
-            return load<std::int32_t>(bytes);
-        case scalar::u32:
-            return load<std::uint32_t>(bytes);
-        case scalar::i64:
-            return static_cast<double>(load<std::int64_t>(bytes));
-        case scalar::u64:
-            return static_cast<double>(load<std::uint64_t>(bytes));
-        case scalar::f16:
-            return half_to_double(load<std::uint16_t>(bytes));
-        case scalar::f32:
-            return load<float>(bytes);
-        default:
-            return load<double>(bytes);
-    }
-}
-
-template <class Value>
-void store(parameter_slot& s, Value value) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &value, sizeof value);
-    s.identity = s.value = bits;
-    s.data = &s.value;
-    s.size = sizeof value;
-}
-
-/// Stores an integer as the parameter's type. False if that type cannot hold it exactly.
-inline bool store_integer(parameter_slot& s, std::uint64_t bits, bool negative) {
-    const scalar type = s.number_type.element;
-    const std::uint64_t size = negative ? 0 - bits : bits;
-    if (is_floating(type)) {
-        const double value = negative ? -static_cast<double>(size) : static_cast<double>(size);
-        type == scalar::f64   ? store(s, value)
-        : type == scalar::f32 ? store(s, static_cast<float>(value))
-                              : store(s, double_to_half(value));
-        const std::uint64_t significant = size == 0 ? 0 : size >> std::countr_zero(size);
-        return significant >> (type == scalar::f64   ? 53
-                               : type == scalar::f32 ? 24
-                                                     : 11) ==
-                   0 &&
-               (type != scalar::f16 || size < 65536);
-    }
-    const std::size_t bytes = size_of(type);
-    bytes == 4   ? store(s, static_cast<std::uint32_t>(bits))
-    : bytes == 8 ? store(s, bits)
-    : bytes == 2 ? store(s, static_cast<std::uint16_t>(bits))
-                 : store(s, static_cast<std::uint8_t>(bits));
-    const std::uint64_t most =
-        UINT64_MAX >> (64 - 8 * bytes + (is_signed(type) && (negative || !s.layout.is_integer) ? 1 : 0));
-    return negative ? is_signed(type) && size - 1 <= most : size <= most;
-}
 
 /// Writes a vector anew, in place.
 template <class Value>
@@ -149,7 +56,7 @@ public:
         }
         fields_.finish(), counts_.finish(), reals_.finish();
         if (k_.has_images) check_images();
-        if (k_.has_contracts) check_contracts();
+        if (k_.has_contracts) check_contracts(job_);
     }
 
     /// Adds a `__local` argument to what the group's size is solved against.
@@ -367,54 +274,6 @@ private:
                         k_, i, job_.where,
                         join({"the same image is also the output '", other.name, "'; use a second image"}));
         }
-    }
-
-    std::string measured(std::size_t i) const {
-        const std::uint64_t actual = k_.equations[i].actual;
-        if (i >= k_.slots.size())
-            return join({"dimension ", i - k_.slots.size(), " of the range is ", actual});
-        const parameter_slot& s = k_.slots[i];
-        return s.kind() == binding::value ? join({"'", s.name, "' is ", static_cast<std::int64_t>(actual)})
-                                          : join({"'", s.name, "' has ", actual, " elements"});
-    }
-
-    void check_contracts() {
-        const std::size_t parameters = k_.slots.size(), dimensions = k_.equations.size() - parameters;
-        if (dimensions != 0 && dimensions != job_.items.dimensions())
-            throw size_error{k_.subject(),
-                             job_.where,
-                             {"is declared over ", dimensions, " dimensions, but the range has ",
-                              job_.items.dimensions()}};
-        for (std::size_t i = 0; i < k_.equations.size(); ++i) {
-            equation& e = k_.equations[i];
-            e.actual = i < parameters ? k_.slots[i].measure : job_.items.size()[i - parameters];
-            e.known = i >= parameters || (k_.slots[i].accepted.kind != argument_kind::null &&
-                                          k_.slots[i].accepted.kind != argument_kind::per_item);
-            if (!e.expression.empty() && e.actual >> 63 != 0)
-                throw size_error{
-                    k_.subject(), job_.where, {"breaks its contract: ", measured(i), ", which is no length"}};
-        }
-        contract_solver solver;
-        const std::size_t broken = solver.solve(k_.equations);
-        if (broken == contract_solver::all_hold) return;
-        const equation& e = k_.equations[broken];
-        std::string wanted = solver.text(e.expression, false), origins;
-        if (const std::string values = solver.text(e.expression, true); values != wanted)
-            wanted += " = " + values;
-        const std::uint64_t value = solver.determined(e.expression) ? solver.evaluate(e.expression) : 0;
-        if (!solver.determined(e.expression))
-            wanted += ", and no whole number gives that";
-        else if (value == UINT64_MAX)
-            wanted += ", which overflows";
-        else if (e.expression.size() > 1)
-            wanted += join({" = ", value});
-        for (const auto& d : solver.dimensions())
-            origins += join({"\n  ", d.name, " = ", d.value, ", because ", measured(d.from)});
-        throw size_error{k_.subject(),
-                         job_.where,
-                         {"breaks its contract: ", measured(broken), ", but should ",
-                          broken < parameters && k_.slots[broken].kind() != binding::value ? "have " : "be ",
-                          e.at_least ? "at least " : "", wanted, origins}};
     }
 
     launch_job& job_;
