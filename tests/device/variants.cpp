@@ -105,6 +105,29 @@ TEST_CASE("with its barriers under a condition, a kernel keeps its result and ha
     CHECK_ERROR(fold(items, 3, 8, in.view(0, 47), out), clsafe::bounds_error, "read in[47]");
 }
 
+// The loop depends on memory, so the checks add code before each barrier.
+TEST_CASE("checks before a barrier keep the result when an earlier one is under a condition") {
+    const char* const text = R"(
+        __kernel void pairs(int groups, __global const int* counts, __global int* out) {
+            __local int tile[4];
+            int me = get_local_id(0), sum = 0;
+            for (int j = 0; j < counts[me]; ++j) sum += counts[j];
+            if (get_group_id(0) < groups) {
+                tile[me] = sum;
+                barrier(CLK_LOCAL_MEM_FENCE);
+                if (me < 2) out[me] = tile[me + 1];
+            }
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[me] += 100;
+        })";
+    const clsafe::queue q;
+    const clsafe::any_kernel pairs{clsafe::program{q, text}, "pairs"};
+    clsafe::buffer<int> out{q, 4};
+    pairs(clsafe::range{4}.local(4), 1, clsafe::buffer<int>{q, {1, 2, 3, 4}}, out);
+    CHECK(pairs.report().checked);
+    CHECK(out.read() == std::vector{103, 106, 100, 100});
+}
+
 TEST_CASE("variants build under each language version and without optimisation") {
     const clsafe::queue q;
     const char* const text = R"(

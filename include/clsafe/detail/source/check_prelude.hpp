@@ -97,7 +97,8 @@ clsafe_inline void clsafe_try(clsafe_nearest* n, uint slot, int possible, ulong 
 /// `clsafe_report` ends a work-item, behind `clsafe_if(a fault is likely)`.
 ///
 /// Where paths that passed different barriers meet at a branch, PoCL sends the whole group the way that its
-/// first work-item went. So there, a kernel with barriers gets a call in place of the branch.
+/// first work-item went. So there, in a kernel with barriers, a branch that is added at the end or before a
+/// barrier stays inside a `clsafe_branching` function, which is not inlined.
 inline std::string report_functions(bool has_barriers) {
     return join({"#if defined(POCL_DEVICE_ADDRESS_BITS) && ", has_barriers ? 1 : 0, R"(
 #define clsafe_if(condition)
@@ -172,9 +173,10 @@ clsafe_inline void clsafe_open_group(clsafe_state* s, __local uint* stop) {
     s->stop = stop;
     if ((get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0) *stop = 0;
 }
-clsafe_inline void clsafe_tell_group(clsafe_state* s) {
-    if (s->failed && *s->stop == 0) *s->stop = s->waits + 1;
+clsafe_branching void clsafe_stop_at(volatile __local uint* stop, int failed, uint wait) {
+    if (failed && *stop == 0) *stop = wait;
 }
+clsafe_inline void clsafe_tell_group(clsafe_state* s) { clsafe_stop_at(s->stop, s->failed, s->waits + 1); }
 clsafe_inline int clsafe_go_in_group(clsafe_state* s) {
     return (!s->failed && *(__local uint*)s->stop == 0) || (s->spins < 4096 && ++s->spins);
 }
