@@ -32,7 +32,8 @@ foreach(source IN LISTS sources)
             OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
             OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
         # Open MPI leaks from plug-ins that it unloads, which no suppression can name.
-        set_property(TEST example/${name} APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+        set_property(TEST example/${name} APPEND PROPERTY ENVIRONMENT_MODIFICATION
+            ASAN_OPTIONS=string_append::detect_leaks=0)
     endif()
 endforeach()
 

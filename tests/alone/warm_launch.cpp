@@ -12,9 +12,12 @@ constexpr clsafe::source add_cl = R"(
     })";
 }  // namespace
 
-void* operator new(std::size_t bytes) {
+void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept {
     ++allocations;
-    if (void* const memory = std::malloc(bytes + 1)) return memory;
+    return std::malloc(bytes + 1);
+}
+void* operator new(std::size_t bytes) {
+    if (void* const memory = operator new(bytes, std::nothrow)) return memory;
     throw std::bad_alloc{};
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
