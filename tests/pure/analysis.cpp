@@ -79,6 +79,7 @@ TEST_CASE("assembly, a vendor's built-in or a missing definition makes a kernel 
     check_kinds(kernel_kind::unclear, {{"asm volatile(\"mov.u32 %0, %%laneid;\" : \"=r\"(n));"},
                                        {"a[0] = __builtin_amdgcn_ds_bpermute(n, n);"},
                                        {"a[0] = arm_get_core_id();"},
+                                       {"a[0] = __nvvm_f(n);"},
                                        {"a[0] = linked(n);", "int linked(int);"}});
 }
 

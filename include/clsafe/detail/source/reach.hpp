@@ -46,8 +46,9 @@ inline std::uint32_t uses_of_builtin(std::string_view name) {
         const std::string lower = lower_case(name);
         for (const char* part : {"ctaid", "group_id", "groupid", "grid", "global", "dispatch"})
             if (contains(lower, part)) return uses::raw_position;
-        return one_of(name.substr(10),
-                      "expect assume astype choose_expr types_compatible_p offsetof unreachable")
+        return name.starts_with("__builtin_") &&
+                       one_of(name.substr(10),
+                              "expect assume astype choose_expr types_compatible_p offsetof unreachable")
                    ? 0U
                    : uses::unknown;
     }
