@@ -67,7 +67,10 @@ TEST_CASE("the compile-time reader takes any bytes, and never disagrees with the
     mean_of(fuzz::reader, 100, mutated_seed);
 }
 
-TEST_CASE("the rewriter takes any source") { CHECK(mean_of(fuzz::rewriting, 200, mutated_seed) > 1); }
+TEST_CASE("the rewriter takes any source") {
+    CHECK(mean_of(fuzz::rewriting, 200, mutated_seed) > 1);
+    CHECK(fuzz::rewriting("__kernel void k(__global int* p) { if (*p) return }") == 2);
+}
 
 TEST_CASE("the cache reader takes any bytes, and notices damage") {
     CHECK(mean_of(fuzz::cache_reader, 300, any_bytes) > 10);

@@ -250,8 +250,10 @@ private:
         edits_[f.body].after += at_exit_.reset;
         for (std::size_t i = f.body; i < f.whole.end; ++i) {
             if (!u_[i].is("return")) continue;
-            edits_[i].instead = "{";
-            while (i < f.whole.end && !u_[i].is(';')) i = u_.partner(i) + 1;
+            const std::size_t keyword = i;
+            while (!u_[i].is(';') && !u_[i].closes()) i = u_.partner(i) + 1;
+            if (u_[i].closes()) continue;
+            edits_[keyword].instead = "{";
             edits_[i].after += report + "return; }";
         }
         edits_[f.whole.end - 1].before += report;
