@@ -1,7 +1,9 @@
 // A sliced, padded or regrouped launch gives what one plain launch gives.
 #include <cstdlib>
+#include <future>
 #include <random>
 #include <set>
+#include <thread>
 
 #include "support/plain.hpp"
 #include "support/test.hpp"
@@ -277,6 +279,28 @@ TEST_CASE("trials of group shapes repeat no work, keep the checks that were aske
         CHECK(late.size() == 1);
         CHECK(n.read() == words(n.size(), 3000));
     }
+}
+
+TEST_CASE("hazard 20: one thread's slice is in flight when another starts a wider one") {
+    const clsafe::queue q;
+    if (test::skip(!test::runs_on(q, "Portable"), "only PoCL is known to confuse the two")) return;
+    const clsafe::program program{q, R"(
+        kernel void stir(global uint* x, int rounds) {
+            uint h = rounds + get_local_id(0);
+            for (int i = 0; i < rounds; ++i) h = h * 3 ^ h >> 1;
+            x[get_global_id(0)] = h == 7654321 ? 2 : 1;
+        })"};
+    const auto launch = [&](std::size_t items, int rounds) {
+        const clsafe::queue own = q.another();
+        clsafe::buffer<std::uint32_t> x{own, items};
+        clsafe::any_kernel{program, "stir"}.on(own)(range{items}.local(1).whole(), x, rounds);
+        return x.read() == words(items, 1);
+    };
+    REQUIRE(launch(1, 1));
+    auto narrow = std::async(std::launch::async, launch, 1, 300'000'000);
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+    CHECK(launch(2, 1));
+    CHECK(narrow.get());
 }
 
 TEST_CASE("hazard 3: a heavy cooperative kernel runs in groups above the limit that the driver reports") {

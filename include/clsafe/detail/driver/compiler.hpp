@@ -66,9 +66,8 @@ inline std::vector<std::string> kernels_in(cl_program program, call_site where) 
 /// A driver that builds this fast has a good cache of its own. To give a binary, PoCL compiles every kernel,
 /// used or not, for any group size; PoCL 7 aborts on some that it would otherwise never compile.
 inline bool worth_caching(const device_info& device, cl_program program, double build_time, call_site where) {
-    return build_time > 0.01 &&
-           (!contains(device.platform_name, "Portable Computing Language") ||
-            (device.driver_version.starts_with("3.") && kernels_in(program, where).size() <= 8));
+    const long pocl = pocl_version(device);
+    return build_time > 0.01 && (pocl == 0 || (pocl == 3 && kernels_in(program, where).size() <= 8));
 }
 
 /// `text` must include no file, or `cacheable` be false, since it is all that the cache can see.

@@ -8,6 +8,13 @@
 
 namespace clsafe::detail {
 
+/// PoCL's major version, or 0 for another driver.
+inline long pocl_version(const device_info& d) {
+    return d.platform_name == "Portable Computing Language"
+               ? std::strtol(d.driver_version.c_str(), nullptr, 10)
+               : 0;
+}
+
 inline device_limits read_limits(const device_info& d, call_site where) {
     const auto number = [&]<class Value>(Value, cl_device_info key) {
         return query<Value>(where, clGetDeviceInfo, d.id, key);

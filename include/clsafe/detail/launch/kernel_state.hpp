@@ -109,6 +109,7 @@ struct kernel_state {
     std::optional<launch_plan> plan;
     std::vector<group_tuner> tuners;  ///< The one in use first.
     std::uint64_t plan_repeats = 0;
+    unsigned copy = 0;  ///< The `variant::copy` in use.
     handle<cl_mem> log;
     launch_record last;
     std::vector<std::string> notes;  ///< Of the last streamed launch.

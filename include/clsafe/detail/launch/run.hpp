@@ -1,6 +1,7 @@
 // Runs a bound launch: fast if earlier launches vouch for it, otherwise in timed and checked slices.
 #pragma once
 
+#include "copy_claim.hpp"
 #include "enqueue.hpp"
 #include "fault.hpp"
 #include "watch.hpp"
@@ -89,6 +90,7 @@ private:
                      local_[2] > 1 ? 3U : std::max(job_.items.dimensions(), local_[1] > 1 ? 2U : 1U),
                      checked ? indexable_arguments(k_) : 0,
                      job_.shifted};
+        form.copy = k_.copy;
         compiled_kernel* c = &k_.variant_for(form, q_, job_.where);
         if (c->native && volume(local_) > c->group_limit && form.required[0] == 0 &&
             k_.limits.required[0] == 0) {
@@ -260,6 +262,7 @@ private:
                 static_cast<std::uint64_t>(job_.first_step) + s.first_step + i * s.steps;
             store_integer(k_.slots[job_.step_slot + i], step, static_cast<std::int64_t>(step) < 0);
         }
+        const copy_claim claim{k_};
         compiled_kernel* const c = compiled_for(part, s.checked);
         if (c == nullptr) return std::nullopt;
         double start = now();

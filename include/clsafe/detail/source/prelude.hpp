@@ -16,6 +16,7 @@ struct variant {
     /// Arguments that start at element 0, and have from their `least_length` to `most_indexed` elements.
     origin_set by_index = 0;
     bool shifted = true;  ///< Some buffer may not start at its element 0.
+    unsigned copy = 0;    ///< Makes the same code into a program that a driver takes for another.
     bool operator==(const variant&) const = default;
 };
 

@@ -36,7 +36,8 @@ private:
     }
 
     std::string prelude() const {
-        return join({launch_type(k_.pointers.size()),
+        return join({wanted_.copy == 0 ? "" : join({"typedef int clsafe_copy_", wanted_.copy, ";\n"}),
+                     launch_type(k_.pointers.size()),
                      checks_ ? checks_->state_type() : "typedef struct { clsafe_launch h; } clsafe_state;\n",
                      position_functions(wanted_.dimensions), checks_ ? checks_->functions() : ""});
     }

@@ -1,0 +1,41 @@
+// Up to version 5, PoCL aborts if a kernel is launched wider than before while another launch of the same
+// code is in flight, in any context. Slices grow, so those that run at once each get a copy of the variant.
+#pragma once
+
+#include "kernel_state.hpp"
+
+namespace clsafe::detail {
+
+/// While it lives, no other kernel of that name runs a slice with `k.copy`.
+class copy_claim {
+public:
+    explicit copy_claim(kernel_state& k) {
+        const device_info& device = k.home->device();
+        if (pocl_version(device) == 0 || pocl_version(device) > 5) return;
+        const std::lock_guard lock{all().mutex};
+        for (unsigned next = 0; all().claimed.contains(key_ = join({k.name, " ", k.copy}));) k.copy = next++;
+        all().claimed.insert(key_);
+    }
+    copy_claim(const copy_claim&) = delete;
+    copy_claim& operator=(const copy_claim&) = delete;
+    ~copy_claim() {
+        if (key_.empty()) return;
+        const std::lock_guard lock{all().mutex};
+        all().claimed.erase(key_);
+    }
+
+private:
+    struct claims {
+        std::mutex mutex;
+        std::set<std::string> claimed;
+    };
+    // Never destroyed: a static object's destructor may launch.
+    static claims& all() {
+        static auto* const instance = new claims;
+        return *instance;
+    }
+
+    std::string key_;
+};
+
+}  // namespace clsafe::detail
