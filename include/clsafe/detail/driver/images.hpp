@@ -121,13 +121,12 @@ inline memory_span create_image(const queue_ptr& q, const range& shape, cl_image
                                  &status);
         },
         [&](cl_mem image) {
-            const cl_uint zeros[4] = {};
-            return clEnqueueFillImage(q->native(), image, zeros, extent{}.data(), real.data(), 0, nullptr,
-                                      nullptr);
+            return zero_pixels(*q, image, {1, 1, 1});
         });
     auto image = std::make_shared<allocation>(q->context, std::move(b), source.bytes(), where);
     image->image_size = real;
     image->format = format;
+    image->zeroed = true;
     return {q, std::move(image), 0, source.bytes()};
 }
 

@@ -156,12 +156,18 @@ inline cl_int enqueue_fill(const queue_state& q, cl_mem memory, const void* valu
     return status;
 }
 
+inline cl_int zero_pixels(const queue_state& q, cl_mem image, const extent& size) {
+    const cl_uint zeros[4] = {};
+    return clEnqueueFillImage(q.native(), image, zeros, extent{}.data(), size.data(), 0, nullptr, nullptr);
+}
+
 /// Readies memory for a command on `q`. The caller holds the context's lock.
 inline cl_int use(queue_state& q, allocation& a, bool overwrites_all = false) {
     cl_int status = q.follow(a.root().memory);
     if (status != CL_SUCCESS || !a.untouched) return status;
     if (a.zeroed && !overwrites_all) {
-        status = enqueue_fill(q, a.native(), "", 1, 0, a.bytes);
+        status = a.image_size[0] != 0 ? zero_pixels(q, a.native(), a.image_size)
+                                      : enqueue_fill(q, a.native(), "", 1, 0, a.bytes);
         if (status == CL_SUCCESS && q.out_of_order)
             status = clEnqueueBarrierWithWaitList(q.native(), 0, nullptr, nullptr);
     }

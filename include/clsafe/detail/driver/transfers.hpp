@@ -223,7 +223,7 @@ void transfer_layers(const memory_span& m, const extent& first, const extent& si
                      std::size_t bytes, bool to_device, call_site where, Enqueue enqueue) {
     const std::size_t outer = size[2] > 1 ? 2 : 1, layer = bytes / size[outer];
     memory_command{m, to_device ? "a write" : "a read", to_device, where}.transfer(
-        false, host, bytes, layer,
+        bytes == m.bytes, host, bytes, layer,
         [&](std::size_t at, std::size_t length, void* data, cl_bool blocking, cl_event* event) {
             extent from = first, part = size;
             from[outer] += at / layer, part[outer] = length / layer;
