@@ -121,6 +121,12 @@ TEST_CASE("a sampler filters and addresses as it was told") {
     CHECK(at(9, filter::nearest, addressing::clamp) == 0);
     CHECK(at(1.3f, filter::nearest, addressing::repeat, coordinates::normalized) == 20);
     CHECK(at(1.3f, filter::nearest, addressing::mirrored_repeat, coordinates::normalized) == 30);
+
+    // Each sampler is gone while its launch is still queued.
+    clsafe::buffer<float> all{q, 200};
+    for (std::size_t i = 0; i < all.size(); ++i)
+        sample(1, row, clsafe::sampler{q, filter::linear}, 2.0f, all.view(i, 1));
+    for (const float value : all.read()) REQUIRE(value == doctest::Approx(25));
 }
 
 }  // namespace

@@ -60,6 +60,8 @@ struct context_state {
     std::vector<block> pool;  ///< Oldest first.
     std::vector<std::pair<const char*, std::size_t>> pinned;
     std::set<std::string, std::less<>> kernel_names;
+    /// By their settings, of which there are few. PoCL 7 frees a sampler that a queued launch still needs.
+    std::map<std::array<cl_uint, 3>, handle<cl_sampler>> samplers;
     std::unique_ptr<context_part> programs, staging;
 
     template <class Object>

@@ -166,9 +166,13 @@ CLSAFE_API std::shared_ptr<sampler_state> make_sampler(const queue_ptr& q, bool 
     if (!normalized && (addressing == CL_ADDRESS_REPEAT || addressing == CL_ADDRESS_MIRRORED_REPEAT))
         throw error{"a sampler", where, {"that repeats needs normalized coordinates"}};
     cl_int status = CL_SUCCESS;
-    auto sampler = std::make_shared<sampler_state>(sampler_state{
-        q,
-        q->context->own(create_sampler(q->context->native.get(), normalized, addressing, filter, status))});
+    std::unique_lock lock{q->context->mutex};
+    handle<cl_sampler>& kept = q->context->samplers[{normalized, addressing, filter}];
+    if (!kept)
+        kept =
+            q->context->own(create_sampler(q->context->native.get(), normalized, addressing, filter, status));
+    auto sampler = std::make_shared<sampler_state>(sampler_state{q, kept.get()});
+    lock.unlock();
     q->check(status, "a sampler", where);
     return sampler;
 }

@@ -7,8 +7,7 @@ namespace clsafe::detail {
 
 struct sampler_state {
     queue_ptr queue;
-    handle<cl_sampler> native;
-    std::uint64_t id = unique_number();
+    cl_sampler native;  ///< Owned by the context.
 };
 
 struct channel_type {

@@ -153,9 +153,7 @@ private:
                 const auto& sampler = *static_cast<const sampler_state*>(a.data);
                 if (sampler.queue->context != job_.q().context)
                     refuse_argument(k_, index, job_.where, "the sampler is of another context");
-                store(s, sampler.native.get());
-                s.identity = sampler.id;
-                return;
+                return store(s, sampler.native);
             }
             case argument_kind::chunked:
                 job_.streamed = true;
