@@ -268,6 +268,7 @@ void check_reached(const std::set<std::string>& failed, std::initializer_list<co
 
 /// Calls that are made once come first: how many an asynchronous transfer makes depends on when it ends.
 void use_memory(const queue& q) {
+    const clsafe::sampler sampler{q};
     clsafe::image3d<clsafe::int4> image{q, 2, 1, 2};
     image.write(std::array{clsafe::int4{7, 0, 0, 0}}, range{1, 1, 1}.offset(1, 0, 1));
     expect(image.read()[3].x == 7 && image.read()[2].x == 0);
@@ -323,9 +324,10 @@ void use_kernels(const queue& q) {
 
 TEST_CASE("each call fails in turn: opening a device, and using its memory") {
     const auto failed = fail_each_call({}, [] { use_memory(queue{}); });
-    check_reached(failed, {"clGetPlatformIDs", "clCreateContext", "clCreateCommandQueue", "clCreateBuffer",
-                           "clEnqueueUnmapMemObject", "clEnqueueFillImage", "clEnqueueReadBufferRect",
-                           "clEnqueueBarrierWithWaitList", "clWaitForEvents", "clFinish"});
+    check_reached(failed,
+                  {"clGetPlatformIDs", "clCreateContext", "clCreateCommandQueue", "clCreateBuffer",
+                   "clEnqueueUnmapMemObject", "clEnqueueFillImage", "clCreateSampler",
+                   "clEnqueueReadBufferRect", "clEnqueueBarrierWithWaitList", "clWaitForEvents", "clFinish"});
 }
 
 TEST_CASE("each call fails in turn: launches, after which the queue still works") {
@@ -346,7 +348,7 @@ TEST_CASE("each call fails in turn: launches, after which the queue still works"
             q.reset();
             keeps_builds.release_pool();
         });
-    check_reached(failed, {"clCreateKernel", "clSetKernelArg", "clEnqueueNDRangeKernel", "clCreateSampler",
+    check_reached(failed, {"clCreateKernel", "clSetKernelArg", "clEnqueueNDRangeKernel",
                            "clGetKernelWorkGroupInfo", "clGetEventProfilingInfo"});
 }
 
