@@ -100,6 +100,7 @@ TEST_CASE("hazard 27: a lost device is named with the commands in flight, and no
         CHECK(clFinish(plain.queue) == CL_INVALID_COMMAND_QUEUE);
     }
     const strict::scope scope{{}};
+    long calls_until_named = 0;
     {
         const queue q{patient}, other = q.another();
         const add_kernel add{q};
@@ -117,6 +118,7 @@ TEST_CASE("hazard 27: a lost device is named with the commands in flight, and no
         b.fill(1);
         auto pending = a.read_async();
         const std::string cause = test::thrown<device_error>([&] { q.finish(); }).what();
+        calls_until_named = strict::count().calls_after_loss;
         CHECK_MENTIONS(cause, "finish " + here(line + 4), "the device was lost",
                        "kernel 'add' " + here(line + 1), "a fill " + here(line + 2),
                        "the driver says: CL_OUT_OF_RESOURCES", "a stray access", "CLSAFE_BOUNDS=always");
@@ -152,7 +154,7 @@ TEST_CASE("hazard 27: a lost device is named with the commands in flight, and no
             CHECK_ERROR(call(), device_error, cause.substr(cause.find("the device was")));
         CHECK(buffer{queue{}, ints{4}}.read() == ints{4});
     }
-    CHECK(strict::count().calls_after_loss <= 1);  // One may confirm it.
+    CHECK(strict::count().calls_after_loss == calls_until_named);
 }
 
 TEST_CASE("hazard 27: with checks off, the first launch that loses the device is named at its own line") {
