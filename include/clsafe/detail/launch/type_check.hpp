@@ -112,8 +112,9 @@ inline std::string type_difference(const parameter_slot& s, const host_type& hos
     if (!p.type && !host.builtin && host.alignment != s.layout.alignment)
         return join({"the host type is aligned to ", host.alignment, " bytes, and the device's to ",
                      s.layout.alignment, "; use clsafe's vector types for its members, or alignas"});
-    return member_difference(
-        members_in(host), p.type ? std::vector<device_member>{{s.name, 0, size, p.type}} : s.layout.members);
+    if (!p.type) return member_difference(members_in(host), s.layout.members);
+    const std::vector<device_member> whole{{s.name, 0, size, p.type}};
+    return member_difference(members_in(host), whole);
 }
 
 inline void check_declared(const kernel_state& k, std::size_t index, call_site where) {
