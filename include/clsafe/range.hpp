@@ -93,9 +93,11 @@ public:
     constexpr bool is_whole() const { return whole_; }
     constexpr bool empty() const { return size_[0] == 0 || size_[1] == 0 || size_[2] == 0; }
     constexpr bool operator==(const range& other) const {
-        return detail::same(size_, other.size_) && detail::same(offset_, other.offset_) &&
-               detail::same(local_, other.local_) && dimensions_ == other.dimensions_ &&
-               any_local_ == other.any_local_ && whole_ == other.whole_;
+        return detail::same(size_, other.size_) && same_but_for_size(*this, other);
+    }
+    friend constexpr bool same_but_for_size(const range& a, const range& b) {
+        return detail::same(a.offset_, b.offset_) && detail::same(a.local_, b.local_) &&
+               a.dimensions_ == b.dimensions_ && a.any_local_ == b.any_local_ && a.whole_ == b.whole_;
     }
 
 private:

@@ -75,15 +75,17 @@ argument* pack(argument* out, Argument& value) {
     using traits = argument_traits<Argument>;
     using enum argument_kind;
     constexpr argument_kind kind = traits::kind;
-    *out = {kind, traits::is_const,
-            kind == null || kind == sampler ? nullptr : &host_type_of<typename traits::element>,
-            std::addressof(value)};
+    *out = {{kind, traits::is_const,
+             kind == null || kind == sampler ? nullptr : &host_type_of<typename traits::element>},
+            std::addressof(value),
+            0,
+            0};
     if constexpr (kind == number && is_integer(scalar_of<typename traits::element>())) {
         out->number = static_cast<std::uint64_t>(value);  // NOLINT(bugprone-signed-char-misuse)
     } else if constexpr (traits::in_memory) {
         out->data = &span_of(value), out->number = value.size();
     } else if constexpr (kind == step_begin) {
-        out[1] = {step_end, false, out->type, nullptr, static_cast<std::uint64_t>(value.last)};
+        out[1] = {{step_end, false, out->type}, nullptr, static_cast<std::uint64_t>(value.last), 0};
         out->number = static_cast<std::uint64_t>(value.first);
     } else if constexpr (kind == local) {
         out->number = value.size;

@@ -40,6 +40,9 @@ struct event_state;
 struct sampler_state;
 using queue_ptr = std::shared_ptr<queue_state>;
 
+/// Those whose defects are worked around, or whose habits are relied on.
+enum class known_driver : std::uint8_t { other, nvidia, pocl, oclgrind, rusticl, clover };
+
 struct device_info {
     cl_device_id id = nullptr;
     std::shared_ptr<void> reference;  ///< To a sub-device, which lasts only while it is retained.
@@ -47,6 +50,7 @@ struct device_info {
     std::string name, platform_name, version, driver_version, extensions;
     std::string unusable;  ///< The reason, if no queue can be made on it.
     device_type type = device_type::cpu;
+    known_driver driver = known_driver::other;
     device_limits limits;
 };
 
@@ -102,13 +106,18 @@ constexpr bool same_elements(const host_type& host, builtin_type device) {
            (host.builtin.lanes == device.lanes || (host.three_or_four && device.lanes == 3));
 }
 
-struct argument {
-    argument_kind kind = argument_kind::null;
-    bool is_const = false;
-    const host_type* type = nullptr;
-    const void* data = nullptr;  ///< A value's bytes, a `memory_span`, a `sampler_state` or host elements.
-    std::uint64_t number = 0;    ///< An integer, sign-extended, or a count of elements.
-    std::uint64_t halo = 0;
+struct argument_type {
+    argument_kind kind;
+    bool is_const;
+    const host_type* type;
+    bool operator==(const argument_type&) const = default;
+};
+
+/// It has no default values, so that a launch need not clear the array that it packs.
+struct argument : argument_type {
+    const void* data;      ///< A value's bytes, a `memory_span`, a `sampler_state` or host elements.
+    std::uint64_t number;  ///< An integer, sign-extended, or a count of elements.
+    std::uint64_t halo;
 };
 
 struct declared_parameter {

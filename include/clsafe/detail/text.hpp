@@ -7,6 +7,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "inlining.hpp"
+
 namespace clsafe::detail {
 
 /// One operand of `join`: a piece of text or an integer.

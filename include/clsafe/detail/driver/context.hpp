@@ -160,7 +160,7 @@ private:
         for (const entry& e : entries) {
             const std::shared_ptr<context_state> c = e.context.lock();
             if (!c || c->device.type == device_type::gpu || c->health->lost) continue;
-            oclgrind |= c->device.platform_name == "Oclgrind";
+            oclgrind |= c->device.driver == known_driver::oclgrind;
             for (const std::shared_ptr<lane>& l : c->all_lanes()) {
                 cl_event raw = nullptr;
                 if (clEnqueueMarkerWithWaitList(l->native.get(), 0, nullptr, &raw) != CL_SUCCESS) continue;

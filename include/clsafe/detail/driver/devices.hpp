@@ -10,9 +10,7 @@ namespace clsafe::detail {
 
 /// PoCL's major version, or 0 for another driver.
 inline long pocl_version(const device_info& d) {
-    return d.platform_name == "Portable Computing Language"
-               ? std::strtol(d.driver_version.c_str(), nullptr, 10)
-               : 0;
+    return d.driver == known_driver::pocl ? std::strtol(d.driver_version.c_str(), nullptr, 10) : 0;
 }
 
 inline device_limits read_limits(const device_info& d, call_site where) {
@@ -55,6 +53,12 @@ inline device_info describe_device(cl_device_id id, call_site where) {
     d.id = id;
     d.platform = query<cl_platform_id>(where, clGetDeviceInfo, id, cl_device_info{CL_DEVICE_PLATFORM});
     d.platform_name = query_text(where, clGetPlatformInfo, d.platform, cl_platform_info{CL_PLATFORM_NAME});
+    d.driver = d.platform_name == "Portable Computing Language" ? known_driver::pocl
+               : d.platform_name == "NVIDIA CUDA"               ? known_driver::nvidia
+               : d.platform_name == "Oclgrind"                  ? known_driver::oclgrind
+               : d.platform_name == "rusticl"                   ? known_driver::rusticl
+               : d.platform_name == "Clover"                    ? known_driver::clover
+                                                                : known_driver::other;
     d.name = text(CL_DEVICE_NAME);
     d.version = text(CL_DEVICE_VERSION);
     d.driver_version = text(CL_DRIVER_VERSION);

@@ -20,15 +20,9 @@ struct command {
 class command_log {
 public:
     void add(const command& c) {
-        ++serial_;
-        entry* oldest = entries_;
-        for (entry& e : entries_) {
-            if (e.what.what == c.what && e.what.where.line == c.where.line &&
-                e.what.where.file == c.where.file)
-                return void(e = {c, serial_});
-            if (e.serial < oldest->serial) oldest = &e;
-        }
-        *oldest = {c, serial_};
+        std::uint8_t& place = last_place_[c.where.line % std::size(last_place_)];
+        if (!entries_[place].is(c)) place = place_for(c);
+        entries_[place] = {c, ++serial_};
     }
 
     std::uint64_t serial() const { return serial_; }
@@ -49,9 +43,26 @@ private:
     struct entry {
         command what;
         std::uint64_t serial = 0;
+
+        bool is(const command& c) const {
+            return what.what == c.what && what.where.line == c.where.line && what.where.file == c.where.file;
+        }
     };
-    entry entries_[16];
+
+    /// Its own entry, or else the oldest.
+    CLSAFE_OUT_OF_LINE std::uint8_t place_for(const command& c) const {
+        std::uint8_t oldest = 0;
+        for (std::uint8_t i = 0; i < capacity; ++i) {
+            if (entries_[i].is(c)) return i;
+            if (entries_[i].serial < entries_[oldest].serial) oldest = i;
+        }
+        return oldest;
+    }
+
+    static constexpr std::uint8_t capacity = 16;
     std::uint64_t serial_ = 0, finished_ = 0;
+    std::uint8_t last_place_[32] = {};  ///< By the line of the call.
+    entry entries_[capacity];
 };
 
 struct loss_evidence {
@@ -105,10 +116,9 @@ public:
 
     /// Repeats the cause of an earlier loss.
     void require_alive(std::string_view what, call_site where) const {
-        if (!lost.load(std::memory_order_relaxed)) return;
-        const std::lock_guard lock{mutex_};
-        throw device_error{what, where, {"cannot run, because ", cause_}};
+        if (is_lost()) repeat_cause(what, where);
     }
+    bool is_lost() const { return lost.load(std::memory_order_relaxed); }
 
     [[noreturn]] void declare_lost(std::string_view what, call_site where, loss_evidence evidence) {
         const std::lock_guard lock{mutex_};
@@ -142,6 +152,11 @@ public:
     }
 
 private:
+    [[noreturn]] CLSAFE_OUT_OF_LINE void repeat_cause(std::string_view what, call_site where) const {
+        const std::lock_guard lock{mutex_};
+        throw device_error{what, where, {"cannot run, because ", cause_}};
+    }
+
     mutable std::mutex mutex_;
     std::string cause_, driver_says_;
     std::atomic<bool> has_message_{false};

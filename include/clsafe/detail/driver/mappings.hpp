@@ -17,7 +17,7 @@ public:
             if ((writable || other.writable) && other.overlaps(region_.offset, region_.bytes))
                 refuse_mapped(a, "a mapping", where);
         a.mapped.push_back(region_);
-        ++a.maps;
+        ++a.mapped_count;
     }
 
     mapped_span(const mapped_span&) = delete;
@@ -31,7 +31,7 @@ public:
         }
         const std::lock_guard lock{a.context->mutex};
         a.mapped.erase(std::find(a.mapped.begin(), a.mapped.end(), region_));
-        --a.maps;
+        --a.mapped_count;
     }
 
     void* map() {

@@ -16,6 +16,12 @@ struct mapped_region {
 };
 
 struct allocation {
+    // What a warm launch reads comes first.
+    std::atomic<std::uint64_t> version{unique_number()};  ///< Changes when the host changes the contents.
+    std::atomic<std::uint32_t> mapped_count{0};
+    std::atomic<bool> exposed{false};  ///< Other code has the handle: it may write at any time, or keep it.
+    bool untouched = true;             ///< This and `mapped` are under the context's lock.
+    bool zeroed = false;  ///< Zeroing is put off until the first use, which often overwrites it all.
     std::shared_ptr<context_state> context;
     std::shared_ptr<allocation> whole;  ///< What an adopted sub-buffer is a part of, from byte `origin`.
     std::shared_ptr<void> storage;      ///< Host memory that the buffer lies over.
@@ -25,13 +31,7 @@ struct allocation {
     cl_mem_flags flags = 0;  ///< Of adopted memory.
     extent image_size{};     ///< Zeros for a buffer.
     cl_image_format format{};
-    bool zeroed = false;    ///< Zeroing is put off until the first use, which often overwrites it all.
-    bool untouched = true;  ///< This and `mapped` are under the context's lock.
     std::vector<mapped_region> mapped;
-    std::atomic<std::size_t> mapped_count{0};
-    std::atomic<std::size_t>& maps = root().mapped_count;
-    std::atomic<bool> exposed{false};  ///< Other code has the handle: it may write at any time, or keep it.
-    std::atomic<std::uint64_t> version{unique_number()};  ///< Changes when the host changes the contents.
 
     allocation(std::shared_ptr<context_state> c, block b, std::size_t size, call_site site,
                std::shared_ptr<allocation> part_of = {})
@@ -66,6 +66,8 @@ struct allocation {
     /// Holds what a buffer and its sub-buffers share: the last lane, the mappings and the ledger's entry.
     allocation& root() { return whole ? *whole : *this; }
     const allocation& root() const { return whole ? *whole : *this; }
+
+    bool is_mapped() const { return root().mapped_count.load(std::memory_order_relaxed) != 0; }
 
     bool allows_host(bool to_write) const {
         return (flags &
@@ -161,8 +163,7 @@ inline cl_int zero_pixels(const queue_state& q, cl_mem image, const extent& size
     return clEnqueueFillImage(q.native(), image, zeros, extent{}.data(), size.data(), 0, nullptr, nullptr);
 }
 
-/// Readies memory for a command on `q`. The caller holds the context's lock.
-inline cl_int use(queue_state& q, allocation& a, bool overwrites_all = false) {
+CLSAFE_OUT_OF_LINE inline cl_int order_and_zero(queue_state& q, allocation& a, bool overwrites_all) {
     cl_int status = q.follow(a.root().memory);
     if (status != CL_SUCCESS || !a.untouched) return status;
     if (a.zeroed && !overwrites_all) {
@@ -173,6 +174,12 @@ inline cl_int use(queue_state& q, allocation& a, bool overwrites_all = false) {
     }
     a.untouched = status != CL_SUCCESS;
     return status;
+}
+
+/// Readies memory for a command on `q`. The caller holds the context's lock.
+inline cl_int use(queue_state& q, allocation& a, bool overwrites_all = false) {
+    return !a.untouched && a.root().memory.last_lane == q.own ? CL_SUCCESS
+                                                              : order_and_zero(q, a, overwrites_all);
 }
 
 class allocator {

@@ -32,7 +32,7 @@ struct queue_state : recorder {
             has_timer = (properties & CL_QUEUE_PROFILING_ENABLE) != 0;
             require(clRetainCommandQueue(adopted), "adopting a queue", where);
         }
-        own->returns_early = device().platform_name == "rusticl";
+        own->returns_early = device().driver == known_driver::rusticl;
         const std::lock_guard lock{context->mutex};
         own->native = context->own(
             adopted ? adopted : create_queue(context->native.get(), device().id, has_timer, status));
@@ -55,11 +55,20 @@ struct queue_state : recorder {
     cl_command_queue native() const { return own->native.get(); }
     const device_info& device() const { return context->device; }
 
+    /// A second queue, for commands that overlap this one's. Whoever uses it leaves it idle.
+    queue_state& twin(call_site where) {
+        const std::lock_guard lock{twin_mutex_};
+        if (twin_) return *twin_;
+        queue_options unobserved = options;
+        unobserved.trace = nullptr, unobserved.profile = false;
+        twin_ = std::make_unique<queue_state>(context, nullptr, std::move(unobserved), where);
+        return *twin_;
+    }
+
     /// Calls `enqueue()`, which returns a status, in order and under the context's lock.
     template <class Enqueue>
     [[nodiscard]] cl_int try_submit(const command& c, Enqueue enqueue) {
-        if (context->health->lost.load(std::memory_order_relaxed))
-            context->health->require_alive(c.what, c.where);
+        if (context->health->is_lost()) context->health->require_alive(c.what, c.where);
         const std::lock_guard lock{context->mutex};
         cl_int status = fence();
         if (status == CL_SUCCESS) status = enqueue();
@@ -205,7 +214,7 @@ private:
         return out_of_order ? clEnqueueBarrierWithWaitList(native(), 0, nullptr, nullptr) : CL_SUCCESS;
     }
 
-    void end_batch(std::uint64_t next_share, call_site where) {
+    CLSAFE_OUT_OF_LINE void end_batch(std::uint64_t next_share, call_site where) {
         std::unique_lock lock{context->mutex};
         std::uint64_t serial = own->log.serial();
         backlog_.store(next_share, std::memory_order_relaxed);
@@ -245,6 +254,8 @@ private:
     std::uint64_t previous_serial_ = 0;
     std::deque<watched_command> watched_;
     std::size_t held_bytes_ = 0;
+    std::mutex twin_mutex_;
+    std::unique_ptr<queue_state> twin_;
 };
 
 struct event_state {

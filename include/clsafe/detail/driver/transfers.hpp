@@ -17,7 +17,7 @@ namespace clsafe::detail {
 /// While any part of a buffer is mapped, OpenCL allows only reading it, and only beside read-only mappings.
 inline void require_unmapped(const allocation& a, std::string_view what, call_site where,
                              bool writes = true) {
-    if (a.maps.load(std::memory_order_relaxed) == 0) return;
+    if (!a.is_mapped()) return;
     const std::lock_guard lock{a.context->mutex};
     for (const mapped_region& region : a.root().mapped)
         if ((writes || region.writable) && (!a.whole || region.overlaps(a.origin, a.bytes)))

@@ -2,90 +2,88 @@
 // Once a kernel has been launched, nothing here allocates.
 #pragma once
 
-#include <cmath>
-
 #include "check_contracts.hpp"
+#include "description.hpp"
 #include "numbers.hpp"
 #include "type_check.hpp"
 
 namespace clsafe::detail {
 
-/// Writes a vector anew, in place.
-template <class Value>
-struct refill {
-    std::vector<Value>& values;
-    bool& changed;
-    std::size_t size = 0;
-
-    void add(Value value) {
-        if (size == values.size()) [[unlikely]]
-            values.resize(size + 1), changed = true;
-        changed |= std::exchange(values[size++], value) != value;
-    }
-    void finish() {
-        if (size != values.size()) [[unlikely]]
-            values.resize(size), changed = true;
-    }
-};
-
+/// Binds single arguments, from some point of the launch's description on.
 class binder {
 public:
-    explicit binder(launch_job& job) : job_{job}, k_{job.k} {}
-
-    void bind(std::span<const argument> arguments) {
-        if (arguments.size() != k_.slots.size()) refuse_count(k_, arguments.size(), "passed", job_.where);
-        bool warm = job_.route != nullptr;
-        if (warm && k_.plan->request.items == job_.items)
-            skip_to(k_.range_described);
-        else
-            describe_range(), k_.range_described = described(), job_.route = nullptr;
-        for (std::size_t i = 0; i < arguments.size(); ++i) {
-            const argument& a = arguments[i];
-            parameter_slot& s = k_.slots[i];
-            if (!s.has_accepted || s.accepted.kind != a.kind || s.accepted.type != a.type ||
-                s.accepted.is_const != a.is_const)
-                check_argument(k_, i, a, job_.where), warm = false, job_.route = nullptr;
-            if (warm && is_bound(s, a)) {
-                job_.shifted |= s.shift != 0;
-                skip_to(s.described);
-                continue;
-            }
-            s.memory = nullptr;
-            bind_one(i, s, a);
-            s.described = described();
-        }
-        fields_.finish(), counts_.finish(), reals_.finish();
-        if (k_.has_images) check_images();
-        if (k_.has_contracts) check_contracts(job_);
-    }
-
-    /// Adds a `__local` argument to what the group's size is solved against.
-    static void add_local(group_request& request, const argument& a) {
-        const std::uint64_t bytes =
-            saturating_product(a.kind == argument_kind::local ? a.number : 1, a.type->size);
-        std::uint64_t& sum = a.kind == argument_kind::local ? request.local_fixed : request.local_per_item;
-        sum = saturating_sum(sum, bytes);
-        request.has_fixed_local_argument |= a.kind == argument_kind::local;
+    /// The driver's own work drives a launch's code and data out of the processor's nearest caches, so each
+    /// line counts: after a fast launch only what differs from it is bound, by code that lies elsewhere.
+    static void bind(launch_job& job, std::span<const argument> arguments) {
+        if (job.route == nullptr || !bind_differences(job, arguments)) bind_all(job, arguments);
     }
 
 private:
-    description_size described() const { return {fields_.size, counts_.size, reals_.size}; }
-    void skip_to(const description_size& d) {
-        fields_.size = d.fields, counts_.size = d.counts, reals_.size = d.reals;
+    explicit binder(launch_job& job, const description_size& from = {})
+        : job_{job}, k_{job.k}, out_{job.k, from} {}
+
+    /// False if the number or the types of the arguments differ.
+    static bool bind_differences(launch_job& job, std::span<const argument> arguments) {
+        kernel_state& k = job.k;
+        if (arguments.size() != k.slots.size()) return false;
+        if (k.plan->request.items != job.items) rebind_range(job);
+        for (std::size_t i = 0; i < arguments.size(); ++i) {
+            const parameter_slot& s = k.slots[i];
+            if (s.accepted != arguments[i]) return false;
+            if (!is_bound(s, arguments[i])) rebind(job, i, arguments[i]);
+            job.shifted |= s.shift != 0;
+        }
+        if (k.has_images && job.changed) check_images(job);
+        if (k.contracted.meets(job.resized ? index_set::all() : job.changed)) check_contracts(job);
+        return true;
+    }
+
+    CLSAFE_OUT_OF_LINE static void rebind_range(launch_job& job) {
+        binder{job}.describe_range();
+        job.resized = true;
+        if (!same_but_for_size(job.items, job.k.plan->request.items)) job.route = nullptr;
+    }
+
+    CLSAFE_OUT_OF_LINE static void rebind(launch_job& job, std::size_t index, const argument& a) {
+        parameter_slot& s = job.k.slots[index];
+        job.changed.add(index);
+        binder{job, s.described}.bind_one(index, s, a);
+    }
+
+    CLSAFE_OUT_OF_LINE static void bind_all(launch_job& job, std::span<const argument> arguments) {
+        kernel_state& k = job.k;
+        job.route = nullptr;
+        if (arguments.size() != k.slots.size()) refuse_count(k, arguments.size(), "passed", job.where);
+        binder b{job};
+        b.describe_range();
+        for (std::size_t i = 0; i < arguments.size(); ++i) {
+            parameter_slot& s = k.slots[i];
+            if (!s.has_accepted || s.accepted != arguments[i]) check_argument(k, i, arguments[i], job.where);
+            s.described = b.out_.size();
+            s.memory = nullptr;
+            b.bind_one(i, s, arguments[i]);
+        }
+        b.out_.finish();
+        if (k.has_images) check_images(job);
+        if (k.contracted) check_contracts(job);
     }
 
     /// Whether the slot holds this very argument, which is of the type that it accepted last.
     static bool is_bound(const parameter_slot& s, const argument& a) {
-        if (a.kind == argument_kind::number)
-            return a.type->builtin.element == scalar::f32
-                       ? s.size == 4 && std::memcmp(&s.value, a.data, 4) == 0
-                       : is_integer(a.type->builtin.element) && a.number == s.measure;
-        if (a.kind != argument_kind::buffer) return false;
-        // No two allocations have the same version.
+        if (a.kind == argument_kind::number) {
+            const scalar type = a.type->builtin.element;
+            return is_integer(type) ? a.number == s.measure
+                   : type == scalar::f64
+                       ? load<std::uint64_t>(a.data) == s.value
+                       : type == scalar::f32 && s.size == 4 && std::memcmp(&s.value, a.data, 4) == 0;
+        }
+        if (a.kind == argument_kind::local || a.kind == argument_kind::per_item) return a.number == s.measure;
+        if (s.memory == nullptr) return a.kind == argument_kind::null;
+        // No two allocations have the same version, and one that is not exposed is its own root.
         const memory_span& m = *static_cast<const memory_span*>(a.data);
         return m.memory && m.memory->version.load(std::memory_order_relaxed) == s.version &&
                m.bytes == s.bytes && static_cast<std::int64_t>(m.offset) == s.shift &&
-               m.memory->maps.load(std::memory_order_relaxed) == 0 &&
+               m.memory->mapped_count.load(std::memory_order_relaxed) == 0 &&
                !m.memory->exposed.load(std::memory_order_relaxed);
     }
 
@@ -100,12 +98,12 @@ private:
                     job_.where,
                     {"is launched over ", extent_text(r.size(), r.dimensions()), " work-items from ",
                      extent_text(r.first(), r.dimensions()), ", more than the device's size_t can number"}};
-            fields_.add(r.size()[d]);
-            fields_.add(r.first()[d]);
+            out_.add_field(r.size()[d]);
+            out_.add_field(r.first()[d]);
         }
         const extent& local = r.stated_local();
-        fields_.add(mix(mix(mix(r.dimensions(), local[0]), local[1]), local[2]));
-        counts_.add(static_cast<double>(items));
+        out_.add_field(mix(mix(mix(r.dimensions(), local[0]), local[1]), local[2]));
+        out_.add_count(static_cast<double>(items));
         // A loop's length may come from a size or an id as well as from an argument.
         for (std::size_t d = 0; d < 3 && k_.has_loops; ++d)
             note_count(static_cast<double>(r.size()[d] + r.first()[d]));
@@ -113,20 +111,20 @@ private:
     }
 
     void note_count(double value) {
-        if (k_.has_loops) counts_.add(value < 0 ? value : std::max(value, 1.0));
+        if (k_.has_loops) out_.add_count(value < 0 ? value : std::max(value, 1.0));
     }
 
     void note_scalar(const void* bytes, scalar type) {
         if (is_integer(type)) {
             const std::size_t size = size_of(type);
-            fields_.add(size == 4   ? load<std::uint32_t>(bytes)
-                        : size == 8 ? load<std::uint64_t>(bytes)
-                        : size == 2 ? load<std::uint16_t>(bytes)
-                                    : load<std::uint8_t>(bytes));
+            out_.add_field(size == 4   ? load<std::uint32_t>(bytes)
+                           : size == 8 ? load<std::uint64_t>(bytes)
+                           : size == 2 ? load<std::uint16_t>(bytes)
+                                       : load<std::uint8_t>(bytes));
             if (k_.has_loops) note_count(value_at(bytes, type));
         } else if (k_.has_loops) {
             const double size = std::fabs(value_at(bytes, type));
-            reals_.add(size < 1e300 ? size : 1e300);
+            out_.add_real(size < 1e300 ? size : 1e300);
         }
     }
 
@@ -142,13 +140,12 @@ private:
                 return bind_bytes(s, a);
             case argument_kind::local:
             case argument_kind::per_item:
-                add_local(job_.request, a);
-                if (a.number != s.measure) job_.route = nullptr;
+                job_.route = nullptr;
                 s.data = nullptr;
                 s.per_item = a.kind == argument_kind::per_item ? a.type->size : 0;
                 s.measure = a.number;
                 s.bytes = saturating_product(a.number, a.type->size);
-                return fields_.add(s.bytes);
+                return out_.add_field(s.bytes);
             case argument_kind::sampler: {
                 const auto& sampler = *static_cast<const sampler_state*>(a.data);
                 if (sampler.queue->context != job_.q().context)
@@ -161,8 +158,8 @@ private:
             case argument_kind::null:
                 store(s, cl_mem{});
                 s.shift = s.start = 0, s.bytes = 0, s.measure = a.number;
-                fields_.add(UINT64_MAX);
-                return fields_.add(0);
+                out_.add_field(UINT64_MAX);
+                return out_.add_field(0);
             default:
                 return bind_memory(index, s, a);
         }
@@ -187,9 +184,9 @@ private:
                               s.name, "', which is ", s.number_type.name(), " and cannot hold it exactly"}};
     }
 
-    void bind_step(std::size_t index, parameter_slot& s, const argument& a) {
+    CLSAFE_OUT_OF_LINE void bind_step(std::size_t index, parameter_slot& s, const argument& a) {
         bind_number(s, a);
-        fields_.add(a.number);
+        out_.add_field(a.number);
         const auto value = static_cast<std::int64_t>(a.number);
         if (a.kind == argument_kind::step_begin) {
             job_.step_slot = index, job_.first_step = value;
@@ -203,15 +200,15 @@ private:
         // The first parameter also takes the border of every interval.
         parameter_slot& first = k_.slots[index - 1];
         if (value > job_.first_step) {
-            argument last = first.accepted;
+            argument last = a;
             bind_number(first, (last.number = a.number - 1, last));
             bind_number(first, (last.number = static_cast<std::uint64_t>(job_.first_step), last));
         }
         job_.steps = a.number - static_cast<std::uint64_t>(job_.first_step);
-        counts_.add(static_cast<double>(job_.steps));
+        out_.add_count(static_cast<double>(job_.steps));
     }
 
-    void bind_bytes(parameter_slot& s, const argument& a) {
+    CLSAFE_OUT_OF_LINE void bind_bytes(parameter_slot& s, const argument& a) {
         s.data = a.data;
         s.size = a.type->size;
         const auto* const bytes = static_cast<const char*>(a.data);
@@ -231,7 +228,7 @@ private:
                 k_.subject(),
                 job_.where,
                 {"is passed an object that was moved from or never allocated for '", s.name, "'"}};
-        if (m.memory->context != job_.q().context || m.memory->maps.load(std::memory_order_relaxed) != 0) {
+        if (m.memory->context != job_.q().context || m.memory->is_mapped()) {
             require_context(*m.memory, job_.q(), k_.subject(), job_.where);
             require_unmapped(*m.memory, k_.subject(), job_.where, s.may_be_written(a));
         }
@@ -242,42 +239,43 @@ private:
         s.identity = m.memory->memory.id;
         s.memory = m.memory.get(), s.version = m.memory->version;
         if ((s.shift == 0) != (m.offset == 0) || s.kind() == binding::constant) job_.route = nullptr;
+        job_.displaced |= s.shift != static_cast<std::int64_t>(m.offset);
         s.shift = static_cast<std::int64_t>(m.offset), s.start = 0, s.bytes = m.bytes, s.measure = a.number;
         job_.shifted |= m.offset != 0;
-        fields_.add(m.bytes);
+        out_.add_field(m.bytes);
         // Integers may be indices. Those that other code can write may be new at any launch.
-        const bool may_index = a.kind == argument_kind::buffer && !is_floating(a.type->builtin.element) &&
-                               s.used && (k_.code == nullptr || k_.code->may_steer(index));
-        fields_.add(!may_index ? 0 : m.memory->exposed ? unique_number() : mix(s.version, m.offset));
+        const bool may_index =
+            a.kind == argument_kind::buffer && !is_floating(a.type->builtin.element) && s.may_steer;
+        out_.add_field(!may_index ? 0 : m.memory->exposed ? unique_number() : mix(s.version, m.offset));
     }
 
-    void check_images() const {
-        for (std::size_t i = 0; i < k_.slots.size(); ++i) {
-            const parameter_slot& s = k_.slots[i];
+    CLSAFE_OUT_OF_LINE static void check_images(const launch_job& job) {
+        const kernel_state& k = job.k;
+        for (std::size_t i = 0; i < k.slots.size(); ++i) {
+            const parameter_slot& s = k.slots[i];
             if (!is_image(s.kind())) continue;
             const char holds = channel_type_of(s.memory->format).read_as,
                        wants = s.image_function == 'h' ? 'f' : s.image_function;
             if (wants != 0 && holds != wants)
                 refuse_argument(
-                    k_, i, job_.where,
+                    k, i, job.where,
                     join({"the kernel uses it through the '",
                           wants == 'u'   ? "ui"
                           : wants == 'i' ? "i"
                                          : "f",
                           "' image functions, which do not work on ", format_text(s.memory->format),
                           wants == 'f' ? "; make the image with clsafe::normalized" : ""}));
-            for (const parameter_slot& other : k_.slots)
+            for (const parameter_slot& other : k.slots)
                 if (&other != &s && other.memory == s.memory && !other.from_source.read_only)
                     refuse_argument(
-                        k_, i, job_.where,
+                        k, i, job.where,
                         join({"the same image is also the output '", other.name, "'; use a second image"}));
         }
     }
 
     launch_job& job_;
     kernel_state& k_;
-    refill<std::uint64_t> fields_{k_.fields, k_.fields_changed};
-    refill<double> counts_{k_.scale.counts, k_.scale_changed}, reals_{k_.scale.reals, k_.scale_changed};
+    launch_description out_;
 };
 
 }  // namespace clsafe::detail

@@ -13,7 +13,7 @@ inline std::string measured(const kernel_state& k, std::size_t i) {
                                       : join({"'", s.name, "' has ", actual, " elements"});
 }
 
-inline void check_contracts(const launch_job& job) {
+CLSAFE_OUT_OF_LINE inline void check_contracts(const launch_job& job) {
     kernel_state& k = job.k;
     const std::size_t parameters = k.slots.size(), dimensions = k.equations.size() - parameters;
     if (dimensions != 0 && dimensions != job.items.dimensions())

@@ -5,10 +5,8 @@
 
 namespace clsafe::detail {
 
-inline void set_argument(launch_job& job, compiled_kernel& c, std::size_t index, std::size_t size,
-                         const void* data) {
-    const cl_int status = clSetKernelArg(c.native.get(), static_cast<cl_uint>(index), size, data);
-    if (status == CL_SUCCESS) return;
+CLSAFE_OUT_OF_LINE inline void explain_argument(const launch_job& job, std::size_t index, std::size_t size,
+                                                cl_int status) {
     // Only a kernel whose parameters nobody could tell gets this far with a wrong argument.
     if (index < job.k.slots.size() &&
         (status == CL_INVALID_ARG_SIZE || status == CL_INVALID_ARG_VALUE || status == CL_INVALID_MEM_OBJECT))
@@ -18,25 +16,31 @@ inline void set_argument(launch_job& job, compiled_kernel& c, std::size_t index,
     require(status, job.k.subject(), job.where);
 }
 
-inline void set_arguments(launch_job& job, compiled_kernel& c, const extent& local) {
-    kernel_state& k = job.k;
-    c.last_set.resize(k.slots.size() + 1);
-    for (std::size_t i = 0; i < k.slots.size(); ++i) {
-        parameter_slot& s = k.slots[i];
+inline void set_argument(launch_job& job, compiled_kernel& c, std::size_t index, std::size_t size,
+                         const void* data) {
+    const cl_int status = clSetKernelArg(c.native.get(), static_cast<cl_uint>(index), size, data);
+    if (status != CL_SUCCESS) explain_argument(job, index, size, status);
+}
+
+/// `which` has at least the slots that differ from what the kernel was last given.
+inline void set_arguments(launch_job& job, compiled_kernel& c, index_set which) {
+    which.for_each(job.k.slots.size(), [&](std::size_t i) {
+        parameter_slot& s = job.k.slots[i];
         if (s.data == nullptr) {
-            if (s.per_item != 0) s.bytes = s.per_item * volume(local);
+            if (s.per_item != 0) s.bytes = s.per_item * volume(job.local);
             s.identity = s.size = std::max(static_cast<std::size_t>(s.bytes), s.element_size());
         }
-        if (c.last_set[i] == s.identity && !c.shared && s.accepted.kind != argument_kind::bytes) continue;
+        if (c.last_set[i] == s.identity && !c.shared && s.accepted.kind != argument_kind::bytes) return;
         c.last_set[i].reset();
         set_argument(job, c, i, s.size, s.data);
         if (s.accepted.kind != argument_kind::bytes) c.last_set[i] = s.identity;
-    }
+    });
 }
 
 /// Sets what a variant needs in order to run `part` as a part of the whole range.
-inline void set_hidden_arguments(launch_job& job, compiled_kernel& c, const box& part, const extent& local) {
+inline void set_hidden_arguments(launch_job& job, compiled_kernel& c, const box& part) {
     kernel_state& k = job.k;
+    const extent& local = job.local;
     for (std::size_t d = 0; d < 3; ++d) {
         k.words[word::first_id + d] = job.items.first()[d] + part.first[d];
         k.words[word::item_count + d] = part.size[d];
@@ -73,31 +77,44 @@ inline void set_hidden_arguments(launch_job& job, compiled_kernel& c, const box&
     set_argument(job, c, k.slots.size() + 1, sizeof(cl_mem), &log);
 }
 
-/// Returns the driver's status. A variant is always launched from id 0, because drivers narrow the offset.
-inline cl_int enqueue_part(launch_job& job, compiled_kernel& c, const box& part, const extent& local,
+/// A variant is always launched from id 0, because drivers narrow the offset.
+inline launch_shape shape_for(const launch_job& job, const compiled_kernel& c, const box& part) {
+    const extent& local = job.local;
+    // A required size may have more dimensions than the range.
+    launch_shape shape{
+        std::max(job.items.dimensions(), local[2] > 1   ? 3U
+                                         : local[1] > 1 ? 2U
+                                                        : 1U),
+        local, c.original || job.k.kind != kernel_kind::independent ? part.size : padded(part.size, local)};
+    for (std::size_t d = 0; d < 3 && c.original; ++d) shape.offset[d] = job.items.first()[d] + part.first[d];
+    return shape;
+}
+
+/// Enqueues a kernel whose arguments are set, and returns the driver's status. A slice on the twin of the
+/// launch's queue follows slices that have readied the memory, and must not wait for the one in flight.
+inline cl_int submit_kernel(launch_job& job, queue_state& q, const compiled_kernel& c,
+                            const launch_shape& shape, bool smallest, cl_event* event) {
+    return q.try_submit({job.k.name, job.where, true, c.form.checked, smallest}, [&] {
+        for (const parameter_slot& s : job.k.slots)
+            if (s.memory != nullptr && &q == &job.q())
+                if (const cl_int status = use(q, *s.memory); status != CL_SUCCESS) return status;
+        return clEnqueueNDRangeKernel(q.native(), c.native.get(), shape.dimensions,
+                                      same(shape.offset, {}) ? nullptr : shape.offset.data(),
+                                      shape.global.data(), shape.local[0] == 0 ? nullptr : shape.local.data(),
+                                      0, nullptr, event);
+    });
+}
+
+/// Returns the driver's status.
+inline cl_int enqueue_part(launch_job& job, queue_state& q, compiled_kernel& c, const box& part,
                            bool smallest, cl_event* event) {
-    kernel_state& k = job.k;
-    queue_state& q = job.q();
     // Several kernel objects may have adopted one cl_kernel.
     static std::mutex shared_kernels;
     const auto lock = c.shared ? std::unique_lock{shared_kernels} : std::unique_lock<std::mutex>{};
-    set_arguments(job, c, local);
-    if (!c.original) set_hidden_arguments(job, c, part, local);
-    const extent global =
-        c.original || k.kind != kernel_kind::independent ? part.size : padded(part.size, local);
-    extent offset{};
-    for (std::size_t d = 0; d < 3 && c.original; ++d) offset[d] = job.items.first()[d] + part.first[d];
-    // A required size may have more dimensions than the range.
-    const unsigned dimensions = std::max(job.items.dimensions(), local[2] > 1 ? 3U : local[1] > 1 ? 2U : 1U);
-    return q.try_submit({k.name, job.where, true, c.form.checked, smallest}, [&] {
-        for (const parameter_slot& s : k.slots)
-            if (s.memory != nullptr)
-                if (const cl_int status = use(q, *s.memory); status != CL_SUCCESS) return status;
-        return clEnqueueNDRangeKernel(q.native(), c.native.get(), dimensions,
-                                      (offset[0] | offset[1] | offset[2]) == 0 ? nullptr : offset.data(),
-                                      global.data(), local[0] == 0 ? nullptr : local.data(), 0, nullptr,
-                                      event);
-    });
+    c.last_set.resize(job.k.slots.size());
+    set_arguments(job, c, index_set::all());
+    if (!c.original) set_hidden_arguments(job, c, part);
+    return submit_kernel(job, q, c, shape_for(job, c, part), smallest, event);
 }
 
 }  // namespace clsafe::detail

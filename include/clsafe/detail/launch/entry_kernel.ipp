@@ -2,8 +2,7 @@
 #pragma once
 
 #include "explain.hpp"
-#include "stream.hpp"
-#include "whole_buffers.hpp"
+#include "start.hpp"
 
 namespace clsafe::detail::core {
 
@@ -25,42 +24,14 @@ CLSAFE_API cl_kernel native_kernel(kernel_state& k) {
 
 CLSAFE_API void launch(kernel_state& k, const queue_ptr& q, const launch_control* control,
                        const launch_range& items, std::span<const argument> arguments) {
-    const call_site where = items.where;
-    const std::lock_guard lock{k.mutex};
-    if (k.launching) throw error{k.subject(), where, {"is launched from its own progress callback"}};
-    k.launching = true;
-    const std::unique_ptr<bool, void (*)(bool*)> reset{&k.launching, [](bool* flag) { *flag = false; }};
-    if (q->context != k.home->context)
-        throw error{
-            k.subject(), where, {"is launched on a queue of another context; make a kernel from that queue"}};
-    if (q->context->health->lost.load(std::memory_order_relaxed))
-        q->context->health->require_alive(k.subject(), where);
-
-    launch_job job{k, q, control, items.value, where};
-    binder{job}.bind(arguments);
-    k.last = {};
-    k.notes.clear();
-    k.pieces.clear();
-    if (job.items.empty() || job.steps == 0) return;
-    if (control != nullptr) {
-        if (!(job.budget() > 0)) throw error{k.subject(), where, {"needs a positive slice time"}};
-        if (!control->also_on.empty() && !job.streamed)
-            throw error{k.subject(), where, {"can run on several devices only with chunked arguments"}};
-        if (const char* reason = reason_to_stop(control)) throw_cancelled(k.subject(), where, reason, 0);
-    }
-    if (job.streamed)
-        stream{job, arguments}.run();
-    else if (job.shifted && !k.rewritable())
-        run_with_whole_buffers(job, arguments);
-    else
-        launch_runner{job}.run();
+    start_launch(k, q, control, items, arguments);
 }
 
 CLSAFE_API extent local_size(kernel_state& k, const launch_range& items,
                              std::span<const argument> local_arguments) {
     const std::lock_guard lock{k.mutex};
     group_request request{items.value};
-    for (const argument& a : local_arguments) binder::add_local(request, a);
+    for (const argument& a : local_arguments) add_local(request, a, a.number);
     for (const parameter_slot& s : k.slots)
         if (local_arguments.empty() && s.kind() == binding::local) request.local_per_item += s.element_size();
     complete_request(k, request);

@@ -56,6 +56,15 @@ namespace clsafe::detail {
     throw limit_error{k.subject(), where, {problem}};
 }
 
+/// Adds a `__local` argument of `count` elements to what the group's size is solved against.
+inline void add_local(group_request& request, const argument_type& a, std::uint64_t count) {
+    if (a.kind == argument_kind::per_item)
+        request.local_per_item = saturating_sum(request.local_per_item, a.type->size);
+    if (a.kind != argument_kind::local) return;
+    request.local_fixed = saturating_sum(request.local_fixed, saturating_product(count, a.type->size));
+    request.has_fixed_local_argument = true;
+}
+
 /// Completes a request that has its range and `__local` arguments.
 inline void complete_request(const kernel_state& k, group_request& request) {
     request.kind = k.kind;
@@ -133,7 +142,7 @@ inline constexpr std::size_t fewest_groups = 65535;
 inline std::size_t most_items(const device_info& device, std::size_t local) {
     const std::size_t group = std::max<std::size_t>(local, 1);
     const bool mesa = device.type == device_type::gpu &&
-                      (device.platform_name == "Clover" || device.platform_name == "rusticl");
+                      (device.driver == known_driver::clover || device.driver == known_driver::rusticl);
     return (mesa ? fewest_groups : most_ids / group) * group;
 }
 
@@ -154,7 +163,8 @@ inline group_tuner* tuner_for(kernel_state& k, const range& items) {
 
 inline const launch_plan& plan_launch(launch_job& job) {
     kernel_state& k = job.k;
-    group_request request = job.request;
+    group_request request{job.items};
+    for (const parameter_slot& s : k.slots) add_local(request, s.accepted, s.measure);
     complete_request(k, request);
     if (k.plan && k.plan->request == request) {
         ++k.plan_repeats;

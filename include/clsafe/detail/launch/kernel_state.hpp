@@ -15,29 +15,30 @@ struct description_size {
 
 /// A parameter, and the argument that the current launch binds to it.
 struct parameter_slot {
+    // What a warm launch reads comes first.
+    argument_type accepted{argument_kind::null, false,
+                           nullptr};  ///< Of the last argument that passed the checks.
+    std::uint64_t measure = 0;        ///< What a contract speaks of: a length, or an integer's value.
+    std::uint64_t value = 0;          ///< The bytes of a number or a handle.
+    allocation* memory = nullptr;
+    std::uint64_t version = 0;   ///< Of `memory`.
+    std::int64_t shift = 0;      ///< Bytes from the start of the memory to element 0.
+    std::uint64_t bytes = 0;     ///< That may be touched.
+    std::int64_t start = 0;      ///< Bytes from element 0 to the first that may be touched.
+    const void* data = nullptr;  ///< This and `size` are for clSetKernelArg.
+    std::size_t size = 0;
+    std::uint64_t identity = 0;  ///< Equal for equal arguments, unless `data` is the user's.
+    std::uint64_t per_item = 0;  ///< Bytes of local memory for each work-item.
+    description_size described;  ///< Of the launch before this argument.
+    builtin_type number_type;    ///< What a number is converted to.
+    bool has_accepted = false, used = true, written = false;
+    bool may_steer = true;  ///< An address or a branch may depend on what it points to.
+    char image_function = 0;
+
     parameter from_source;
     std::string name;
     device_layout layout;  ///< If its type is not built in.
     const declared_parameter* declared = nullptr;
-    bool used = true, written = false;
-    char image_function = 0;
-
-    argument accepted;  ///< The kind and type of the last argument that passed the checks.
-    bool has_accepted = false;
-    builtin_type number_type;  ///< What a number is converted to.
-
-    std::uint64_t value = 0;     ///< The bytes of a number or a handle.
-    const void* data = nullptr;  ///< This and `size` are for clSetKernelArg.
-    std::size_t size = 0;
-    std::uint64_t identity = 0;  ///< Equal for equal arguments, unless `data` is the user's.
-    allocation* memory = nullptr;
-    std::int64_t shift = 0;      ///< Bytes from the start of the memory to element 0.
-    std::int64_t start = 0;      ///< Bytes from element 0 to the first that may be touched.
-    std::uint64_t bytes = 0;     ///< That may be touched.
-    std::uint64_t measure = 0;   ///< What a contract speaks of: a length, or an integer's value.
-    std::uint64_t per_item = 0;  ///< Bytes of local memory for each work-item.
-    std::uint64_t version = 0;   ///< Of `memory`.
-    description_size described;  ///< Of the launch up to and including this argument.
 
     binding kind() const { return from_source.kind; }
     bool may_be_written(const argument& a) const { return !a.is_const && !from_source.read_only; }
@@ -70,6 +71,18 @@ struct launch_plan {
     origin_set moved = 0;
 };
 
+/// What clEnqueueNDRangeKernel is told.
+struct launch_shape {
+    unsigned dimensions = 1;
+    extent local{}, global{}, offset{};
+};
+
+/// How the last launch ran, if it was fast and the next may run like it. The slots still hold its arguments.
+struct launch_route {
+    compiled_kernel* kernel = nullptr;
+    launch_shape shape;
+};
+
 struct launch_record {
     bool careful = false;
     std::size_t slices = 0, checked_slices = 0;
@@ -81,32 +94,32 @@ struct launch_record {
 struct kernel_state {
     queue_ptr home;
     std::shared_ptr<program_state> program;
+    const declared_signature* declared = nullptr;
+    std::uint64_t static_local = 0;
+    text_store argument_info;
     const char* name = "";
     const kernel_source* code = nullptr;
-    const declared_signature* declared = nullptr;
     kernel_kind kind = kernel_kind::sealed;
-    std::string sealed_because;
-    group_limits limits;
-    std::uint64_t static_local = 0;
-    bool has_loops = true, has_contracts = false, has_constants = false, has_images = false;
-    text_store argument_info;
+    bool has_loops = true, has_accesses = false, has_constants = false, has_images = false;
+    index_set contracted;  ///< The slots that a contract speaks of; all, if one speaks of the range.
 
-    std::recursive_mutex mutex;  ///< Held for a whole launch. It guards everything below.
+    /// Held for a whole launch. It guards everything below, of which a warm launch reads the first.
+    std::recursive_mutex mutex;
     bool launching = false;
-    std::vector<parameter_slot> slots;
-    std::deque<compiled_kernel> compiled;  ///< The original first.
-    std::vector<std::uint64_t> fields, words;
-    std::vector<equation> equations;
-    magnitudes scale;
-    bool fields_changed = true, scale_changed = true;  ///< Since `checks` and `times` last saw them.
-    description_size range_described;
-    /// Set if the last launch was fast and the next may run like it. The slots still hold its arguments.
-    compiled_kernel* route = nullptr;
-    extent route_local{};
+    bool scale_changed = true;                    ///< Since `times` last saw it.
+    index_set fields_changed = index_set::all();  ///< Since `checks` last saw them.
     prediction predicted;
+    std::vector<parameter_slot> slots;
+    launch_route route;
+    std::optional<launch_plan> plan;
+    std::vector<std::uint64_t> fields, words;
+    magnitudes scale;
     bounds_history checks;
     time_history times;
-    std::optional<launch_plan> plan;
+    std::deque<compiled_kernel> compiled;  ///< The original first.
+    std::vector<equation> equations;
+    group_limits limits;
+    std::string sealed_because;
     std::vector<group_tuner> tuners;  ///< The one in use first.
     std::uint64_t plan_repeats = 0;
     unsigned copy = 0;  ///< The `variant::copy` in use.

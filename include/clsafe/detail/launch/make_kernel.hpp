@@ -113,12 +113,14 @@ private:
         k.sealed_because = (code.reached.all & uses::state) != 0 ? "its program has mutable variables"
                                                                  : "it reads its position past the built-ins";
         k.has_loops = (code.reached.all & (uses::loop | uses::unknown)) != 0;
+        k.has_accesses = !code.flow.accesses.empty();
         if (!k.has_loops) k.times.assume_no_loops();
         k.words.resize(word::count(code.pointers.size()));
         for (std::size_t i = 0; i < k.slots.size(); ++i) {
             parameter_slot& s = k.slots[i];
             s.from_source = code.parameters[i];
             s.used = code.is_used(i);
+            s.may_steer = s.used && code.may_steer(i);
             s.written = (code.flow.written & code.origin_of(i)) != 0;
             if (is_image(s.kind())) s.image_function = code.image_function_of(i);
         }
@@ -179,10 +181,10 @@ private:
                 s.from_source.kind = declared[i].kind,
                 s.from_source.read_only = declared[i].input && !declared[i].output;
             k.equations.push_back(declared[i].contract);
-            k.has_contracts |= !declared[i].contract.expression.empty();
+            if (!declared[i].contract.expression.empty()) k.contracted.add(i);
         }
         k.equations.insert(k.equations.end(), k.declared->over.begin(), k.declared->over.end());
-        k.has_contracts |= !k.declared->over.empty();
+        if (!k.declared->over.empty()) k.contracted = index_set::all();
     }
 
     queue_state& q_;

@@ -95,7 +95,7 @@ private:
         }
         for (std::size_t d = 0; d < devices_.size(); ++d) {
             queue_state& q = *devices_[d];
-            const bool simulated = q.device().platform_name == "Oclgrind";
+            const bool simulated = q.device().driver == known_driver::oclgrind;
             const char* const left_out = q.context->health->lost ? "it was lost earlier"
                                          : simulated && std::exchange(simulating, true)
                                              ? "Oclgrind cannot run on two threads"
@@ -307,7 +307,7 @@ private:
         launch_job job{*w.kernel, w.kernel->home, &control, items_, job_.where};
         job.part.first[outer_] = static_cast<std::size_t>(p.first * row_items_);
         job.part.size[outer_] = static_cast<std::size_t>(p.rows * row_items_);
-        binder{job}.bind(w.arguments);
+        binder::bind(job, w.arguments);
         job.shifted = true;
         job.k.scale.counts[0] = static_cast<double>(volume(job.part.size)), job.k.scale_changed = true;
         for (std::size_t i = 0; i < arguments_.size(); ++i) {
@@ -322,7 +322,7 @@ private:
             s.start = static_cast<std::int64_t>(first), s.shift = -s.start, s.bytes = bytes;
             if (s.used) transfer_now(part_of(w.memory[i], 0, bytes), host(i) + first, true, job_.where);
         }
-        launch_runner{job}.run();
+        run_launch(job);
         // A piece may have to be run again elsewhere, so then the host's data changes only once all of it is
         // here.
         std::vector<std::vector<char>>& results = w.results;

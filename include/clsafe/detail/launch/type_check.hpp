@@ -149,7 +149,8 @@ inline builtin_type number_type_of(const parameter_slot& s, const host_type& giv
 }
 
 /// Runs when a parameter first gets an argument of this kind and type.
-inline void check_argument(kernel_state& k, std::size_t index, const argument& a, call_site where) {
+CLSAFE_OUT_OF_LINE inline void check_argument(kernel_state& k, std::size_t index, const argument& a,
+                                              call_site where) {
     parameter_slot& s = k.slots[index];
     const parameter& p = s.from_source;
     if (p.kind != binding::unknown && !binds_to(a.kind, p.kind)) {

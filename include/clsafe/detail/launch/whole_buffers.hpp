@@ -63,7 +63,7 @@ inline void run_with_whole_buffers(launch_job& job, std::span<const argument> ar
         }
         s.identity = unique_number();
     }
-    launch_runner{job}.run();
+    run_launch(job);
     for (std::size_t i = 0; i < arguments.size(); ++i)
         if (written[i] && copies[i].memory) copy_apart(view_at(i), copies[i], job.where);
 }

@@ -47,7 +47,9 @@ struct group_choice {
 };
 
 constexpr bool divides(const extent& local, const extent& global) {
-    return global[0] % local[0] == 0 && global[1] % local[1] == 0 && global[2] % local[2] == 0;
+    for (std::size_t d = 0; d < 3; ++d)
+        if (local[d] != 1 && global[d] % local[d] != 0) return false;
+    return true;
 }
 
 constexpr extent groups_covering(const extent& global, const extent& local) {

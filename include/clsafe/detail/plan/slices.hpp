@@ -70,6 +70,7 @@ struct slice_rules {
     std::uint64_t round_to = 1;   ///< A slice of more cells than this is a multiple of it.
     bool hides_latency = false;   ///< Up to a wave, more cells may take no longer.
     bool may_have_cliff = false;  ///< Cells may differ without bound in cost.
+    bool may_overlap = false;     ///< A slice can start while the one before it drains.
     double known_peak = 0;  ///< The most seconds a cell-step took in a like launch; 0 if there was none.
     bool doubted = false;   ///< New data may make it thousands of times dearer than that.
     double check_for =
@@ -80,6 +81,7 @@ struct slice {
     box cells;
     std::uint64_t first_step = 0, steps = 1;
     bool checked = false;
+    bool overlaps = false;  ///< It starts before the one before it has been seen to end.
     double work() const { return static_cast<double>(volume(cells.size)) * static_cast<double>(steps); }
 };
 
@@ -106,7 +108,48 @@ public:
         return peak > 0 ? rules_.budget / peak / static_cast<double>(interval_) : unlimited;
     }
 
+    /// Whether a slice may start now. A slice's last groups leave most of the device idle, so once slices are
+    /// long the next starts early, unless either is checked: after a fault nothing more may run.
+    bool has_next() const {
+        if (in_flight_ == 0) return !done();
+        return rules_.may_overlap && in_flight_ == 1 && cursor_.remaining() > 0 &&
+               latest_seconds_ >= rules_.budget / 3 && !latest_checked_ && !next_wish().checked;
+    }
+
     slice next() {
+        const wish w = next_wish();
+        latest_checked_ = w.checked;
+        return {cursor_.take(w.cells), step_, interval_, w.checked, in_flight_++ > 0};
+    }
+
+    /// Takes the slices in order. The time of one that overlaps counts from the end of the one before it.
+    void record(const slice& s, double seconds) {
+        const std::uint64_t cells = volume(s.cells.size);
+        seconds_ += latest_seconds_ = seconds;
+        work_done_ += s.work();
+        earlier_rate_ = rate_, rate_ = seconds / s.work();
+        shortest_ = std::min(shortest_, seconds);
+        if (seconds >= rules_.budget / 8 && (cells >= rules_.wave || cells == total_))
+            peak_ = std::max(peak_, rate_);
+        // If the host saw the end of the one before late, this one seems shorter than it was.
+        pace_.record(s.work(), s.overlaps ? std::max(seconds, rules_.budget) : seconds);
+        if (rules_.hides_latency && rules_.steps == 1 && seconds < 1.25 * shortest_)
+            pace_.raise_to(static_cast<double>(std::min(2 * cells, rules_.wave)));
+        if (--in_flight_ > 0 || cursor_.remaining() > 0) return;
+        step_ += interval_;
+        cursor_.rewind();
+        begin_interval();
+    }
+
+private:
+    static constexpr double unlimited = 1e300;
+
+    struct wish {
+        std::uint64_t cells;
+        bool checked;
+    };
+
+    wish next_wish() const {
         const double wanted = std::min(pace_.work(), cap()) / static_cast<double>(interval_);
         std::uint64_t cells = std::max(whole(wanted, total_), rules_.least);
         // A slice too many costs more than one that is somewhat long.
@@ -121,28 +164,8 @@ public:
             if (!checked) cells = std::min(cells, cursor_.remaining() - tail);
         }
         if (cursor_.remaining() < cells + rules_.least) cells = cursor_.remaining();
-        return {cursor_.take(cells), step_, interval_, checked};
+        return {cells, checked};
     }
-
-    void record(const slice& s, double seconds) {
-        const std::uint64_t cells = volume(s.cells.size);
-        seconds_ += seconds;
-        work_done_ += s.work();
-        earlier_rate_ = rate_, rate_ = seconds / s.work();
-        shortest_ = std::min(shortest_, seconds);
-        if (seconds >= rules_.budget / 8 && (cells >= rules_.wave || cells == total_))
-            peak_ = std::max(peak_, rate_);
-        pace_.record(s.work(), seconds);
-        if (rules_.hides_latency && rules_.steps == 1 && seconds < 1.25 * shortest_)
-            pace_.raise_to(static_cast<double>(std::min(2 * cells, rules_.wave)));
-        if (cursor_.remaining() > 0) return;
-        step_ += interval_;
-        cursor_.rewind();
-        begin_interval();
-    }
-
-private:
-    static constexpr double unlimited = 1e300;
 
     bool is_timed() const { return peak_ > 0 || rules_.known_peak > 0; }
 
@@ -179,6 +202,9 @@ private:
     box_cursor cursor_;
     std::uint64_t total_, step_ = 0, interval_ = 1;
     pacer pace_;
+    int in_flight_ = 0;
+    bool latest_checked_ = false;
+    double latest_seconds_ = 0;
     double seconds_ = 0, work_done_ = 0, rate_ = 0, earlier_rate_ = 0, peak_ = 0, shortest_ = 1e300;
 };
 
