@@ -3,7 +3,8 @@ find_path(BOOST_COMPUTE_INCLUDE_DIR boost/compute/core.hpp REQUIRED)
 
 # The two files with Boost.Compute come first, so that a parallel build starts with the slowest.
 add_executable(clsafe_bench
-    jobs.cpp loops.cpp kernel_times.cpp calls.cpp long_launches.cpp problems.cpp harness.cpp report.cpp main.cpp)
+    jobs.cpp loops.cpp kernel_times.cpp memory_calls.cpp object_calls.cpp long_launches.cpp
+    problems.cpp harness.cpp report.cpp main.cpp)
 target_link_libraries(clsafe_bench PRIVATE clsafe::compiled benchmark::benchmark)
 target_include_directories(clsafe_bench SYSTEM PRIVATE "${BOOST_COMPUTE_INCLUDE_DIR}")
 # The C columns use clCreateCommandQueue, to run on OpenCL 1.2.

@@ -59,8 +59,8 @@ int run(int argc, char** argv) {
     const std::string device{all.queue.device().name()};
     benchmark::AddCustomContext("OpenCL device", device);
     for (auto add : {bench::add_launches, bench::add_jobs, bench::add_group_sizes, bench::add_transfers,
-                     bench::add_churn, bench::add_calls, bench::add_bounds_checks, bench::add_slices,
-                     bench::add_stream, bench::add_spread})
+                     bench::add_churn, bench::add_memory_calls, bench::add_object_calls,
+                     bench::add_bounds_checks, bench::add_slices, bench::add_stream, bench::add_spread})
         add(all);
 
     const std::string filter = benchmark::GetBenchmarkFilter();

@@ -39,6 +39,8 @@ public:
 
     explicit safe(const clsafe::queue& q) : q_(q) {}
 
+    const clsafe::queue& queue() const { return q_; }
+
     template <class T>
     std::vector<T>* host(std::vector<T>& data) {
         return &data;

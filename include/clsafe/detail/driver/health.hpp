@@ -20,7 +20,7 @@ struct command {
 class command_log {
 public:
     void add(const command& c) {
-        std::uint8_t& place = last_place_[c.where.line % std::size(last_place_)];
+        std::uint8_t& place = last_place_[static_cast<unsigned>(c.where.line) % std::size(last_place_)];
         if (!entries_[place].is(c)) place = place_for(c);
         entries_[place] = {c, ++serial_};
     }

@@ -35,6 +35,30 @@ struct staged_transfer {
         enqueue;
 };
 
+/// Pinning takes about as long as moving as many bytes, so a program that moves little never pays for it.
+class earned_block {
+public:
+    explicit earned_block(std::size_t bytes) : bytes_{bytes} {}
+
+    /// Null until the `worth` of all calls adds up to the block's size, or if the driver has no such memory.
+    char* get(queue_state& q, std::size_t worth, call_site where) {
+        if (!pinned_ && !unavailable_ && (seen_ += worth) >= bytes_) {
+            try {
+                pinned_.emplace(q, bytes_, where);
+            } catch (const limit_error&) {
+                unavailable_ = true;
+            }
+        }
+        return pinned_ ? pinned_->data() : nullptr;
+    }
+
+private:
+    std::size_t bytes_;
+    std::uint64_t seen_ = 0;
+    std::optional<pinned_block> pinned_;
+    bool unavailable_ = false;
+};
+
 class staging_ring {
 public:
     static constexpr std::size_t least_bytes = std::size_t{2} << 20;
@@ -43,7 +67,7 @@ public:
     bool transfer(queue_state& q, const staged_transfer& t, const command& c) {
         if (t.unit > slot_bytes || q.out_of_order || most_threads() < 2) return false;
         const std::lock_guard lock{mutex_};
-        if (!ready(q, t.bytes, c.where)) return false;
+        if ((memory_ = pinned_.get(q, t.bytes, c.where)) == nullptr) return false;
         if (!t.to_device) q.finish(c.what, c.where);
         const std::size_t wanted = std::clamp(t.bytes / 4, 2 * grain_bytes, slot_bytes);
         job j{q, t, std::max<std::size_t>(wanted / t.unit, 1) * t.unit};
@@ -72,7 +96,7 @@ public:
 
 private:
     // The bus moves a block at a time, through a slot. Threads share out each block's copy in grains.
-    static constexpr std::size_t slot_count = 8, slot_bytes = std::size_t{4} << 20, grain_bytes = 128 << 10;
+    static constexpr std::size_t slot_count = 7, slot_bytes = std::size_t{4} << 20, grain_bytes = 128 << 10;
 
     struct slot {
         handle<cl_event> busy;  ///< The last command that reads or fills it.
@@ -105,18 +129,7 @@ private:
 
     slot& slot_of(std::size_t block) { return slots_[(first_slot_ + block) % slot_count]; }
     char* memory_of(std::size_t block) const {
-        return pinned_->data() + (first_slot_ + block) % slot_count * slot_bytes;
-    }
-
-    // Pinning takes about as long as moving as many bytes, so a program that moves little never pays for it.
-    bool ready(queue_state& q, std::size_t bytes, call_site where) {
-        if (pinned_ || unavailable_ || (seen_ += bytes) < slot_count * slot_bytes) return pinned_.has_value();
-        try {
-            pinned_.emplace(q, slot_count * slot_bytes, where);
-        } catch (const limit_error&) {
-            unavailable_ = true;
-        }
-        return !unavailable_;
+        return memory_ + (first_slot_ + block) % slot_count * slot_bytes;
     }
 
     /// Puts block `moved` on the bus, and then leaves its slot to block `next`.
@@ -153,17 +166,11 @@ private:
     }
 
     std::mutex mutex_;
-    std::optional<pinned_block> pinned_;
+    earned_block pinned_{slot_count * slot_bytes};
+    char* memory_ = nullptr;
     slot slots_[slot_count];
     thread_team team_;
     std::size_t first_slot_ = 0;  ///< A transfer starts where the last ended, whose blocks may be on the bus.
-    std::uint64_t seen_ = 0;
-    bool unavailable_ = false;
-};
-
-/// A ring for each direction, so that an upload and a download overlap.
-struct staging final : context_part {
-    staging_ring up, down;
 };
 
 }  // namespace clsafe::detail

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "staging.hpp"
+#include "relay.hpp"
 
 namespace clsafe::detail {
 
@@ -91,9 +91,7 @@ public:
     void transfer(bool all, void* host, std::size_t bytes, std::size_t unit, Enqueue enqueue) {
         const auto blocking = [&] { return enqueue(0, bytes, host, CL_TRUE, nullptr); };
         const auto staged = [&] {
-            return gains_from_staging(static_cast<char*>(host), bytes) &&
-                   ring().transfer(q_, {static_cast<char*>(host), bytes, unit, writes_, std::ref(enqueue)},
-                                   command_);
+            return try_staging({static_cast<char*>(host), bytes, unit, writes_, std::ref(enqueue)});
         };
         require_host_access(*m_.memory, writes_, command_.what, command_.where);
         order(all);
@@ -119,13 +117,15 @@ public:
     const command& description() const { return command_; }
 
 private:
-    bool gains_from_staging(const char* host, std::size_t bytes) const {
-        return bytes >= staging_ring::least_bytes && q_.device().type == device_type::gpu &&
-               !q_.device().limits.shares_host_memory && !is_pinned(*q_.context, host);
-    }
-    staging_ring& ring() const {
-        auto& rings = q_.context->part<staging>(q_.context->staging);
-        return writes_ ? rings.up : rings.down;
+    bool try_staging(const staged_transfer& t) const {
+        if (q_.device().type != device_type::gpu || q_.device().limits.shares_host_memory ||
+            is_pinned(*q_.context, t.host))
+            return false;
+        auto& s = q_.context->part<staging>(q_.context->staging);
+        // Other code may count on a small write having been sent, as the driver's would be.
+        return (t.bytes >= staging_ring::least_bytes &&
+                (writes_ ? s.up : s.down).transfer(q_, t, command_)) ||
+               (!m_.memory->exposed && (writes_ ? s.small_up : s.small_down).transfer(m_.queue, t, command_));
     }
 
     const memory_span& m_;

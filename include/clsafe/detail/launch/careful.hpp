@@ -179,8 +179,9 @@ private:
         const device_interval interval = f.cut.overlaps ? device_interval{} : q.interval_of(event);
         const timed_slice ended{f.cut, interval.length < 0 ? wall : std::min(interval.length, wall)};
         note_slice(start + interval.delay, ended.seconds, f.part, f.checked);
+        const box part = f.part;
         flights_.erase(flights_.begin());
-        if (record[fault_log::claimed] != 0) k_.checks.failed(), throw_fault(job_, record);
+        if (record[fault_log::claimed] != 0) k_.checks.failed(), throw_fault(job_, part, record);
         if (log) k_.log = std::move(log);
         return ended;
     }

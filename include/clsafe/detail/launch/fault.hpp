@@ -49,7 +49,7 @@ inline std::int64_t faulty_index(const parameter_slot& s, std::uint64_t form, st
     return offset / element - (offset % element < 0 ? 1 : 0);
 }
 
-[[noreturn]] inline void throw_fault(const launch_job& job, const fault_record& log) {
+[[noreturn]] inline void throw_fault(const launch_job& job, const box& part, const fault_record& log) {
     const kernel_state& k = job.k;
     const std::uint64_t* const record = first_fault(log);
     const std::uint64_t site = record[fault_log::site], number = site % (1U << site_bits::slot) - 1;
@@ -69,8 +69,9 @@ inline std::int64_t faulty_index(const parameter_slot& s, std::uint64_t form, st
     const bool chunk = s.accepted.kind == argument_kind::chunked;
 
     std::string item;
+    std::array<std::uint64_t, 3> id{};
     for (std::size_t d = 0; d < job.items.dimensions(); ++d)
-        list_item(item, join({record[fault_log::item + d]}));
+        list_item(item, join({id[d] = job.items.first()[d] + part.first[d] + record[fault_log::item + d]}));
     const std::string limit =
         chunk ? join({" is chunked, and only its elements [", first, ", ", first + length,
                       ") were on the device; a kernel that reads its neighbours needs chunked{...}.halo(n)"})
@@ -84,7 +85,7 @@ inline std::int64_t faulty_index(const parameter_slot& s, std::uint64_t form, st
     error.kernel = k.name, error.argument = s.name, error.file = file, error.line = place.line;
     error.write = a.write, error.index = index;
     error.length = chunk ? s.measure : static_cast<std::uint64_t>(length);
-    std::copy_n(record + fault_log::item, 3, error.work_item.begin());
+    error.work_item = id;
     throw bounds_error{error};
 }
 

@@ -12,7 +12,8 @@ namespace clsafe::detail {
 /// adds a record unless a lower one has, so that the fault which is named does not depend on timing.
 namespace fault_log {
 inline constexpr std::size_t claimed = 0, lowest = 1, first_record = 2, records = 32;
-inline constexpr std::size_t site = 0, value = 1, item = 2, record_words = 5;  // within a record
+inline constexpr std::size_t site = 0, value = 1, item = 2,
+                             record_words = 5;  // within a record; the item is of the slice
 inline constexpr std::size_t words = first_record + records * record_words;
 /// Failed reads get zeros from one area and failed writes go to another.
 inline constexpr std::size_t area_bytes = 16384, zeros = 4096, sink = zeros + area_bytes,
@@ -30,7 +31,7 @@ enum value_form : unsigned { byte_offset, index64, index32, unsigned_index32 };
 inline constexpr std::size_t max_tallies = 12;
 enum class tally_mode : std::uint8_t { none, once, repeated };
 
-static_assert(word::first_id == 0 && site_bits::slot == 24 && site_bits::form == 30, "as in the text below");
+static_assert(site_bits::slot == 24 && site_bits::form == 30, "as in the text below");
 
 /// `members` are what the checks keep of single arguments.
 inline std::string check_state_type(const std::string& members) {
@@ -107,7 +108,7 @@ inline std::string report_functions(bool has_barriers) {
 #define clsafe_if(condition) if (condition)
 #define clsafe_branching clsafe_inline
 #endif
-clsafe_branching void clsafe_record(__global ulong* log, uint site, ulong value, ulong place, ulong x, ulong y, ulong z) {
+clsafe_branching void clsafe_record(__global ulong* log, uint site, ulong value, ulong place, uint x, uint y, uint z) {
     if (site == 0) return;
     uint rank = place < 0xffffffffu ? ~(uint)place : 1u;
     volatile __global uint* best = (volatile __global uint*)(log + )",
@@ -122,7 +123,7 @@ clsafe_branching void clsafe_record(__global ulong* log, uint site, ulong value,
 clsafe_inline void clsafe_report(clsafe_state* s) {
     uint x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
     clsafe_record(s->log, s->failed ? s->site : 0, (ulong)s->high << 32 | s->low,
-                  ((ulong)z * get_global_size(1) + y) * get_global_size(0) + x, s->h.w0 + x, s->h.w1 + y, s->h.w2 + z);
+                  ((ulong)z * get_global_size(1) + y) * get_global_size(0) + x, x, y, z);
 }
 )"});
 }

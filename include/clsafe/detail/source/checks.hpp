@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "check_prelude.hpp"
-#include "edits.hpp"
+#include "hoisting.hpp"
 #include "kernel_source.hpp"
 
 namespace clsafe::detail {
@@ -46,8 +46,8 @@ public:
     }
 
     std::string functions() const {
-        std::string out =
-            check_functions() + report_functions(k_.reached.may_wait()) + (guarded_ ? guard_functions : "");
+        std::string out = check_functions() + report_functions(k_.reached.may_wait()) +
+                          (guarded_ ? guard_functions : "") + hoisting_functions;
         for (const origin_set origins : address_sets_)
             out += address_functions(origins, space(first_slot(origins)));
         return out;
@@ -67,12 +67,9 @@ public:
     void apply() {
         if (in_group_) open_group();
         const std::vector<std::pair<const loop*, tallies>> regions = share_out_tallies();
-        // Types and sizes are taken from the text without checks, so that nesting does not multiply it.
-        std::vector<std::string> plain;
-        for (const access& a : accesses_) plain.push_back(edits_.text(by_index(a) ? a.count : a.text));
-        for (std::size_t i = 0; i < accesses_.size(); ++i)
-            by_index(accesses_[i]) ? check_index(i, plain[i]) : check_address(i, plain[i]);
-        guard_loops();
+        const token_edits plain = edits_;
+        check_accesses(plain, {});
+        hoist_checks(plain);
         for (const auto& [l, t] : regions) edits_.wrap(l->statement, "{" + t.reset, t.settle + "}");
         report_on_exit();
     }
@@ -95,6 +92,42 @@ private:
                (a.member.empty() || !has_sink(a) || fixed_index(u_, a));
     }
 
+    /// Types and sizes are taken from the text without checks, so that nesting does not multiply it.
+    void check_accesses(const token_edits& plain, const std::set<std::size_t>& left_out) {
+        for (std::size_t i = 0; i < accesses_.size(); ++i) {
+            const access& a = accesses_[i];
+            if (left_out.contains(i)) continue;
+            by_index(a) ? check_index(i, plain.text(a.count)) : check_address(i, plain.text(a.text));
+        }
+        guard_loops();
+    }
+
+    void hoist_checks(const token_edits& plain) {
+        std::set<std::size_t> hoisted;
+        std::vector<std::pair<token_range, loop_hoister>> loops;
+        for (const loop& l : k_.flow.loops) {
+            loop_hoister hoister{u_, l, plain};
+            const std::size_t before = hoisted.size();
+            for (const strided_index& index : l.counted.indices) {
+                const auto found = indexed_.find(index.text.begin);
+                if (found == indexed_.end()) continue;
+                hoister.require_within(index, last_index(first_slot(accesses_[found->second].origins)));
+                hoisted.insert(found->second);
+            }
+            if (hoisted.size() > before) loops.emplace_back(l.statement, std::move(hoister));
+        }
+        if (loops.empty()) return;
+        token_edits checked = std::exchange(edits_, plain);
+        check_accesses(plain, hoisted);
+        for (const auto& [statement, hoister] : loops)
+            checked.replace(statement, hoister.text(edits_, checked));
+        edits_ = std::move(checked);
+    }
+
+    static std::string last_index(std::size_t slot) {
+        return join({"(uint)clsafe_s->h.w", word::last(slot)});
+    }
+
     /// The arguments that the functions for one index share.
     std::string index_arguments(std::size_t i) const {
         const std::size_t slot = first_slot(accesses_[i].origins);
@@ -102,7 +135,7 @@ private:
         const auto [tally, mode] =
             found == tally_of_.end() ? std::pair{std::size_t{0}, tally_mode::none} : found->second;
         return join({"(clsafe_s, &clsafe_s->t", tally, ", ", static_cast<int>(mode), ", ",
-                     (i + 1) | slot << site_bits::slot, ", (uint)clsafe_s->h.w", word::last(slot)});
+                     (i + 1) | slot << site_bits::slot, ", ", last_index(slot)});
     }
 
     /// Tallies are looked at when the kernel ends, unless a loop needs to know sooner or there are too many.

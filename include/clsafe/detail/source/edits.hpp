@@ -12,7 +12,7 @@ public:
         std::optional<std::string> instead;
     };
 
-    explicit token_edits(const unit& source) : u_{source} {}
+    explicit token_edits(const unit& source) : u_{&source} {}
 
     edit& operator[](std::size_t position) { return edits_[position]; }
 
@@ -22,10 +22,16 @@ public:
         edits_[r.end - 1].after += after;
     }
 
+    /// Replaces the tokens, and all that was put around them.
+    void replace(token_range r, std::string text) {
+        for (std::size_t i = r.begin; i < r.end; ++i) edits_[i] = {{}, {}, ""};
+        edits_[r.begin].instead = std::move(text);
+    }
+
     /// Adds to the parameters or arguments whose opening parenthesis is given.
     void append_to_list(std::size_t open, const std::string& items) {
-        const token_range list = u_.inside(open);
-        const bool is_void = list.end == list.begin + 1 && u_[list.begin].is("void");
+        const token_range list = u_->inside(open);
+        const bool is_void = list.end == list.begin + 1 && (*u_)[list.begin].is("void");
         if (is_void) edits_[list.begin].instead = "";
         edits_[list.end].before += (list.empty() || is_void ? "" : ", ") + items;
     }
@@ -36,18 +42,18 @@ public:
         for (std::size_t i = r.begin; i < r.end; ++i) {
             const auto found = edits_.find(i);
             const edit& e = found == edits_.end() ? none : found->second;
-            const char space = u_[i].kind == token_kind::pragma ? '\n' : ' ';
+            const char space = (*u_)[i].kind == token_kind::pragma ? '\n' : ' ';
             out.append(e.before).append(1, space);
-            out.append(e.instead ? std::string_view{*e.instead} : u_[i].text)
+            out.append(e.instead ? std::string_view{*e.instead} : (*u_)[i].text)
                 .append(1, space)
                 .append(e.after);
-            if (u_[i].is(';')) out += '\n';
+            if ((*u_)[i].is(';')) out += '\n';
         }
         return out;
     }
 
 private:
-    const unit& u_;
+    const unit* u_;
     std::unordered_map<std::size_t, edit> edits_;
 };
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "expressions.hpp"
+#include "strides.hpp"
 
 namespace clsafe::detail {
 
@@ -18,6 +19,7 @@ struct loop {
         false;            ///< When it ends depends on memory, so that a suppressed access could make it spin.
     bool closed = false;  ///< Nothing that it reads can prolong it, and it is left only at its end.
     std::string_view function{};
+    counted_loop counted{};  ///< Has no indices unless the loop is closed and has no other inside.
 };
 
 struct pointer_flow {
@@ -263,6 +265,8 @@ private:
         const std::size_t scope = variables_.open_scope(), openings = openings_;
         loop l;
         token_range step;
+        const std::size_t loops_before = out_.loops.size();
+        std::size_t accesses_before = 0;
         if (u_[i].is("do")) {
             const std::size_t keyword = body(i, i + 1, false, {});
             if (!u_[keyword].is("while")) at_ = i, fail();
@@ -278,6 +282,7 @@ private:
                 l.condition = parts[1], step = parts[2];
             }
             l.dependent = decides(l.condition);
+            accesses_before = accesses_.size();
             l.repeated = {l.condition.begin,
                           body(l.condition.begin, u_.partner(i + 1) + 1, l.dependent, step)};
         }
@@ -286,6 +291,10 @@ private:
         l.dependent |= cut_short;
         const bool counted = !l.dependent || (!cut_short && is_counted(l, step));
         l.closed = counted && openings == openings_;
+        if (l.closed && u_[i].is("for") && out_.loops.size() == loops_before &&
+            (reached_.called_in(l.repeated) & (uses::barrier | uses::unknown | uses::loop)) == 0)
+            l.counted = stride_finder::run(u_, variables_, i, {step.end + 1, l.repeated.end},
+                                           std::span{accesses_}.subspan(accesses_before));
         if (l.condition.end != l.condition.begin + 1 || !u_[l.condition.begin].is("0")) note(l, counted);
         variables_.close_scope(scope);
         return l.statement.end;

@@ -101,7 +101,11 @@ public:
         if (name == declarator.end) return;
         visible_[(*source_)[name].text].push_back(&v);
         declared_.push_back((*source_)[name].text);
+        last_declared_[declared_.back()] = name;
     }
+
+    /// Where the latest declaration of that name was met, even if its scope has ended.
+    std::size_t last_declared(std::string_view name) { return last_declared_[name]; }
 
     /// Declares an enum's constants, or a struct's members, which are told apart by name alone.
     void declare_members(token_range specifiers) {
@@ -248,6 +252,7 @@ private:
     std::map<std::pair<std::size_t, std::size_t>, variable> by_position_;
     std::unordered_map<std::string_view, std::vector<variable*>> visible_;
     std::unordered_map<std::string_view, variable*> members_;
+    std::unordered_map<std::string_view, std::size_t> last_declared_;
     std::vector<std::string_view> declared_;
     variable in_braces_;
     bool packs_ = false;

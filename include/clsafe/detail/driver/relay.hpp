@@ -1,0 +1,62 @@
+// Small transfers of ordinary host memory, through one pinned block. A write then need not wait for the
+// device, and a read is spared the driver's own slower staging.
+#pragma once
+
+#include "staging.hpp"
+
+namespace clsafe::detail {
+
+class relay {
+public:
+    /// Above this, a write through the driver overlaps its copy with the bus, and is as fast.
+    static constexpr std::size_t most_written = 64 << 10;
+
+    /// False if the transfer is better left to the driver. Otherwise host memory is free again on return.
+    bool transfer(const queue_ptr& q, const staged_transfer& t, const command& c) {
+        if (t.bytes > (t.to_device ? most_written : block_bytes) || q->out_of_order) return false;
+        const std::unique_lock lock{mutex_, std::try_to_lock};
+        char* const block = lock ? pinned_.get(*q, block_bytes / 64, c.where) : nullptr;
+        if (block == nullptr) return false;
+        if (t.to_device) return write(q, t, c, block);
+        q->drain(c.what, c.where, [&] {
+            const cl_int status = t.enqueue(0, t.bytes, block, CL_FALSE, nullptr);
+            return status != CL_SUCCESS ? status : clFinish(q->native());
+        });
+        std::memcpy(t.host, block, t.bytes);
+        return true;
+    }
+
+private:
+    static constexpr std::size_t block_bytes = std::size_t{2} << 20;
+
+    /// Writes fill the block from its start, and are waited for only when it is full. So it serves one queue,
+    /// for as long as that lives.
+    bool write(const queue_ptr& q, const staged_transfer& t, const command& c, char* block) {
+        if (lane_ != q->own) {
+            if (!writer_.expired()) return false;
+            if (lane_) q->check(lane_->finish(), c.what, c.where);
+            writer_ = q, lane_ = q->own;
+        }
+        if (used_ + t.bytes > block_bytes) q->finish(c.what, c.where), used_ = 0;
+        char* const place = block + std::exchange(used_, used_ + divide_up(t.bytes, 512) * 512);
+        // A driver may copy a few pages into its own commands, and so read them with this processor.
+        t.bytes < (32 << 10) ? void(std::memcpy(place, t.host, t.bytes))
+                             : copy_for_bus(place, t.host, t.bytes);
+        q->check(t.enqueue(0, t.bytes, place, CL_FALSE, nullptr), c.what, c.where);
+        return true;
+    }
+
+    std::mutex mutex_;
+    earned_block pinned_{block_bytes};
+    std::weak_ptr<queue_state> writer_;
+    std::shared_ptr<lane> lane_;
+    std::size_t used_ = 0;
+};
+
+/// One of each for each direction, so that an upload and a download overlap.
+struct staging final : context_part {
+    staging_ring up, down;
+    relay small_up, small_down;
+};
+
+}  // namespace clsafe::detail
