@@ -119,6 +119,21 @@ TEST_CASE("seeded launches equal one plain launch, bit for bit") {
     CHECK(sliced > rounds / 4);
 }
 
+TEST_CASE("a launch of many long slices, which a GPU may overlap, equals one plain launch") {
+    const clsafe::queue q{{.slice = clsafe::seconds{0.004}}};
+    if (test::skip(q.device().type() != clsafe::device_type::gpu, "only a GPU overlaps slices")) return;
+    const test::plain plain{q, loops_cl.text};
+    const clsafe::kernel_from<loops_cl, "iterate"> iterate{q};
+    for (const std::size_t size : {1U << 25, 250U * 133'333}) {
+        words wanted = test::iota<std::uint32_t>(size);
+        clsafe::buffer x{q, wanted};
+        REQUIRE(plain.launch("iterate", range{size}, {wanted, 0, 100'000}) == CL_SUCCESS);
+        iterate(size, x, 0, 100'000);
+        CHECK(x.read() == wanted);
+        CHECK(iterate.report().slices > 20);
+    }
+}
+
 TEST_CASE("hazard 11: a prime range runs exactly, in full groups") {
     const clsafe::queue q;
     constexpr std::size_t prime = 20'011;

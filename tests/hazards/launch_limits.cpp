@@ -1,4 +1,5 @@
 // Launches under small group limits and a watchdog.
+#include <algorithm>
 #include <cmath>
 
 #include "strict/strict.hpp"
@@ -159,6 +160,35 @@ TEST_CASE("hazard 4: a kernel of 5 s outlives a watchdog of 500 ms, on its first
     for (std::uint32_t i = 0; i < result.size(); i += 257) REQUIRE(result[i] == scrambled(i, rounds));
     CHECK(scramble.report().slices > 10);
     CHECK(test::plain{q, long_cl.text}.launch("scramble", items, {host, 0, rounds}) == CL_OUT_OF_RESOURCES);
+}
+
+TEST_CASE("where long slices overlap, a launch is still whole, stoppable and named if it loses the device") {
+    const range items = range{1 << 16}.local(64);
+    const int rounds = rounds_for(items, 0.6);
+    const strict::scope limits{{.watchdog_ms = 500, .discrete = true, .platform_name = "NVIDIA CUDA"}};
+    const clsafe::queue q{{.device = "NVIDIA", .slice = clsafe::seconds{0.02}}};
+    clsafe::buffer<std::uint32_t> x{q, 1 << 16};
+    const clsafe::kernel_from<long_cl, "scramble"> scramble{q};
+    const std::uint32_t wanted = scrambled(0, rounds);
+    const long builds = strict::count().builds;
+    scramble(items, x, 0, rounds);
+    CHECK(x.read() == words(x.size(), wanted));
+    CHECK(strict::count().deepest_backlog == 2);
+    CHECK(strict::count().builds == builds + 1);  // Its unchecked slices need no variant.
+
+    // Whatever ran before the throw has ended by then.
+    x.fill(0);
+    const auto half_way = [](const clsafe::progress& p) {
+        if (p.fraction > 0.5) throw std::out_of_range{"enough"};
+    };
+    CHECK_THROWS_AS(scramble.with({.progress = half_way})(items, x, 0, rounds), std::out_of_range);
+    const words partial = x.read();
+    CHECK(std::ranges::is_partitioned(partial, [&](std::uint32_t value) { return value == wanted; }));
+    CHECK((partial[1 << 15] == wanted && partial.back() == 0));
+
+    strict::lose_after_launches(6);
+    CHECK_ERROR(scramble(items, x, 0, rounds), clsafe::device_error, "in flight", "kernel 'scramble'");
+    CHECK(strict::count().calls_after_loss < 5);
 }
 
 TEST_CASE("hazard 4: a launch that is dear only because of what the host wrote to a buffer") {

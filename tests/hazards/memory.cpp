@@ -384,6 +384,36 @@ TEST_CASE("hazard 22: an image too large, in a missing format, or on a device wi
     CHECK_ERROR(clsafe::sampler{q}, limit_error, "no image support");
 }
 
+TEST_CASE("small transfers to a discrete device keep their data while the device is busy, on any queue") {
+    const strict::scope scope{{.discrete = true}};
+    const queue q;
+    constexpr std::size_t most = 16384, parts = 150;
+    buffer<int> memory{q, most * parts};
+    const auto round = [&](const queue& writer, int first) {
+        ints wanted = memory.read(), host;
+        for (std::size_t part = 0; part < parts; ++part) {
+            host = test::iota(most - part * part / 2, first + static_cast<int>(part));
+            memory.view(part * most, host.size()).on(writer).write(host);
+            std::ranges::copy(host, &wanted[part * most]);
+        }
+        for (std::size_t part = 0; part < parts; ++part)
+            REQUIRE(memory.view(part * most, most).read() ==
+                    ints(&wanted[part * most], &wanted[part * most] + most));
+    };
+    round(q.another(), 1);
+    round(q, 1000);
+    round(q.another(), 2000);
+
+    // The driver's own write would wait for this event, which is set only afterwards.
+    cl_event later = clCreateUserEvent(q.native_context(), nullptr);
+    REQUIRE(clEnqueueBarrierWithWaitList(q.native(), 1, &later, nullptr) == CL_SUCCESS);
+    ints host{1, 2, 3};
+    memory.view(0, 3).write(host);
+    host.assign(3, 0);
+    clSetUserEventStatus(later, CL_COMPLETE), clReleaseEvent(later);
+    CHECK(memory.view(0, 3).read() == ints{1, 2, 3});
+}
+
 TEST_CASE("large transfers to a discrete device arrive whole, at any size and offset") {
     const strict::scope scope{{.discrete = true}};
     const queue q, other = q.another();

@@ -157,6 +157,28 @@ TEST_CASE("a loop is guarded exactly if memory may decide when it ends") {
     CHECK(dependent("__local int t[1]; while (t[0]) {}"));
 }
 
+TEST_CASE("a subscript is strided if its loop is sure to evaluate it, at even steps") {
+    const auto strided = [](const std::string& body, const std::string& head = "int k = 0; k < n; ++k") {
+        const analysed code{"int m = 1, j = 2; for (" + head + ") {" + body + "}",
+                            "int f(int x) { return x; }"};
+        return code.flow().loops.back().counted.indices.size();
+    };
+    CHECK(strided("c[m * n + k] += a[(k + 1) * (n / 2) - j] * b[min(m, n)];") == 3);
+    CHECK(strided("c[0] = a[b[k]];", "long k = n; k <= m - 1; k += get_global_size(0)") == 2);
+    for (const char* index : {"k * k", "k / 2", "k * n / 2", "k & 3", "k << 1", "m * -k", "(char)k",
+                              "(int)-k", "f(k)", "f(m) + k", "min(k, n)", "j++ + k"})
+        CHECK_MESSAGE(strided(join({"a[", index, "];"})) == 0, std::string{index});
+    for (const char* body : {"a[k + m]; ++m;", "a[k]; ++k;", "a[k]; --n;", "int m = k; a[m];", "if (m) a[k];",
+                             "m && a[k];", "if (m) continue; a[k];", "a[k]; barrier(0);", "a[k]; return;",
+                             "a[k]; while (j) --j;", "a[k + m]; frexp(1.f, &m);"})
+        CHECK_MESSAGE(strided(body) == 0, std::string{body});
+    for (const char* head :
+         {"int k = 9; k > 0; --k", "int k = 0; k < n && m; ++k", "int k = 0; k < n; k *= 2",
+          "int k = 0; k < n; k += k", "int k = 0; k < n; ++k, ++j", "int k = 0; k < b[0]; ++k",
+          "int k = 0; k < n--; ++k"})
+        CHECK_MESSAGE(strided("a[k];", head) == 0, std::string{head});
+}
+
 TEST_CASE("only a loop that can wait for another group may spin") {
     CHECK(analysed{"while (atomic_cmpxchg(a, 0, 1)) {}"}.flow().may_spin);
     CHECK(

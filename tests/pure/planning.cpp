@@ -4,6 +4,8 @@
 #include <clsafe/detail/plan/pieces.hpp>
 #include <clsafe/detail/plan/time_history.hpp>
 #include <clsafe/detail/plan/tuner.hpp>
+#include <cmath>
+#include <deque>
 #include <functional>
 #include <random>
 #include <utility>
@@ -130,6 +132,28 @@ TEST_CASE("uniform work runs in slices near the budget, at little cost") {
     CHECK(t.longest < 0.1);
     CHECK(t.total < 10 * 1.01);
     CHECK(t.slices < 250);
+}
+
+TEST_CASE("only long unchecked slices of one interval overlap, and a late host does not make them grow") {
+    slice_rules rules = gpu_rules(400);
+    rules.may_overlap = true, rules.check_for = 0.1, rules.steps = 2;
+    std::deque<slice> flying;
+    std::size_t slices = 0, overlapped = 0;
+    double late = 0;
+    for (slice_schedule schedule{rules}; !schedule.done(); flying.pop_front(), ++slices) {
+        while (schedule.has_next()) flying.push_back(schedule.next());
+        const slice &oldest = flying.front(), &newest = flying.back();
+        REQUIRE(flying.size() == (newest.overlaps && &newest != &oldest ? 2 : 1));
+        if (flying.size() == 2)
+            CHECK((!oldest.checked && !newest.checked && oldest.first_step == newest.first_step));
+        const double seconds = 0.005 * std::ceil(oldest.work() / static_cast<double>(rules.wave));
+        CHECK(seconds < 0.08);
+        // Every fifth end is seen 30 ms late, so the next slice seems that much shorter.
+        const double was_late = std::exchange(late, flying.size() == 2 && slices % 5 == 0 ? 0.03 : 0);
+        schedule.record(oldest, std::max(seconds + late - was_late, 1e-5));
+        overlapped += oldest.overlaps ? 1 : 0;
+    }
+    CHECK(overlapped > slices / 2);
 }
 
 TEST_CASE("a cliff of 10,000 times in the last tenth stays within a watchdog") {

@@ -31,8 +31,11 @@ cl_int platform_ids(cl_uint capacity, cl_platform_id* platforms, cl_uint* count)
 
 cl_int platform_info(cl_platform_id platform, cl_platform_info name, size_t capacity, void* value,
                      size_t* size) {
-    if (platform != empty_platform) return next.clGetPlatformInfo(platform, name, capacity, value, size);
     const reply out{capacity, value, size};
+    if (const char* const wanted = current().platform_name;
+        wanted && name == CL_PLATFORM_NAME && platform != empty_platform)
+        return out.text(wanted);
+    if (platform != empty_platform) return next.clGetPlatformInfo(platform, name, capacity, value, size);
     switch (name) {
         case CL_PLATFORM_PROFILE:
             return out.text("FULL_PROFILE");

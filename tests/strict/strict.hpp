@@ -38,6 +38,7 @@ struct limits {
     bool empty_first_platform = false;
     bool no_platforms = false;
     const char* device_version = nullptr;  ///< Only reported.
+    const char* platform_name = nullptr;   ///< Only reported.
 };
 
 /// Applies the limits and clears the counters and injected faults; the layer passes calls through again

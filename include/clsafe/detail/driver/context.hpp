@@ -17,12 +17,17 @@ struct lane {
     /// In rusticl 22.3, clFinish and blocking calls do not wait for commands that were flushed earlier.
     bool returns_early = false;
 
+    /// Enqueues a marker and flushes. The caller releases `marker` if it is set.
+    cl_int mark(cl_event& marker) const {
+        const cl_int status = clEnqueueMarkerWithWaitList(native.get(), 0, nullptr, &marker);
+        return status == CL_SUCCESS ? clFlush(native.get()) : status;
+    }
+
     /// Takes the status of a blocking call, and makes sure that it has waited.
     cl_int waited(cl_int status) const {
         if (status != CL_SUCCESS || !returns_early) return status;
         cl_event marker = nullptr;
-        status = clEnqueueMarkerWithWaitList(native.get(), 0, nullptr, &marker);
-        if (status == CL_SUCCESS) status = clFlush(native.get());
+        status = mark(marker);
         if (status == CL_SUCCESS) status = clWaitForEvents(1, &marker);
         if (marker != nullptr) release(marker);
         return status;
@@ -163,10 +168,9 @@ private:
             oclgrind |= c->device.driver == known_driver::oclgrind;
             for (const std::shared_ptr<lane>& l : c->all_lanes()) {
                 cl_event raw = nullptr;
-                if (clEnqueueMarkerWithWaitList(l->native.get(), 0, nullptr, &raw) != CL_SUCCESS) continue;
+                const cl_int status = l->mark(raw);
                 const handle<cl_event> marker = c->own(raw);
-                clFlush(l->native.get());
-                while (!has_ended(raw) && now() < deadline)
+                while (status == CL_SUCCESS && !has_ended(raw) && now() < deadline)
                     std::this_thread::sleep_for(std::chrono::milliseconds{1});
             }
         }

@@ -8,8 +8,7 @@ namespace clsafe::detail::core {
 
 CLSAFE_API memory_span allocate(const queue_ptr& q, std::uint64_t count, std::size_t element, bool zeroed,
                                 call_site where) {
-    allocator source{*q, "a buffer", count, element, where};
-    memory_span m{q, source.buffer(), 0, source.bytes()};
+    memory_span m = new_span(q, "a buffer", count, element, where);
     m.memory->zeroed = zeroed;
     return m;
 }

@@ -283,6 +283,13 @@ private:
     call_site where_;
 };
 
+/// A new buffer whose contents are unspecified.
+inline memory_span new_span(const queue_ptr& q, const char* what, std::uint64_t count, std::size_t element,
+                            call_site where) {
+    allocator source{*q, what, count, element, where};
+    return {q, source.buffer(), 0, source.bytes()};
+}
+
 /// Page-locked host memory, which the bus reads and writes at its full rate.
 class pinned_block {
 public:

@@ -83,9 +83,8 @@ struct queue_state : recorder {
         if (b.last_lane == own) return CL_SUCCESS;
         if (b.last_lane) {
             cl_event raw = nullptr;
-            cl_int status = clEnqueueMarkerWithWaitList(b.last_lane->native.get(), 0, nullptr, &raw);
+            cl_int status = b.last_lane->mark(raw);
             const handle<cl_event> marker = context->own(raw);
-            if (status == CL_SUCCESS) status = clFlush(b.last_lane->native.get());
             if (status == CL_SUCCESS) status = clEnqueueBarrierWithWaitList(native(), 1, &raw, nullptr);
             if (status != CL_SUCCESS) return status;
         }
@@ -153,9 +152,9 @@ struct queue_state : recorder {
     shared_event marker(call_site where) {
         context->health->require_alive("a marker", where);
         cl_event raw = nullptr;
-        check(clEnqueueMarkerWithWaitList(native(), 0, nullptr, &raw), "a marker", where);
+        const cl_int status = own->mark(raw);
         shared_event event = context->own(raw);
-        check(clFlush(native()), "a flush", where);
+        check(status, "a marker", where);
         return event;
     }
 

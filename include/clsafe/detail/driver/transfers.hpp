@@ -170,8 +170,7 @@ inline std::size_t spare_bytes(const memory_span& m) {
 }
 
 inline memory_span spare_for(const memory_span& m, const char* what, call_site where) {
-    allocator source{*m.queue, what, spare_bytes(m), 1, where};
-    return {m.queue, source.buffer(), 0, source.bytes()};
+    return new_span(m.queue, what, spare_bytes(m), 1, where);
 }
 
 /// Memory whose flags keep the host out is reached through a spare buffer.

@@ -39,9 +39,11 @@ private:
     }
 
     CLSAFE_OUT_OF_LINE static void rebind_range(launch_job& job) {
-        binder{job}.describe_range();
+        binder b{job};
+        b.describe_size();
         job.resized = true;
-        if (!same_but_for_size(job.items, job.k.plan->request.items)) job.route = nullptr;
+        if (!same_but_for_size(job.items, job.k.plan->request.items))
+            b.describe_placement(), job.route = nullptr;
     }
 
     CLSAFE_OUT_OF_LINE static void rebind(launch_job& job, std::size_t index, const argument& a) {
@@ -55,7 +57,8 @@ private:
         job.route = nullptr;
         if (arguments.size() != k.slots.size()) refuse_count(k, arguments.size(), "passed", job.where);
         binder b{job};
-        b.describe_range();
+        b.describe_size();
+        b.describe_placement();
         for (std::size_t i = 0; i < arguments.size(); ++i) {
             parameter_slot& s = k.slots[i];
             if (!s.has_accepted || s.accepted != arguments[i]) check_argument(k, i, arguments[i], job.where);
@@ -87,7 +90,7 @@ private:
                !m.memory->exposed.load(std::memory_order_relaxed);
     }
 
-    void describe_range() {
+    void describe_size() {
         const range& r = job_.items;
         const unsigned id_bits = job_.q().device().limits.address_bits < 64 ? 32 : 62;
         const std::uint64_t items = volume(r.size());
@@ -99,14 +102,17 @@ private:
                     {"is launched over ", extent_text(r.size(), r.dimensions()), " work-items from ",
                      extent_text(r.first(), r.dimensions()), ", more than the device's size_t can number"}};
             out_.add_field(r.size()[d]);
-            out_.add_field(r.first()[d]);
         }
-        const extent& local = r.stated_local();
-        out_.add_field(mix(mix(mix(r.dimensions(), local[0]), local[1]), local[2]));
         out_.add_count(static_cast<double>(items));
         // A loop's length may come from a size or an id as well as from an argument.
         for (std::size_t d = 0; d < 3 && k_.has_loops; ++d)
             note_count(static_cast<double>(r.size()[d] + r.first()[d]));
+    }
+
+    void describe_placement() {
+        const extent& local = job_.items.stated_local();
+        for (const std::size_t first : job_.items.first()) out_.add_field(first);
+        out_.add_field(mix(mix(mix(job_.items.dimensions(), local[0]), local[1]), local[2]));
         if (k_.kind != kernel_kind::independent) note_count(static_cast<double>(volume(local)));
     }
 

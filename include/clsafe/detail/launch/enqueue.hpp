@@ -37,8 +37,7 @@ inline void set_arguments(launch_job& job, compiled_kernel& c, index_set which) 
     });
 }
 
-/// Sets what a variant needs in order to run `part` as a part of the whole range.
-inline void set_hidden_arguments(launch_job& job, compiled_kernel& c, const box& part) {
+inline void write_range_words(launch_job& job, const box& part) {
     kernel_state& k = job.k;
     const extent& local = job.local;
     for (std::size_t d = 0; d < 3; ++d) {
@@ -50,20 +49,31 @@ inline void set_hidden_arguments(launch_job& job, compiled_kernel& c, const box&
         k.words[word::first_group + d] = local[d] == 0 ? 0 : part.first[d] / local[d];
         k.words[word::group_count + d] = local[d] == 0 ? 0 : job.items.size()[d] / local[d];
     }
+}
+
+inline void write_memory_words(kernel_state& k, const variant& form) {
     for (std::size_t i = 0; i < k.slots.size(); ++i) {
         if (k.code->slots[i] < 0) continue;
         const auto slot = static_cast<std::size_t>(k.code->slots[i]);
         k.words[word::shift(slot)] = static_cast<std::uint64_t>(k.slots[i].shift);
         k.words[word::start(slot)] = static_cast<std::uint64_t>(k.slots[i].start);
-        k.words[word::bytes(slot)] = c.form.checked ? k.slots[i].bytes : 0;
-        if ((c.form.by_index & k.code->origin_of(i)) != 0)
+        k.words[word::bytes(slot)] = form.checked ? k.slots[i].bytes : 0;
+        if ((form.by_index & k.code->origin_of(i)) != 0)
             k.words[word::last(slot)] = k.slots[i].bytes / k.slots[i].element_size() - 1;
     }
-    if (c.last_words != k.words) {
-        c.last_words.clear();
-        set_argument(job, c, k.slots.size(), k.words.size() * sizeof(std::uint64_t), k.words.data());
-        c.last_words = k.words;
-    }
+}
+
+inline void set_words(launch_job& job, compiled_kernel& c) {
+    const std::vector<std::uint64_t>& words = job.k.words;
+    set_argument(job, c, job.k.slots.size(), words.size() * sizeof words[0], words.data());
+}
+
+/// Sets what a variant needs in order to run `part` as a part of the whole range.
+inline void set_hidden_arguments(launch_job& job, compiled_kernel& c, const box& part) {
+    kernel_state& k = job.k;
+    write_range_words(job, part);
+    write_memory_words(k, c.form);
+    set_words(job, c);
     if (!c.form.checked) return;
     if (!k.log) {
         std::vector<char> zeros(fault_log::bytes);

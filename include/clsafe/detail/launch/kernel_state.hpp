@@ -59,7 +59,6 @@ struct compiled_kernel {
     std::string why_not;
     std::size_t group_limit = 0;
     std::vector<std::optional<std::uint64_t>> last_set;
-    std::vector<std::uint64_t> last_words;
     bool shared = false;  ///< Other code may set its arguments.
     bool launched = false;
 };
@@ -81,6 +80,8 @@ struct launch_shape {
 struct launch_route {
     compiled_kernel* kernel = nullptr;
     launch_shape shape;
+    bool settled =
+        false;  ///< Otherwise a launch over the same range is planned again, as it may be worth tuning.
 };
 
 struct launch_record {
@@ -134,16 +135,16 @@ struct kernel_state {
     bool rewritable() const { return kind != kernel_kind::sealed; }
 
     compiled_kernel& add_compiled(handle<cl_kernel> native, const variant& form, call_site where) {
-        compiled_kernel c{form, compiled.empty(), std::move(native), {}, 0, {}, {}};
+        compiled_kernel c{form, compiled.empty(), std::move(native), {}, 0, {}};
         if (c.native)
-            c.group_limit =
-                std::max<std::size_t>(group_info<std::size_t>(c, CL_KERNEL_WORK_GROUP_SIZE, where), 1);
+            c.group_limit = std::max<std::size_t>(
+                group_info<std::size_t>(c.native.get(), CL_KERNEL_WORK_GROUP_SIZE, where), 1);
         return compiled.emplace_back(std::move(c));
     }
 
     template <class Value>
-    Value group_info(const compiled_kernel& c, cl_kernel_work_group_info key, call_site where) const {
-        return query<Value>(where, clGetKernelWorkGroupInfo, c.native.get(), home->device().id, key);
+    Value group_info(cl_kernel native, cl_kernel_work_group_info key, call_site where) const {
+        return query<Value>(where, clGetKernelWorkGroupInfo, native, home->device().id, key);
     }
 
     /// Builds the variant when it is first needed.

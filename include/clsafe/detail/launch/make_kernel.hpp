@@ -64,7 +64,7 @@ private:
         k.limits = {original.group_limit,
                     device.group,
                     device.items,
-                    k.group_info<extent>(original, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, where_),
+                    k.group_info<extent>(original.native.get(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE, where_),
                     device.compute_units,
                     device.local_memory,
                     q_.device().type != device_type::gpu && q_.device().type != device_type::accelerator};
@@ -96,8 +96,7 @@ private:
                             k_->name);
             native = unused.get();
         }
-        const auto bytes = query<cl_ulong>(where_, clGetKernelWorkGroupInfo, native, q_.device().id,
-                                           cl_uint{CL_KERNEL_LOCAL_MEM_SIZE});
+        const auto bytes = k_->group_info<cl_ulong>(native, CL_KERNEL_LOCAL_MEM_SIZE, where_);
         const bool no_array = k_->code != nullptr && (k_->code->reached.all & uses::local_array) == 0;
         return no_array && bytes <= 8 ? 0 : bytes;
     }

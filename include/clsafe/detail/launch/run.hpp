@@ -15,7 +15,7 @@ inline bool is_vouched_for(const launch_job& job) {
 }
 
 /// False if the launch must be planned again, and nothing has run.
-CLSAFE_OUT_OF_LINE inline bool run_fast(launch_job& job, compiled_kernel* c, bool as_route) {
+CLSAFE_OUT_OF_LINE inline bool run_fast(launch_job& job, compiled_kernel* c, bool settled) {
     if (c == nullptr) return false;
     kernel_state& k = job.k;
     queue_state& q = job.q();
@@ -26,7 +26,8 @@ CLSAFE_OUT_OF_LINE inline bool run_fast(launch_job& job, compiled_kernel* c, boo
     const cl_int status = enqueue_part(job, q, *c, job.part, false, q.observed() ? &event : nullptr);
     if (status != CL_SUCCESS) return q.context->own(event), adapt_to_refusal(job, status, *c), false;
     k.last.slices = 1;
-    if (as_route) k.route = {c, shape_for(job, *c, job.part)};
+    // A sealed kernel's views are replaced for each launch, so its slots do not keep what was passed.
+    if (k.rewritable() || !job.shifted) k.route = {c, shape_for(job, *c, job.part), settled};
     if (q.observed()) q.watch({q.context->own(event), {k.name, job.where, true}, start, {}, 0});
     return true;
 }
@@ -57,8 +58,7 @@ inline bool run_as_planned(launch_job& job) {
     if (!is_vouched_for(job) || too_wide) return careful_launch{job}.run();
     const bool tuned = !job.plan().group.free || k.predicted.seconds < group_tuner::worth_tuning ||
                        (tuner != nullptr && tuner->settled());
-    // A sealed kernel's views are replaced for each launch, so its slots do not keep what was passed.
-    return run_fast(job, compiled_for(job, job.part, false), tuned && (k.rewritable() || !job.shifted));
+    return run_fast(job, compiled_for(job, job.part, false), tuned);
 }
 
 CLSAFE_OUT_OF_LINE inline void plan_and_run(launch_job& job) {
@@ -67,21 +67,23 @@ CLSAFE_OUT_OF_LINE inline void plan_and_run(launch_job& job) {
     while (!run_as_planned(job));
 }
 
-/// False if the new range needs another group size or variant, or is worth tuning.
+/// False if the new range needs another group size or variant, or may have been tuned.
 CLSAFE_OUT_OF_LINE inline bool resize_route(launch_job& job, const compiled_kernel& c) {
     kernel_state& k = job.k;
-    if (job.plan().group.free && (!k.tuners.empty() || k.predicted.seconds >= group_tuner::worth_tuning))
-        return false;
+    if (!k.tuners.empty()) return false;
     if (!same(plan_launch(job).group.local, job.local) || is_too_wide(job) || has_far_ids(job.items) ||
         (c.original && !job.fills_groups()))
         return false;
-    k.route.shape = shape_for(job, c, job.part);
+    k.route.shape = shape_for(job, c, job.part), k.route.settled = false;
     return true;
 }
 
 CLSAFE_OUT_OF_LINE inline void set_changed_arguments(launch_job& job, compiled_kernel& c) {
     set_arguments(job, c, job.changed);
-    if (!c.original && (job.resized || job.displaced)) set_hidden_arguments(job, c, job.part);
+    if (c.original || !(job.resized || job.displaced)) return;
+    if (job.resized) write_range_words(job, job.part);
+    if (job.displaced) write_memory_words(job.k, c.form);
+    set_words(job, c);
 }
 
 /// Runs like the last launch, and tells the driver only what has changed. False if nothing has run.
@@ -89,8 +91,8 @@ inline bool follow_route(launch_job& job, compiled_kernel& c) {
     kernel_state& k = job.k;
     queue_state& q = job.q();
     job.local = k.route.shape.local;
-    if (job.resized && !resize_route(job, c)) return false;
-    if (c.shared || q.observed()) return run_fast(job, &c, true);
+    if (job.resized ? !resize_route(job, c) : !k.route.settled) return false;
+    if (c.shared || q.observed()) return run_fast(job, &c, k.route.settled);
     if (job.changed || job.resized) set_changed_arguments(job, c);
     q.make_room(k.predicted.seconds, job.where);
     const cl_int status = submit_kernel(job, q, c, k.route.shape, false, nullptr);

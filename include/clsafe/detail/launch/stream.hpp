@@ -215,8 +215,7 @@ private:
                 const auto bytes = static_cast<std::size_t>(
                     mirror ? k_.slots[i].bytes
                            : std::min(most_rows_[w.device] * share_bytes(i) + 2 * halo(i), host_bytes(i)));
-                w.memory[i] = {q, allocator{*q, "a piece of chunked data", bytes, 1, job_.where}.buffer(), 0,
-                               bytes};
+                w.memory[i] = new_span(q, "a piece of chunked data", bytes, 1, job_.where);
                 if (!mirror) continue;
                 std::vector<char> contents(bytes);
                 transfer_now(*static_cast<const memory_span*>(arguments_[i].data), contents.data(), false,

@@ -54,9 +54,7 @@ inline void run_with_whole_buffers(launch_job& job, std::span<const argument> ar
                 sub_buffers.push_back(job.q().context->own(clCreateSubBuffer(
                     s.memory->native(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status)));
             if (status != CL_SUCCESS) {
-                copies[i] = {job.queue,
-                             allocator{job.q(), "the copy of a view", view.bytes, 1, job.where}.buffer(), 0,
-                             view.bytes};
+                copies[i] = new_span(job.queue, "the copy of a view", view.bytes, 1, job.where);
                 copy_apart(copies[i], view, job.where);
             }
             store(s, status == CL_SUCCESS ? sub_buffers.back().get() : copies[i].memory->native());

@@ -53,7 +53,7 @@ public:
 
 private:
     struct field {
-        std::uint64_t value = 0, changed_at = 0, lasted = 0;
+        std::uint64_t term = 0, changed_at = 0, lasted = 0;
         std::uint32_t values = 0;
     };
 
@@ -66,19 +66,22 @@ private:
         const bool first = fields_.size() != now.size();
         if (first) fields_.assign(now.size(), {}), key_ = 1, changed = index_set::all();
         const std::uint64_t before = key_;
-        changed.for_each(now.size(),
-                         [&](std::size_t i) { key_ += term(i, now[i]) - term(i, fields_[i].value); });
+        bool young = false;
+        changed.for_each(now.size(), [&](std::size_t i) {
+            field& f = fields_[i];
+            const std::uint64_t fresh = term(i, now[i]), lasted = launches_ - f.changed_at;
+            if (fresh == f.term && !first) return;
+            key_ += fresh - f.term;
+            if (lasted >= std::min(8 + 2 * f.lasted, steady_after)) f.values = 0;
+            f = {fresh, launches_, std::max(lasted, f.lasted - f.lasted / 8), f.values};
+            young |= f.values < checked_values;
+        });
         if (!first && key_ == before) return;
         changed_at_ = launches_;
         is_clean_ = clean_[key_ % clean_.size()] == key_;
-        changed.for_each(now.size(), [&](std::size_t i) {
-            field& f = fields_[i];
-            if (f.value == now[i] && !first) return;
-            const std::uint64_t lasted = launches_ - f.changed_at;
-            if (lasted >= std::min(8 + 2 * f.lasted, steady_after)) f.values = 0;
-            f = {now[i], launches_, std::max(lasted, f.lasted - f.lasted / 8), f.values};
-            if (!is_clean_ && f.values < checked_values) ++f.values, owed_ = true;
-        });
+        if (!young || is_clean_) return;
+        owed_ = true;
+        for (field& f : fields_) f.values += f.changed_at == launches_ && f.values < checked_values ? 1 : 0;
     }
 
     std::uint64_t launches_ = 0, changed_at_ = 0, checked_at_ = 0, gap_ = 3, key_ = 1;

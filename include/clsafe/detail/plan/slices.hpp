@@ -19,6 +19,10 @@ public:
         if (done < work_ / 2 && seconds < budget_ / 2) return;
         work_ = done * std::min(4.0, budget_ / std::max(seconds, 1e-9));
     }
+    /// For a time that may be too short.
+    void limit_by(double done, double seconds) {
+        work_ = std::min(work_, done * budget_ / std::max(seconds, 1e-9));
+    }
     void raise_to(double work) { work_ = std::max(work_, work); }
 
 private:
@@ -108,12 +112,14 @@ public:
         return peak > 0 ? rules_.budget / peak / static_cast<double>(interval_) : unlimited;
     }
 
-    /// Whether a slice may start now. A slice's last groups leave most of the device idle, so once slices are
-    /// long the next starts early, unless either is checked: after a fault nothing more may run.
+    /// Whether a slice may start now. A slice's last groups leave most of the device idle, so once slices
+    /// have stopped growing the next starts early, unless either is checked: after a fault nothing more may
+    /// run.
     bool has_next() const {
         if (in_flight_ == 0) return !done();
-        return rules_.may_overlap && in_flight_ == 1 && cursor_.remaining() > 0 &&
-               latest_seconds_ >= rules_.budget / 3 && !latest_checked_ && !next_wish().checked;
+        if (!rules_.may_overlap || in_flight_ > 1 || cursor_.remaining() == 0) return false;
+        const bool grown = latest_seconds_ >= rules_.budget / (pace_.work() >= cap() ? 50 : 3);
+        return grown && !latest_checked_ && !next_wish().checked;
     }
 
     slice next() {
@@ -132,7 +138,7 @@ public:
         if (seconds >= rules_.budget / 8 && (cells >= rules_.wave || cells == total_))
             peak_ = std::max(peak_, rate_);
         // If the host saw the end of the one before late, this one seems shorter than it was.
-        pace_.record(s.work(), s.overlaps ? std::max(seconds, rules_.budget) : seconds);
+        s.overlaps ? pace_.limit_by(s.work(), seconds) : pace_.record(s.work(), seconds);
         if (rules_.hides_latency && rules_.steps == 1 && seconds < 1.25 * shortest_)
             pace_.raise_to(static_cast<double>(std::min(2 * cells, rules_.wave)));
         if (--in_flight_ > 0 || cursor_.remaining() > 0) return;
