@@ -39,23 +39,33 @@ protected:
     kernel_handle(const program& p, std::string_view name, const declared_signature* declared,
                   call_site where)
         : queue_{queue_of(p)}, state_{core::make_kernel(queue_, state_of(p), name, declared, where)} {}
-    ~kernel_handle() = default;
+    // What each kernel of a source needs is out of line, so that using one more costs little compile time.
+    CLSAFE_OUT_OF_LINE kernel_handle(const queue& q, const source& code, const build_options* options,
+                                     const char* name, const declared_signature* declared, call_site where)
+        : kernel_handle{program{q, code, options != nullptr ? *options : build_options{}, where}, name,
+                        declared, where} {}
+    CLSAFE_OUT_OF_LINE ~kernel_handle() = default;
 
     template <class... Arguments>
-    void launch(const launch_range& items, Arguments&... arguments) const {
+    CLSAFE_OUT_OF_LINE void launch(const launch_range& items, Arguments&... arguments) const {
         argument packed[(argument_traits<Arguments>::width + ... + 1)];
         argument* next = packed;
         ((next = pack(next, arguments)), ...);
         core::launch(*state_, queue_, control_.get(), items, {packed, next});
     }
 
+private:
+    template <class>
+    friend class kernel_copies;
+
     queue_ptr queue_;
     core::kernel_ptr state_;
     std::shared_ptr<const launch_control> control_;
 };
 
+/// The members that return a kernel's own type. It is empty and trivial, so it adds no code to a kernel.
 template <class Kernel>
-class kernel_base : public kernel_handle {
+class kernel_copies {
 public:
     /// The same kernel, launched with these options in place of any earlier ones.
     [[nodiscard]] Kernel with(const launch_options& options) const {
@@ -70,9 +80,6 @@ public:
         copy.queue_ = state_of(q);
         return copy;
     }
-
-protected:
-    using kernel_handle::kernel_handle;
 };
 
 }  // namespace detail
@@ -80,14 +87,14 @@ protected:
 /// A declared signature: arguments are checked against it at compile time, and it against the source at
 /// construction.
 template <class... Params>
-class kernel : public detail::kernel_base<kernel<Params...>> {
+class kernel : public detail::kernel_handle, public detail::kernel_copies<kernel<Params...>> {
     using declared = detail::declared_list<Params...>;
     static constexpr detail::finding flaw = declared::check_alone();
     static_assert(CLSAFE_REPORT(flaw) != 0);
 
 public:
     kernel(const program& p, std::string_view name, call_site where = call_site::here())
-        : detail::kernel_base<kernel>{p, name, &detail::signature_of<Params...>::value, where} {}
+        : kernel_handle{p, name, &detail::signature_of<Params...>::value, where} {}
 
     /// Shares an existing kernel, given as a raw handle or an object of CLHPP or Boost.Compute. It is sealed.
     template <class Native>
@@ -108,23 +115,26 @@ public:
 
 private:
     kernel(detail::queue_ptr q, detail::core::kernel_ptr state)
-        : detail::kernel_base<kernel>{std::move(q), std::move(state)} {}
+        : kernel_handle{std::move(q), std::move(state)} {}
 };
 
 /// A kernel of a source that is known at compile time. Without `Params`, the signature is read from the
 /// source.
 template <const source& Source, fixed_string Name, class... Params>
-class kernel_from : public detail::kernel_base<kernel_from<Source, Name, Params...>> {
+class kernel_from : public detail::kernel_handle,
+                    public detail::kernel_copies<kernel_from<Source, Name, Params...>> {
     using declared = detail::declared_list<Params...>;
     static constexpr bool derived = sizeof...(Params) == 0;
     static constexpr detail::finding flaw =
         derived ? detail::finding{}
                 : declared::check_against(detail::outline_of<Source>, detail::kernel_in<Source, Name>);
     static_assert(CLSAFE_REPORT(flaw) != 0);
+    static constexpr const detail::declared_signature* signature =
+        derived ? nullptr : &detail::signature_of<Params...>::value;
 
 public:
     explicit kernel_from(const queue& q, call_site where = call_site::here())
-        : kernel_from{q, build_options{}, where} {
+        : kernel_handle{q, Source, nullptr, Name.text, signature, where} {
         // Only here is it certain, as an option could define the name.
         if constexpr (detail::kernel_in<Source, Name>.verdict == detail::lookup::missing)
             static_assert(
@@ -132,9 +142,7 @@ public:
                                           detail::mistake::no_such_kernel>) != 0);
     }
     kernel_from(const queue& q, const build_options& options, call_site where = call_site::here())
-        : detail::kernel_base<kernel_from>{program{q, Source, options, where}, Name.view(),
-                                           derived ? nullptr : &detail::signature_of<Params...>::value,
-                                           where} {}
+        : kernel_handle{q, Source, &options, Name.text, signature, where} {}
 
     template <class... Arguments>
     void operator()(const launch_range& items, Arguments&&... arguments) const {
@@ -157,10 +165,10 @@ private:
 };
 
 /// A kernel with no signature in its type: its arguments are checked against the source at the launch.
-class any_kernel : public detail::kernel_base<any_kernel> {
+class any_kernel : public detail::kernel_handle, public detail::kernel_copies<any_kernel> {
 public:
     any_kernel(const program& p, std::string_view name, call_site where = call_site::here())
-        : kernel_base{p, name, nullptr, where} {}
+        : kernel_handle{p, name, nullptr, where} {}
 
     /// As `kernel::adopt`. Its arguments are checked as far as the driver describes its parameters.
     template <class Native>
@@ -179,7 +187,7 @@ public:
 
 private:
     any_kernel(detail::queue_ptr q, detail::core::kernel_ptr state)
-        : kernel_base{std::move(q), std::move(state)} {}
+        : kernel_handle{std::move(q), std::move(state)} {}
 };
 
 }  // namespace clsafe

@@ -19,7 +19,7 @@ public:
                                                                     call_site where = call_site::here())
         : value_{static_cast<std::size_t>(value)} {
         if constexpr (std::is_signed_v<decltype(+value)>)
-            if (+value < 0) throw size_error{"a count", where, {"is ", +value, ", but cannot be negative"}};
+            if (+value < 0) refuse_negative(static_cast<std::int64_t>(value), where);
         if constexpr (sizeof value > sizeof value_)
             if (static_cast<Integer>(value_) != value)
                 throw size_error{"a count", where, {"does not fit a size_t"}};
@@ -27,6 +27,10 @@ public:
     constexpr operator std::size_t() const { return value_; }
 
 private:
+    [[noreturn]] CLSAFE_OUT_OF_LINE static void refuse_negative(std::int64_t value, call_site where) {
+        throw size_error{"a count", where, {"is ", value, ", but cannot be negative"}};
+    }
+
     std::size_t value_;
 };
 

@@ -289,7 +289,7 @@ TEST_CASE("hazard 5: an image warp with 30 MB in seven __constant arrays, five o
         })";
     constexpr std::size_t w = 2703, h = 2685;
     const strict::scope limits{{.constant_memory = 64 << 10, .constant_arguments = 8}};
-    const clsafe::queue q;
+    const clsafe::queue q{{.cache_dir = ""}};  // The strict driver sees no address spaces in a binary.
     const std::vector<float> pixels = test::iota<float>(w * h), gains = test::iota<float>(w * h / 32 + 1);
     clsafe::image2d<float> red{q, w, h}, green{q, w, h}, blue{q, w, h};
     green.write(pixels);
