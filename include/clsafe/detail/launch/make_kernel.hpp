@@ -111,7 +111,7 @@ private:
         k.kind = code.reached.kind();
         k.sealed_because = (code.reached.all & uses::state) != 0 ? "its program has mutable variables"
                                                                  : "it reads its position past the built-ins";
-        k.has_loops = (code.reached.all & (uses::loop | uses::unknown)) != 0;
+        k.limits.has_loops = k.has_loops = (code.reached.all & (uses::loop | uses::unknown)) != 0;
         k.has_accesses = !code.flow.accesses.empty();
         if (!k.has_loops) k.times.assume_no_loops();
         k.words.resize(word::count(code.pointers.size()));

@@ -17,6 +17,7 @@ struct group_limits {
     std::size_t compute_units = 1;
     std::uint64_t local_memory = 0;
     bool cpu = false;
+    bool has_loops = true;  ///< So its work-items may be long, and differ in length.
 };
 
 struct group_request {
@@ -83,9 +84,11 @@ constexpr extent padded_shape(const extent& global, const group_limits& limits, 
 }
 
 /// A CPU runs a group as one vectorised loop over x: long rows, and enough of them to keep each core busy.
+/// Starting a group takes as long as hundreds of work-items that have no loop, so those get fewer.
 constexpr std::size_t cpu_group_items(const extent& global, const group_limits& limits) {
     std::size_t items = 4096;
-    while (items > 1 && volume(global) / items < (items > 256 ? 32 : 4) * limits.compute_units)
+    while (items > 1 &&
+           volume(global) / items < (items > 256 && limits.has_loops ? 32 : 4) * limits.compute_units)
         items /= items > 16 ? 2 : 16;
     return items;
 }
@@ -103,15 +106,20 @@ constexpr extent default_group(const extent& global, const group_limits& limits)
     return padded_shape(global, limits, width < 64 ? std::min<std::size_t>(items, 64) : width, width);
 }
 
-/// On a CPU, a long row that divides the range, since a mask can keep the row's loop from being vectorised.
+/// On a CPU, long rows that divide the range, since a mask can keep a row's loop from being vectorised.
 constexpr extent fitted_group(const extent& global, const group_limits& limits) {
     const extent usual = default_group(global, limits);
-    if (!limits.cpu || divides(usual, global)) return usual;
-    std::size_t width = std::min(
-        {global[0], 4 * cpu_group_items(global, limits), limits.item[0], limits.kernel, limits.device});
-    while (width >= 32 && (global[0] % width != 0 || volume(global) / width < 4 * limits.compute_units))
-        --width;
-    return width >= 32 ? extent{width, 1, 1} : usual;
+    if (!limits.cpu || (limits.has_loops && divides(usual, global))) return usual;
+    const std::size_t most = std::min({4 * cpu_group_items(global, limits), limits.kernel, limits.device});
+    const auto fits = [&](const extent& local) {
+        return divides(local, global) && volume(global) / volume(local) >= 4 * limits.compute_units;
+    };
+    extent local{std::min({global[0], most, limits.item[0]}), 1, 1};
+    while (local[0] >= 32 && !fits(local)) --local[0];
+    if (local[0] < 32) return usual;
+    if (limits.has_loops) return local;
+    for (local[1] = std::min(most / local[0], limits.item[1]); !fits(local);) --local[1];
+    return local;
 }
 
 /// The shapes worth timing for an independent kernel, the likeliest first.
