@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# benchmarks/source_cost.sh: the compile time that a 12 KB source of 26 kernels adds, as Markdown.
+# benchmarks/source_cost.sh: the compile time that a 12 KB source of 25 kernels adds, as Markdown.
 #   CXX        the compiler (c++)
 #   COMPILES   the compilations of each program (9); the shortest counts
 set -euo pipefail
@@ -30,7 +30,7 @@ EOF
 program() {
     {
         echo '#include <clsafe/clsafe.hpp>'
-        echo "inline constexpr clsafe::source code = R\"($(for i in {1..26}; do kernel "$i"; done))\";"
+        echo "inline constexpr clsafe::source code = R\"($(for i in {1..25}; do kernel "$i"; done))\";"
         echo 'void run(const clsafe::queue& q, const clsafe::program& p, const clsafe::buffer<float>& a,'
         echo '         clsafe::buffer<float>& out) {'
         echo '    clsafe::program{q, code};'
@@ -40,22 +40,22 @@ program() {
     } >"$work/$1.cpp"
 }
 
-for used in 1 26; do
+for used in 1 25; do
     program "read$used" $used 'clsafe::kernel_from<code, "k%s">{q}'
     program "unread$used" $used 'clsafe::any_kernel{p, "k%s"}'
 done
 
-echo "|$("${CXX:-c++}" --version | sed -n 1p): seconds added|1 kernel|26 kernels|26, with the code of 25 more launches|"
+echo "|$("${CXX:-c++}" --version | sed -n 1p): seconds added|1 kernel|25 kernels|25, with the code of 24 more launches|"
 echo '|-|-:|-:|-:|'
 for level in -O0 -O2; do
     for ((i = 0; i < ${COMPILES:-9}; ++i)); do
-        for name in read1 unread1 read26 unread26; do
+        for name in read1 unread1 read25 unread25; do
             start=${EPOCHREALTIME/./}
             "${CXX:-c++}" -std=c++20 $level -DCLSAFE_SEPARATE_COMPILATION -I"$here/../include" \
                 -c "$work/$name.cpp" -o "$work/object.o"
             echo "$name $((${EPOCHREALTIME/./} - start))"
         done
     done | awk -v level=$level '!($1 in t) || $2 / 1e6 < t[$1] { t[$1] = $2 / 1e6 }
-        END { printf "|%s|%.2f|%.2f|%.2f|\n", level, t["read1"] - t["unread1"], t["read26"] - t["unread26"],
-                     t["read26"] - t["unread1"] }'
+        END { printf "|%s|%.2f|%.2f|%.2f|\n", level, t["read1"] - t["unread1"], t["read25"] - t["unread25"],
+                     t["read25"] - t["unread1"] }'
 done

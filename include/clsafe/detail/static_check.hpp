@@ -89,6 +89,8 @@ constexpr mistake check_against_source(const outline& text, const outlined_kerne
     return a.is_const && writes(text, kernel, p) ? mistake::const_output : mistake::none;
 }
 
+inline constexpr parameter unknown_parameter{};
+
 constexpr finding check_launch(const outline& text, const outlined_kernel& kernel,
                                std::initializer_list<argument_shape> arguments) {
     std::size_t at = 0;
@@ -100,7 +102,7 @@ constexpr finding check_launch(const outline& text, const outlined_kernel& kerne
     at = 0;
     for (const argument_shape& a : arguments)
         for (int part = a.kind == argument_kind::step_begin ? 2 : 1; part > 0; --part, ++at) {
-            const parameter p = known ? kernel.parameters.items[at] : parameter{};
+            const parameter& p = known ? kernel.parameters.items[at] : unknown_parameter;
             if (const mistake m = check_against_source(text, kernel, p, a); m != mistake::none)
                 return {m, at + 1, p.name};
         }

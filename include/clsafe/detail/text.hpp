@@ -115,10 +115,12 @@ inline std::string c_literal(std::string_view text) {
     return out + '"';
 }
 
+inline constexpr std::uint64_t hash_start = 0xcbf29ce484222325, hash_factor = 0x100000001b3;
+
 /// FNV-1a. It detects damage and change; it does not resist an adversary.
-constexpr std::uint64_t hash_text(std::string_view text, std::uint64_t hash = 0xcbf29ce484222325) {
+constexpr std::uint64_t hash_text(std::string_view text, std::uint64_t hash = hash_start) {
     for (const char *p = text.data(), *end = p + text.size(); p != end; ++p)
-        hash = (hash ^ static_cast<unsigned char>(*p)) * 0x100000001b3;
+        hash = (hash ^ static_cast<unsigned char>(*p)) * hash_factor;
     return hash;
 }
 

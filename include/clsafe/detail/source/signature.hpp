@@ -87,9 +87,19 @@ public:
 private:
     constexpr void feed(lexer& in, const char* use, int depth) {
         for (bool pointer = false; !lost_;) {
+            const lexer::plain_token plain = in.next_plain();
+            if (plain.hash > 255) {
+                word(text_between(plain.start, in.position()), plain.hash, in, use, depth);
+                continue;
+            }
+            if (plain.hash == '*') {
+                ++stars_, pointer = true;
+                continue;
+            }
+            if (plain.hash == ',') return lost_ |= depth != 0, void(more_ = true);
             const token t = in.next();
             if (t.kind == token_kind::word) {
-                word(t.text, in, use, depth);
+                word(t.text, hash_text(t.text), in, use, depth);
             } else if (t.single == '*') {
                 ++stars_, pointer = true;
             } else if (t.kind == token_kind::end || (t.single == ',' && depth == 0)) {
@@ -113,8 +123,7 @@ private:
         feed(in, use, depth + 1);
     }
 
-    constexpr void word(std::string_view text, lexer& in, const char* use, int depth) {
-        const std::uint64_t hash = hash_text(text);
+    constexpr void word(std::string_view text, std::uint64_t hash, lexer& in, const char* use, int depth) {
         const definition meaning = known_->meaning_of(text, hash, use);
         if (meaning.is == definition::form::macro) return follow(meaning.text, use, depth);
         const bool certain = meaning.is != definition::form::uncertain;
@@ -151,6 +160,8 @@ private:
                 return space_ = binding::global, true;
             case hash_text("const"): case hash_text("__const"): case hash_text("__const__"):
                 return p_.read_only |= stars_ == 0, true;
+            case hash_text("float"):
+                return !seen_type_ && (p_.type.element = scalar::f32, one_type());
             case hash_text("int"): case hash_text("signed"): case hash_text("__signed__"):
                 return integer_word();
             case hash_text("unsigned"):

@@ -110,6 +110,27 @@ public:
         return {{start, static_cast<std::size_t>(p_ - start)}, line, 0, kind, single, first, spaced, false};
     }
 
+    /// A lower-case word, as its `hash_text`; or a star or a comma, as itself.
+    struct plain_token {
+        const char* start;
+        std::uint64_t hash;
+    };
+
+    /// Nearly every token of a parameter list is plain, and this reads one in a third of the steps of `next`.
+    /// The hash is 0 if nothing was read.
+    constexpr plain_token next_plain() {
+        const char* const start = p_ + (p_ != end_ && *p_ == ' ');
+        std::uint64_t hash = hash_start;
+        int c = 0, length = 0;
+        for (const auto most = end_ - start;
+             length != most && ((c = start[length]) >= 'a' ? c <= 'z' : c == '_'); ++length)
+            hash = (hash ^ static_cast<unsigned>(c)) * hash_factor;
+        if (length != 0 && (c == ' ' || c == '*' || c == ',' || start + length == end_))
+            return p_ = start + length, plain_token{start, hash};
+        if (length != 0 || (c != ',' && c != '*')) return {start, 0};
+        return p_ = start + 1, plain_token{start, static_cast<std::uint64_t>(c)};
+    }
+
     constexpr token peek() const { return lexer{*this}.next(); }
 
     /// Whether the next token starts with this character.
@@ -123,10 +144,15 @@ public:
     /// Skips to the next `open`, `close` or directive without making tokens, and without counting lines.
     constexpr void skip_code(char open, char close) {
         const char *p = p_, *const end = end_;
+        const char highest_stop = close == ')' ? ')' : '\'';
         for (;;) {
-            while (p != end && (*p > '/' ? *p < '{' : *p == ' ')) ++p;
-            if (p == end) break;
-            const char c = *p;
+            // It stops at quotes, '#', slashes and the brackets, and at a few of their neighbours.
+            std::ptrdiff_t i = -1;
+            char c = 0;
+            for (const auto size = end - p;
+                 ++i != size && ((c = p[i]) > highest_stop ? c < '{' && c != '/' : c < '"');) {
+            }
+            if ((p += i) == end) break;
             if (c == open || c == close || c == '#') break;
             ++p;
             if (c == '"' || c == '\'') p_ = p, skip_literal(c), p = p_;
@@ -185,15 +211,22 @@ private:
         split_ |= splice_length(p, end) != 0;
         if (p != end && *p == '/') {
             for (;; p = skip_splice() ? p_ : p_ + 1) {
-                while (p != end && (*p > '\r' ? *p != '\\' : *p != '\n' && *p != '\r')) ++p;
-                p_ = p;
+                std::ptrdiff_t i = -1;
+                char c = 0;
+                for (const auto size = end - p;
+                     ++i != size && ((c = p[i]) > '\r' ? c != '\\' : c != '\n' && c != '\r');) {
+                }
+                p_ = p += i;
                 if (p == end || *p != '\\') return;
             }
         }
         if (p == end || *p != '*') return;
         for (++p;;) {
-            while (p != end && *p != '*' && *p != '\n') ++p;
-            if (p == end) return endless_comment_ = true, void(p_ = end);
+            std::ptrdiff_t i = -1;
+            char c = 0;
+            for (const auto size = end - p; ++i != size && (c = p[i]) != '*' && c != '\n';) {
+            }
+            if ((p += i) == end) return endless_comment_ = true, void(p_ = end);
             if (*p++ == '\n') {
                 ++line_;
             } else if (p != end && (*p == '/' || *p == '\\')) {
