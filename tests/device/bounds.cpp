@@ -121,6 +121,22 @@ TEST_CASE("a launch is checked when it is new, always or never, by the queue's m
     }
 }
 
+TEST_CASE("a launch that passes vouches for no other that was cancelled before its check") {
+    const clsafe::queue q = queue_with(bounds::when_new);
+    const clsafe::any_kernel set{clsafe::program{q, "kernel void set(global int* p, int at) { p[at] = 1; }"},
+                                 "set"};
+    clsafe::buffer<int> memory{q, 64};
+    struct at_second_look {
+        int* looks;
+        bool stop_requested() const { return ++*looks > 1; }
+    };
+    int looks = 0;
+    set(1, memory.view(0, 8), 0);
+    CHECK_THROWS_AS(set.with({.stop = at_second_look{&looks}})(1, memory.view(0, 8), 20), clsafe::cancelled);
+    set.with({.bounds = bounds::always})(1, memory.view(0, 8), 1);
+    CHECK_ERROR(set(1, memory.view(0, 8), 20), bounds_error, "wrote p[20]");
+}
+
 TEST_CASE("no slice is enqueued after a fault") {
     const clsafe::queue q{clsafe::settings{.slice = std::chrono::nanoseconds{1}}};
     const clsafe::any_kernel k{clsafe::program{q, R"(

@@ -30,6 +30,15 @@ const std::vector<form> forms = {
     {"for (int k = 0; k < 3; ++k) r += p[k * (2 - k) * i];", 39, 39, 40, 40},
     {"for (int k = 0; k < i + 0.5f; ++k) r += p[k];", 39, 780, 40, 40},
     {"for (uchar k = 100; k < 150; k += i) r += p[k - 100];", 39, 39, 40, 40},
+    {"{ cell c = {{0, 0}}; int* at = c.x; for (int k = 0; k < 2; ++k) r += p[*c.x], *at += i; }", 39, 39, 40,
+     40},
+    {"r = as_int(({ for (int k = 0; k < i; ++k) r += p[k]; r; }));", 40, 780, 41, 40},
+    {"{ int t[2]; __typeof__(&t[0]) at = t, end = t + 2; for (; at < end; at++) r += p[i]; }", 39, 78, 40,
+     40},
+    {"{\n#pragma OPENCL FP_CONTRACT OFF\nfor (int k = 0; k < i; ++k) r += p[k]; float x = 1.1f + (r - 780), "
+     "y = x * x; r += x * x - y != 0; }",
+     40, 780, 41, 40},
+    {"for (int k = 0; k < 5; ++k) r += p[k * ((long)i << 62) + 1];", 0, 5, 1, (1LL << 62) + 1},
     // The last subscript wraps back into the argument.
     {"for (uint k = 0; k < 3; ++k) r += p[k * (uint)i];", 19, 57, INT32_MIN, 1LL << 31},
     // In 64 bits, this one would be inside.
@@ -40,7 +49,8 @@ const std::vector<form> forms = {
 
 TEST_CASE("a loop passes up to the argument's ends, and is named just past them") {
     std::string text =
-        "kernel void k(int form, int i, int four, global const int* p, global int* out) {\nint r = "
+        "typedef struct { int x[2]; } cell;\nkernel void k(int form, int i, int four, global const int* p, "
+        "global int* out) {\nint r = "
         "0;\nswitch (form) {\n";
     for (std::size_t n = 0; n < forms.size(); ++n)
         text += "case " + std::to_string(n) + ": " + forms[n].code + " break;\n";
@@ -74,4 +84,32 @@ TEST_CASE("writes of a loop that runs past the end are suppressed, in the work-i
     std::vector<int> wanted(248, 7);
     wanted.resize(300);
     CHECK(memory.read() == wanted);
+}
+
+TEST_CASE("work-items of one group leave the argument in a loop, or would if it ran to its bound") {
+    const clsafe::queue q{{.bounds = clsafe::bounds::always}};
+    for (const std::string before : {"", "t[me] = 0; barrier(CLK_LOCAL_MEM_FENCE); n += t[15 - me];"}) {
+        INFO(before);
+        const clsafe::any_kernel copy{clsafe::program{q, R"(
+            kernel void copy(global int* out, global const int* in, int n, int most) {
+                int g = get_global_id(0), me = get_local_id(0);
+                local int t[16];)" + before + R"(
+                for (int k = 0; k < most; ++k) {
+                    out[g * n + k] = in[g * n + k];
+                    if (k == n - 1) break;
+                }
+            })"},
+                                      "copy"};
+        const clsafe::range items = clsafe::range{64}.local(16);
+        const clsafe::buffer in{q, test::iota<int>(256, 1)};
+        for (const int most : {4, 30}) {
+            clsafe::buffer<int> out{q, 256};
+            CHECK(test::thrown<clsafe::bounds_error>([&] {
+                      copy(items, out.view(0, 201), in, 4, most);
+                  }).work_item[0] == 50);
+            CHECK(out.view(201, 55).read() == std::vector<int>(55));
+            copy(items, out, in, 4, most);
+            CHECK(out.read() == in.read());
+        }
+    }
 }

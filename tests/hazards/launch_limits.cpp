@@ -186,6 +186,15 @@ TEST_CASE("where long slices overlap, a launch is still whole, stoppable and nam
     CHECK(std::ranges::is_partitioned(partial, [&](std::uint32_t value) { return value == wanted; }));
     CHECK((partial[1 << 15] == wanted && partial.back() == 0));
 
+    x.fill(0);
+    const auto soon = std::chrono::steady_clock::now() + std::chrono::milliseconds{150};
+    const auto ended =
+        test::thrown<clsafe::cancelled>([&] { scramble.with({.deadline = soon})(items, x, 0, rounds); });
+    CHECK_MENTIONS(ended.what(),
+                   clsafe::detail::one_decimal(
+                       100.0 * static_cast<double>(std::ranges::count(x.read(), wanted)) / (1 << 16)) +
+                       "% done");
+
     strict::lose_after_launches(6);
     CHECK_ERROR(scramble(items, x, 0, rounds), clsafe::device_error, "in flight", "kernel 'scramble'");
     CHECK(strict::count().calls_after_loss < 5);

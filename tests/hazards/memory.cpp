@@ -412,6 +412,18 @@ TEST_CASE("small transfers to a discrete device keep their data while the device
     host.assign(3, 0);
     clSetUserEventStatus(later, CL_COMPLETE), clReleaseEvent(later);
     CHECK(memory.view(0, 3).read() == ints{1, 2, 3});
+
+    // Whoever has the handle may use it on a queue that knows nothing of ours.
+    const queue foreign = q.another();
+    const plain_memory plain{q};
+    for (int value = 1; value < 20; ++value) {
+        buffer<int> fresh{q, 1};
+        memory.fill(0), fresh.write({value});
+        cl_mem native = fresh.native();
+        CHECK(plain.first_of(native, foreign.native()) == value);
+        memory.fill(0), fresh.write({-value});
+        CHECK(plain.first_of(native, foreign.native()) == -value);
+    }
 }
 
 TEST_CASE("large transfers to a discrete device arrive whole, at any size and offset") {

@@ -174,8 +174,8 @@ TEST_CASE("a subscript is strided if its loop is sure to evaluate it, at even st
         CHECK_MESSAGE(strided(body) == 0, std::string{body});
     for (const char* head :
          {"int k = 9; k > 0; --k", "int k = 0; k < n && m; ++k", "int k = 0; k < n; k *= 2",
-          "int k = 0; k < n; k += k", "int k = 0; k < n; ++k, ++j", "int k = 0; k < b[0]; ++k",
-          "int k = 0; k < n--; ++k"})
+          "int k = 0; k < n; k += (64 / n)", "int k = 0; k < n; k += k", "int k = 0; k < n; ++k, ++j",
+          "int k = 0; k < b[0]; ++k", "int k = 0; k < n--; ++k"})
         CHECK_MESSAGE(strided("a[k];", head) == 0, std::string{head});
 }
 

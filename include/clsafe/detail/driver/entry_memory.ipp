@@ -68,10 +68,10 @@ CLSAFE_API cl_mem native_memory(const memory_span& m, call_site where) {
     if (!m.memory) return nullptr;
     const command c{"handing out a buffer", where};
     require_unmapped(*m.memory, c.what, where, false);
-    const bool untouched = expose(m.memory);
+    const bool pending = expose(m.memory);
     m.queue->check(m.queue->try_submit(c, [&] { return use(*m.queue, *m.memory); }), c.what, where);
-    // The caller cannot know of the commands that set new memory up, and may use it on any queue.
-    if (untouched) m.queue->finish(c.what, where);
+    // The caller may use it on any queue.
+    if (pending) m.queue->finish(c.what, where);
     return m.memory->native();
 }
 

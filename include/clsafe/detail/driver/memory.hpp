@@ -21,6 +21,7 @@ struct allocation {
     std::atomic<std::uint32_t> mapped_count{0};
     std::atomic<bool> exposed{false};  ///< Other code has the handle: it may write at any time, or keep it.
     bool untouched = true;             ///< This and `mapped` are under the context's lock.
+    std::atomic<bool> staged{false};   ///< A write has returned sooner than the driver's own would have.
     bool zeroed = false;  ///< Zeroing is put off until the first use, which often overwrites it all.
     std::shared_ptr<context_state> context;
     std::shared_ptr<allocation> whole;  ///< What an adopted sub-buffer is a part of, from byte `origin`.
@@ -88,12 +89,12 @@ private:
     static void CL_CALLBACK drop(cl_mem, void* held) { delete static_cast<std::shared_ptr<void>*>(held); }
 };
 
-/// Notes that other code has the handle. Returns whether the memory has not been used yet.
+/// Notes that other code has the handle. Returns whether commands that it cannot know of may be pending.
 inline bool expose(const std::shared_ptr<allocation>& a) {
     const std::lock_guard lock{a->context->mutex};
     a->exposed = true;
     a->context->exposed[a->native()] = a;
-    return a->untouched;
+    return a->staged.exchange(false) || a->untouched;
 }
 
 inline memory_report report_memory(context_state& c) {

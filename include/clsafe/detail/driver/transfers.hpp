@@ -122,10 +122,14 @@ private:
             is_pinned(*q_.context, t.host))
             return false;
         auto& s = q_.context->part<staging>(q_.context->staging);
-        // Other code may count on a small write having been sent, as the driver's would be.
-        return (t.bytes >= staging_ring::least_bytes &&
-                (writes_ ? s.up : s.down).transfer(q_, t, command_)) ||
-               (!m_.memory->exposed && (writes_ ? s.small_up : s.small_down).transfer(m_.queue, t, command_));
+        const bool done =
+            (t.bytes >= staging_ring::least_bytes && (writes_ ? s.up : s.down).transfer(q_, t, command_)) ||
+            (writes_ ? s.small_up : s.small_down).transfer(m_.queue, t, command_);
+        if (!done || !writes_) return done;
+        // Other code may use the memory on a queue of its own, now or once it has the handle.
+        m_.memory->staged = true;
+        if (m_.memory->exposed && m_.memory->staged.exchange(false)) q_.finish(command_.what, command_.where);
+        return true;
     }
 
     const memory_span& m_;

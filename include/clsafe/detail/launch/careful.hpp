@@ -26,7 +26,7 @@ public:
                 if (!q_.context->health->is_lost()) f.queue->finish(k_.subject(), job_.where);
             throw;
         }
-        if (job_.check) k_.checks.passed();
+        if (job_.check && job_.mode == bounds::when_new) k_.checks.passed();
         k_.last.seconds = schedule.seconds();
         k_.times.record(k_.scale, schedule.seconds(), schedule.peak() / static_cast<double>(volume(cell_)),
                         rules.budget);
@@ -100,10 +100,11 @@ private:
         progress_reporter reporter{
             job_.control, static_cast<double>(volume(job_.part.size)) * static_cast<double>(job_.steps)};
         while (!schedule.done()) {
-            if (const char* reason = reason_to_stop(job_.control))
+            const char* const reason = reason_to_stop(job_.control);
+            if (reason != nullptr && flights_.empty())
                 throw_cancelled(k_.subject(), job_.where, reason, schedule.fraction());
             if (fine_) shrink_group(schedule.cells_in_budget());
-            while (schedule.has_next()) {
+            while (reason == nullptr && schedule.has_next()) {
                 const slice s = schedule.next();
                 if (!begin(s, volume(s.cells.size) <= rules.least && s.steps == 1)) return false;
             }

@@ -50,7 +50,8 @@ protected:
 
     std::size_t at_ = 0;
     int depth_ = 0;
-    origin_set as_numbers_ = 0;     ///< Arguments whose address is cast to a number.
+    int statement_values_ = 0;   ///< Around this point. One may be the argument of a macro of the driver's.
+    origin_set as_numbers_ = 0;  ///< Arguments whose address is cast to a number.
     bool forges_pointers_ = false;  ///< A number of unknown descent is cast to a pointer.
 
 private:
@@ -232,7 +233,7 @@ private:
     /// `({ ...; value; })`
     operand statement_value(std::size_t open) {
         const origin_set seen = seen_;
-        block(open);
+        ++statement_values_, block(open), --statement_values_;
         depend_on(seen | elsewhere);
         if (variable_table::holds_pointers(last_value_)) variables_.lose(last_value_);
         return {.origins = last_value_.origins, .levels = last_value_.levels};

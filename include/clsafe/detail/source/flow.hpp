@@ -143,13 +143,22 @@ private:
         return from;
     }
 
-    /// Skips labels, pragmas and attributes. `start` is left after the last label.
+    /// Whether a pragma holds for the rest of its block, and not for one statement.
+    static bool is_for_block(std::string_view pragma) {
+        for (const char* mark : {"OPENCL", "STDC", "clang fp", "float_control", "diagnostic"})
+            if (contains(pragma, mark)) return true;
+        return false;
+    }
+
+    /// Skips labels, pragmas and attributes. `start` is left after those that are no part of the statement.
     std::size_t skip_preamble(std::size_t& start) {
         for (std::size_t i = start;;) {
             if (u_[i].kind == token_kind::pragma) {
-                ++i;
+                if (is_for_block(u_[i++].text)) start = i;
             } else if (u_[i].is_attribute() || u_[i].is("_Pragma")) {
+                const bool for_block = is_for_block(u_[i + 2].text);
                 i = u_.partner(i + 1) + 1;
+                if (for_block) start = i;
             } else if (u_[i].is("case") || (u_[i].is_word() && u_[i + 1].is(':'))) {
                 labels_.emplace(u_[i].text, i);
                 ++openings_;
@@ -291,8 +300,9 @@ private:
         l.dependent |= cut_short;
         const bool counted = !l.dependent || (!cut_short && is_counted(l, step));
         l.closed = counted && openings == openings_;
-        if (l.closed && u_[i].is("for") && out_.loops.size() == loops_before &&
-            (reached_.called_in(l.repeated) & (uses::barrier | uses::unknown | uses::loop)) == 0)
+        // Beside a barrier, PoCL miscompiles a branch between two versions of a loop.
+        if (l.closed && u_[i].is("for") && out_.loops.size() == loops_before && !reached_.may_wait() &&
+            statement_values_ == 0 && (reached_.called_in(l.repeated) & uses::loop) == 0)
             l.counted = stride_finder::run(u_, variables_, i, {step.end + 1, l.repeated.end},
                                            std::span{accesses_}.subspan(accesses_before));
         if (l.condition.end != l.condition.begin + 1 || !u_[l.condition.begin].is("0")) note(l, counted);

@@ -21,9 +21,11 @@ public:
         : u_{source}, l_{l}, c_{l.counted}, plain_{plain} {}
 
     /// `last` is the code for the greatest index allowed. The subscript is computed in 64 bits, in which it
-    /// does not wrap. One that has 64 bits itself may have parts that do, so it must also agree with that.
+    /// cannot wrap if its second value is inside too. One that has 64 bits itself may have parts that do, so
+    /// it must also agree with that.
     void require_within(const strided_index& index, const std::string& last) {
-        for (const std::string& counter : {counter_text(), std::string{"clsafe_final"}}) {
+        for (const std::string& counter :
+             {counter_text(), std::string{"clsafe_second"}, std::string{"clsafe_final"}}) {
             std::string exact, actual;
             std::size_t at = index.text.begin;
             for (const token_range leaf : index.leaves) {
@@ -64,7 +66,11 @@ public:
                      c_.inclusive ? 1 : 0,
                      ");\nconst __typeof__(",
                      counter,
-                     ") clsafe_final = ",
+                     ") clsafe_second = ",
+                     counter,
+                     " + (clsafe_n > 1) * (uint)",
+                     step,
+                     ", clsafe_final = ",
                      counter,
                      " + (clsafe_n - 1) * (uint)",
                      step,

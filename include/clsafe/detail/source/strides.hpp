@@ -58,13 +58,14 @@ private:
         const bool increments = step.end == step.begin + 2 &&
                                 (spelled == join({"++", counter_}) || spelled == join({counter_, "++"}));
         return (l.inclusive || u_[l.counter + 1].is('<')) && is_steady(l.counter) && is_operand(l.bound) &&
-               (increments || (adds && is_operand(l.step)));
+               (increments || (adds && is_operand(l.step) && !divides(l.step)));
     }
 
     /// Whether the token names a plain variable that the body neither changes nor hides.
     bool is_steady(std::size_t i) const {
         const variable* const v = variables_.find(u_[i].text);
         return v != nullptr && !v->is_type && v->levels == 0 && !v->escaped &&
+               !contains(v->element, "typeof") && !contains(v->element, "__auto_type") &&
                (v->changed_at < body_.begin || v->changed_at >= body_.end) &&
                variables_.last_declared(u_[i].text) < body_.begin;
     }
@@ -81,7 +82,8 @@ private:
         for (std::size_t i = r.begin; i < r.end; ++i) {
             const token& t = u_[i];
             const bool harmless = t.kind == token_kind::symbol
-                                      ? !t.is_assignment() && !t.is_increment() && !one_of(t.text, "-> [ {")
+                                      ? !t.is_assignment() && !t.is_increment() &&
+                                            !one_of(t.text, "-> [ {") && (!t.is('*') || follows_operand(i))
                                   : !t.is_word()      ? t.kind == token_kind::number
                                   : u_[i - 1].is('.') ? variables_.member(t.text) == nullptr
                                   : u_[i + 1].is('(') ? is_pure_builtin(t.text)
@@ -89,6 +91,12 @@ private:
             if (!harmless) return false;
         }
         return !r.empty();
+    }
+
+    /// Whether the operator at `i` is a binary one.
+    bool follows_operand(std::size_t i) const {
+        if (!u_[i - 1].is(')')) return u_[i - 1].kind != token_kind::symbol && !is_type(i - 1);
+        return !is_type(i - 2);
     }
 
     bool is_pure_builtin(std::string_view name) const {
@@ -110,28 +118,30 @@ private:
         if (u_[r.begin].is('(') && u_.partner(r.begin) + 1 == r.end)
             return is_linear(u_.inside(r.begin), leaves, depth + 1);
         std::vector<token_range> terms{r};
-        for (std::size_t i = r.begin, before = i; i < r.end; before = i, i = u_.partner(i) + 1) {
+        for (std::size_t i = r.begin; i < r.end; i = u_.partner(i) + 1) {
             if (u_[i].kind != token_kind::symbol || u_[i].is('(') || u_[i].is('.')) continue;
-            const bool after_operand =
-                i != r.begin &&
-                (u_[before].is('(') ? !is_type(before + 1) : u_[before].kind != token_kind::symbol);
-            if (!after_operand || !one_of(u_[i].text, "+ - * / %")) return false;
+            if (!follows_operand(i) || !one_of(u_[i].text, "+ - * / %")) return false;
             if (u_[i].is('+') || u_[i].is('-')) terms.back().end = i, terms.push_back({i + 1, r.end});
         }
         const bool is_product = terms.size() == 1;
         if (is_product) terms = u_.split(r, '*');
         int moving = 0;
         for (const token_range part : terms) {
+            // `k * a / b` is not `k * (a / b)`.
             moving += is_invariant(part) ? 0 : 1;
-            if (terms.size() == 1 || (is_product && divides(part)) || !is_linear(part, leaves, depth + 1))
+            if (terms.size() == 1 ||
+                (is_product && (u_.split(part, '/').size() > 1 || u_.split(part, '%').size() > 1)) ||
+                !is_linear(part, leaves, depth + 1))
                 return false;
         }
         return !is_product || moving == 1;
     }
 
-    /// `k * a / b` is not `k * (a / b)`.
-    bool divides(token_range factor) const {
-        return u_.split(factor, '/').size() > 1 || u_.split(factor, '%').size() > 1;
+    /// A step must not: the loop itself may never evaluate it.
+    bool divides(token_range r) const {
+        for (std::size_t i = r.begin; i < r.end; ++i)
+            if (u_[i].is('/') || u_[i].is('%')) return true;
+        return false;
     }
 
     const unit& u_;
