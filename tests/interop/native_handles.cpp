@@ -116,6 +116,10 @@ TEST_CASE("a device keeps its sub-device") {
     part.emplace(native);
     clReleaseDevice(native);
     CHECK(buffer{queue{*part}, ints{4}}.read() == ints{4});
+
+    // PoCL would now and then crash if it were released so soon after a command.
+    part.reset();
+    if (test::runs_on(whole, "Portable")) CHECK(references() > 0);
 }
 
 TEST_CASE("on an out-of-order queue, clsafe's commands keep their place among the others") {

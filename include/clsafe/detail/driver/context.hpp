@@ -123,6 +123,8 @@ public:
         }
         auto c = std::make_shared<context_state>();
         c->device = device;
+        // PoCL's threads still use a sub-device after its last command has been waited for.
+        if (device.reference && device.driver == known_driver::pocl) keep_forever(device.reference);
         if (adopted != nullptr) require(clRetainContext(adopted), "adopting a context", where);
         c->native = c->own(adopted ? adopted : self.create(*c, where));
         self.entries_.push_back({c, adopted == nullptr});

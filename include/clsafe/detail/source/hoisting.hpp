@@ -36,8 +36,8 @@ public:
                 at = leaf.end;
             }
             exact += plain_.text({at, index.text.end}), actual += plain_.text({at, index.text.end});
-            within_ += join({" && ", exact, " <= ", last, " && (sizeof(", actual, ") <= 4 || ", exact,
-                             " == (ulong)(", actual, "))"});
+            within_ += join({" && ", exact, " <= ", last, " && ((sizeof(", actual, ") <= 4) | (", exact,
+                             " == (ulong)(", actual, ")))"});
         }
     }
 
@@ -48,9 +48,9 @@ public:
         const token_range rest{c_.setup.end, l_.statement.end};
         return join({"{",
                      checked.text(c_.setup),
-                     ";\nconst uint clsafe_n = clsafe_rounds(sizeof ",
+                     ";\nconst uint clsafe_n = clsafe_rounds((sizeof ",
                      counter,
-                     " >= 4 && clsafe_is_integer(",
+                     " >= 4) & clsafe_is_integer(",
                      counter,
                      " + ",
                      bound,
