@@ -97,11 +97,14 @@ public:
     constexpr bool is_whole() const { return whole_; }
     constexpr bool empty() const { return size_[0] == 0 || size_[1] == 0 || size_[2] == 0; }
     constexpr bool operator==(const range& other) const {
-        return detail::same(size_, other.size_) && same_but_for_size(*this, other);
+        return same_items(*this, other) && same_form(*this, other);
     }
-    friend constexpr bool same_but_for_size(const range& a, const range& b) {
-        return detail::same(a.offset_, b.offset_) && detail::same(a.local_, b.local_) &&
-               a.dimensions_ == b.dimensions_ && a.any_local_ == b.any_local_ && a.whole_ == b.whole_;
+    friend constexpr bool same_items(const range& a, const range& b) {
+        return detail::same(a.size_, b.size_) && detail::same(a.offset_, b.offset_);
+    }
+    friend constexpr bool same_form(const range& a, const range& b) {
+        return detail::same(a.local_, b.local_) && a.dimensions_ == b.dimensions_ &&
+               a.any_local_ == b.any_local_ && a.whole_ == b.whole_;
     }
 
 private:
@@ -137,7 +140,9 @@ constexpr std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) {
 constexpr std::uint64_t volume(const extent& e) {
     return saturating_product(saturating_product(e[0], e[1]), e[2]);
 }
-constexpr std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
+constexpr std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) {
+    return b == 1 ? a : a / b + (a % b != 0 ? 1 : 0);
+}
 
 /// "16x16" in two dimensions.
 inline std::string extent_text(const extent& e, unsigned dimensions) {

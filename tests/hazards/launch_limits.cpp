@@ -145,6 +145,14 @@ TEST_CASE("hazard 16: a driver that narrows ids") {
     CHECK(out.read()[0] == first);
     const auto sealed = clsafe::kernel<clsafe::out<std::uint64_t>>::adopt(q, far.native());
     CHECK_ERROR(sealed(range{1}.offset(first), out), clsafe::limit_error, "far", "no source");
+
+    // Nor does a warm launch of the kernel as written carry on that far.
+    const auto unchecked = clsafe::any_kernel{clsafe::program{q, far_cl}, "far"}.with(
+        {.bounds = clsafe::bounds::off, .slice = std::chrono::hours{1}});
+    for (const std::uint64_t id : {std::uint64_t{1}, std::uint64_t{2}, std::uint64_t{3}, first, first + 1}) {
+        unchecked(range{1}.offset(id), out);
+        CHECK(out.read()[0] == id);
+    }
 }
 
 TEST_CASE("hazard 4: a kernel of 5 s outlives a watchdog of 500 ms, on its first launch") {

@@ -22,11 +22,12 @@ private:
     explicit binder(launch_job& job, const description_size& from = {})
         : job_{job}, k_{job.k}, out_{job.k, from} {}
 
-    /// False if the number or the types of the arguments differ.
+    /// False if more differs than values, sizes and offsets.
     static bool bind_differences(launch_job& job, std::span<const argument> arguments) {
         kernel_state& k = job.k;
         if (arguments.size() != k.slots.size()) return false;
-        if (k.plan->request.items != job.items) rebind_range(job);
+        if (!same_form(job.items, k.plan->request.items)) return false;
+        if (!same_items(job.items, k.plan->request.items)) rebind_items(job);
         for (std::size_t i = 0; i < arguments.size(); ++i) {
             const parameter_slot& s = k.slots[i];
             if (s.accepted != arguments[i]) return false;
@@ -38,12 +39,9 @@ private:
         return true;
     }
 
-    CLSAFE_OUT_OF_LINE static void rebind_range(launch_job& job) {
-        binder b{job};
-        b.describe_size();
+    CLSAFE_OUT_OF_LINE static void rebind_items(launch_job& job) {
+        binder{job}.describe_items();
         job.resized = true;
-        if (!same_but_for_size(job.items, job.k.plan->request.items))
-            b.describe_placement(), job.route = nullptr;
     }
 
     CLSAFE_OUT_OF_LINE static void rebind(launch_job& job, std::size_t index, const argument& a) {
@@ -57,8 +55,8 @@ private:
         job.route = nullptr;
         if (arguments.size() != k.slots.size()) refuse_count(k, arguments.size(), "passed", job.where);
         binder b{job};
-        b.describe_size();
-        b.describe_placement();
+        b.describe_items();
+        b.describe_form();
         for (std::size_t i = 0; i < arguments.size(); ++i) {
             parameter_slot& s = k.slots[i];
             if (!s.has_accepted || s.accepted != arguments[i]) check_argument(k, i, arguments[i], job.where);
@@ -90,7 +88,7 @@ private:
                !m.memory->exposed.load(std::memory_order_relaxed);
     }
 
-    void describe_size() {
+    void describe_items() {
         const range& r = job_.items;
         const unsigned id_bits = job_.q().device().limits.address_bits < 64 ? 32 : 62;
         const std::uint64_t items = volume(r.size());
@@ -101,7 +99,7 @@ private:
                     job_.where,
                     {"is launched over ", extent_text(r.size(), r.dimensions()), " work-items from ",
                      extent_text(r.first(), r.dimensions()), ", more than the device's size_t can number"}};
-            out_.add_field(r.size()[d]);
+            out_.add_field(r.size()[d]), out_.add_field(r.first()[d]);
         }
         out_.add_count(static_cast<double>(items));
         // A loop's length may come from a size or an id as well as from an argument.
@@ -109,9 +107,8 @@ private:
             note_count(static_cast<double>(r.size()[d] + r.first()[d]));
     }
 
-    void describe_placement() {
+    void describe_form() {
         const extent& local = job_.items.stated_local();
-        for (const std::size_t first : job_.items.first()) out_.add_field(first);
         out_.add_field(mix(mix(mix(job_.items.dimensions(), local[0]), local[1]), local[2]));
         if (k_.kind != kernel_kind::independent) note_count(static_cast<double>(volume(local)));
     }

@@ -82,11 +82,11 @@ private:
         for (std::size_t d = 0; d < 3; ++d)
             rules.largest[d] = fine_ ? most_ids - 16384 : most_items(q_.device(), job_.local[d]) / cell_[d];
         if (!k_.has_loops) rules.least = 4 * rules.wave * (fine_ ? volume(job_.local) : 1);
-        if (!fine_ && k_.code != nullptr && k_.code->flow.may_spin)
+        const bool may_spin = k_.code != nullptr && k_.code->flow.may_spin;
+        if (!fine_ && may_spin)
             rules.least = std::max<std::uint64_t>(rules.least, 32 * k_.limits.compute_units);
         // OpenCL does not promise that two queues may write one buffer at once, but NVIDIA's can.
-        rules.may_overlap =
-            q_.device().driver == known_driver::nvidia && k_.rewritable() && !k_.code->flow.may_spin;
+        rules.may_overlap = q_.device().driver == known_driver::nvidia && k_.rewritable() && !may_spin;
         rules.doubted = job_.is_doubted();
         if (!job_.can_slice() ||
             (k_.predicted.known() && !rules.doubted &&

@@ -87,15 +87,19 @@ inline void set_hidden_arguments(launch_job& job, compiled_kernel& c, const box&
     set_argument(job, c, k.slots.size() + 1, sizeof(cl_mem), &log);
 }
 
+/// Whether surplus work-items do nothing.
+inline bool masks(const kernel_state& k, const compiled_kernel& c) {
+    return !c.original && k.kind == kernel_kind::independent;
+}
+
 /// A variant is always launched from id 0, because drivers narrow the offset.
 inline launch_shape shape_for(const launch_job& job, const compiled_kernel& c, const box& part) {
     const extent& local = job.local;
     // A required size may have more dimensions than the range.
-    launch_shape shape{
-        std::max(job.items.dimensions(), local[2] > 1   ? 3U
-                                         : local[1] > 1 ? 2U
-                                                        : 1U),
-        local, c.original || job.k.kind != kernel_kind::independent ? part.size : padded(part.size, local)};
+    launch_shape shape{std::max(job.items.dimensions(), local[2] > 1   ? 3U
+                                                        : local[1] > 1 ? 2U
+                                                                       : 1U),
+                       local, masks(job.k, c) ? padded(part.size, local) : part.size};
     for (std::size_t d = 0; d < 3 && c.original; ++d) shape.offset[d] = job.items.first()[d] + part.first[d];
     return shape;
 }

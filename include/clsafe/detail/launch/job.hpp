@@ -20,10 +20,10 @@ struct launch_job {
     std::int64_t first_step = 0;
     std::uint64_t steps = 1;
     /// The kernel of the last launch's route, if this one differs in nothing that chooses a variant or a
-    /// group size, but perhaps in the size of its range.
+    /// group size, but perhaps in the size or offset of its range.
     compiled_kernel* route = std::exchange(k.route.kernel, nullptr);
     index_set changed;       ///< The slots that differ from that launch's.
-    bool resized = false;    ///< So does the size of the range.
+    bool resized = false;    ///< So does the size or the offset of the range.
     bool displaced = false;  ///< So does the start of a view.
     bool shifted = false;    ///< Some buffer does not start at its element 0.
     bool streamed = false;   ///< It has `chunked` arguments.

@@ -82,6 +82,7 @@ struct launch_route {
     launch_shape shape;
     bool settled =
         false;  ///< Otherwise a launch over the same range is planned again, as it may be worth tuning.
+    extent largest{};  ///< It also serves ranges whose sizes are up to these, and above half of them.
 };
 
 struct launch_record {

@@ -14,6 +14,17 @@ inline bool is_vouched_for(const launch_job& job) {
     return !job.check && job.mode != bounds::always && is_known_short(job);
 }
 
+/// The `launch_route::largest` of a launch. A group that is chosen freely suits sizes up to the next power of
+/// two.
+inline extent largest_alike(const launch_job& job) {
+    const bool fixed = same(job.local, job.items.stated_local()) || same(job.local, job.k.limits.required);
+    if (job.plan().group.free ? !job.k.tuners.empty() : !fixed) return {};
+    extent largest{};
+    for (std::size_t d = 0; d < 3; ++d)
+        largest[d] = std::min(std::bit_ceil(job.part.size[d]), most_items(job.q().device(), job.local[d]));
+    return largest;
+}
+
 /// False if the launch must be planned again, and nothing has run.
 CLSAFE_OUT_OF_LINE inline bool run_fast(launch_job& job, compiled_kernel* c, bool settled) {
     if (c == nullptr) return false;
@@ -27,7 +38,8 @@ CLSAFE_OUT_OF_LINE inline bool run_fast(launch_job& job, compiled_kernel* c, boo
     if (status != CL_SUCCESS) return q.context->own(event), adapt_to_refusal(job, status, *c), false;
     k.last.slices = 1;
     // A sealed kernel's views are replaced for each launch, so its slots do not keep what was passed.
-    if (k.rewritable() || !job.shifted) k.route = {c, shape_for(job, *c, job.part), settled};
+    if (k.rewritable() || !job.shifted)
+        k.route = {c, shape_for(job, *c, job.part), settled, largest_alike(job)};
     if (q.observed()) q.watch({q.context->own(event), {k.name, job.where, true}, start, {}, 0});
     return true;
 }
@@ -67,13 +79,13 @@ CLSAFE_OUT_OF_LINE inline void plan_and_run(launch_job& job) {
     while (!run_as_planned(job));
 }
 
-/// False if the new range needs another group size or variant, or may have been tuned.
+/// False if the new range may need another group size or variant.
 CLSAFE_OUT_OF_LINE inline bool resize_route(launch_job& job, const compiled_kernel& c) {
     kernel_state& k = job.k;
-    if (!k.tuners.empty()) return false;
-    if (!same(plan_launch(job).group.local, job.local) || is_too_wide(job) || has_far_ids(job.items) ||
-        (c.original && !job.fills_groups()))
-        return false;
+    for (std::size_t d = 0; d < 3; ++d)
+        if (job.part.size[d] > k.route.largest[d] || job.part.size[d] <= k.route.largest[d] / 2) return false;
+    if ((c.original && has_far_ids(job.items)) || (!masks(k, c) && !job.fills_groups())) return false;
+    k.plan->request.items = job.items, k.plan_repeats = 0;
     k.route.shape = shape_for(job, c, job.part), k.route.settled = false;
     return true;
 }

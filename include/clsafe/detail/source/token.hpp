@@ -121,7 +121,8 @@ public:
     constexpr plain_token next_plain() {
         const char* const start = p_ + (p_ != end_ && *p_ == ' ');
         std::uint64_t hash = hash_start;
-        int c = 0, length = 0;
+        char c = 0;
+        int length = 0;
         for (const auto most = end_ - start;
              length != most && ((c = start[length]) >= 'a' ? c <= 'z' : c == '_'); ++length)
             hash = (hash ^ static_cast<unsigned>(c)) * hash_factor;
