@@ -42,8 +42,10 @@ protected:
     // What each kernel of a source needs is out of line, so that using one more costs little compile time.
     CLSAFE_OUT_OF_LINE kernel_handle(const queue& q, const source& code, const build_options* options,
                                      const char* name, const declared_signature* declared, call_site where)
-        : kernel_handle{program{q, code, options != nullptr ? *options : build_options{}, where}, name,
-                        declared, where} {}
+        : queue_{state_of(q)},
+          state_{core::make_kernel(queue_, code, options != nullptr ? options->flags() : std::string_view{},
+                                   options != nullptr ? options->defines() : std::string_view{}, name,
+                                   declared, where)} {}
     CLSAFE_OUT_OF_LINE ~kernel_handle() = default;
 
     template <class... Arguments>

@@ -9,7 +9,7 @@ namespace clsafe {
 /// Reads a `.cl` file for `program`. Its includes are looked for beside it.
 /// `path` is a `std::filesystem::path`, or a string in UTF-8.
 template <class Path>
-detail::program_text load(const Path& path, call_site where = call_site::here()) {
+detail::loaded_file load(const Path& path, call_site where = call_site::here()) {
     if constexpr (requires { path.u8string(); }) {
         const auto text = path.u8string();
         return detail::core::load_file({text.begin(), text.end()}, where);
@@ -28,12 +28,13 @@ public:
         : program{q, source{std::string_view{text}}, options, where} {}
     program(const queue& q, const source& code, const build_options& options = {},
             call_site where = call_site::here())
-        : program{q, detail::program_text{std::string{code.text}, std::string{code.name}, code.includes},
-                  options, where} {}
-    program(const queue& q, const detail::program_text& file, const build_options& options = {},
+        : queue_{q},
+          state_{detail::core::build(*state_of(q), code, false, options.flags(), options.defines(), where)} {}
+    program(const queue& q, const detail::loaded_file& file, const build_options& options = {},
             call_site where = call_site::here())
         : queue_{q},
-          state_{detail::core::build(*state_of(q), file, options.flags(), options.defines(), where)} {}
+          state_{detail::core::build(*state_of(q), {file.text, file.path}, true, options.flags(),
+                                     options.defines(), where)} {}
 
     program(const queue& q, detail::core::program_ptr state) : queue_{q}, state_{std::move(state)} {}
     program(const program&) = default;

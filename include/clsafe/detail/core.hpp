@@ -78,8 +78,9 @@ CLSAFE_API std::shared_ptr<sampler_state> make_sampler(const queue_ptr& q, bool 
                                                        cl_addressing_mode addressing, cl_filter_mode filter,
                                                        call_site where);
 
-CLSAFE_API program_text load_file(const std::string& utf8_path, call_site where);
-CLSAFE_API program_ptr build(queue_state& q, const program_text& source, std::string_view options,
+CLSAFE_API loaded_file load_file(const std::string& utf8_path, call_site where);
+/// With `is_file`, the name of `code` is a path, beside which includes are looked for.
+CLSAFE_API program_ptr build(queue_state& q, const source& code, bool is_file, std::string_view options,
                              std::string_view defines, call_site where);
 CLSAFE_API program_ptr build_binary(queue_state& q, std::span<const unsigned char> binary, call_site where);
 /// Takes over one reference to `native`.
@@ -90,6 +91,9 @@ CLSAFE_API std::vector<std::string> kernel_names(const program_state& p);
 CLSAFE_API std::vector<unsigned char> binary_of(const program_state& p, call_site where);
 
 CLSAFE_API kernel_ptr make_kernel(const queue_ptr& q, const program_ptr& p, std::string_view name,
+                                  const declared_signature* declared, call_site where);
+CLSAFE_API kernel_ptr make_kernel(const queue_ptr& q, const source& code, std::string_view options,
+                                  std::string_view defines, const char* name,
                                   const declared_signature* declared, call_site where);
 CLSAFE_API kernel_ptr adopt_kernel(const queue_ptr& q, cl_kernel native, const declared_signature* declared,
                                    call_site where);

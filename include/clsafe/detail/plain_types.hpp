@@ -142,10 +142,8 @@ struct launch_control {
     bool splittable = false;
 };
 
-struct program_text {
-    std::string text, name;
-    std::span<const source_file> embedded;
-    bool is_file = false;  ///< `name` is a path, beside which includes are looked for.
+struct loaded_file {
+    std::string text, path;
 };
 
 }  // namespace detail

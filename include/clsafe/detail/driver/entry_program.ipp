@@ -6,7 +6,7 @@
 
 namespace clsafe::detail::core {
 
-CLSAFE_API program_text load_file(const std::string& utf8_path, call_site where) {
+CLSAFE_API loaded_file load_file(const std::string& utf8_path, call_site where) {
     const std::filesystem::path path = path_of(utf8_path);
     std::optional<std::string> text = read_file(path, max_source_bytes);
     std::error_code ignored;
@@ -15,14 +15,17 @@ CLSAFE_API program_text load_file(const std::string& utf8_path, call_site where)
             join({"the file '", utf8_path, "'"}),
             where,
             {"cannot be read; it was looked for at ", utf8_of(std::filesystem::absolute(path, ignored))}};
-    return {std::move(*text), utf8_of(path), {}, true};
+    return {std::move(*text), utf8_of(path)};
 }
 
-CLSAFE_API program_ptr build(queue_state& q, const program_text& source, std::string_view options,
+CLSAFE_API program_ptr build(queue_state& q, const source& code, bool is_file, std::string_view options,
                              std::string_view defines, call_site where) {
-    program_recipe recipe{
-        {source.name, source.text}, {}, source.is_file, std::string{options}, std::string{defines}};
-    for (const source_file& file : source.embedded)
+    program_recipe recipe{{std::string{code.name}, std::string{code.text}},
+                          {},
+                          is_file,
+                          std::string{options},
+                          std::string{defines}};
+    for (const source_file& file : code.includes)
         recipe.embedded.push_back({std::string{file.name}, std::string{file.text}});
     return program_builder::build(q, recipe, where);
 }

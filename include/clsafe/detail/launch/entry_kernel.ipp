@@ -11,6 +11,12 @@ CLSAFE_API kernel_ptr make_kernel(const queue_ptr& q, const program_ptr& p, std:
     return kernel_maker::from_program(q, p, name, declared, where);
 }
 
+CLSAFE_API kernel_ptr make_kernel(const queue_ptr& q, const source& code, std::string_view options,
+                                  std::string_view defines, const char* name,
+                                  const declared_signature* declared, call_site where) {
+    return make_kernel(q, build(*q, code, false, options, defines, where), name, declared, where);
+}
+
 CLSAFE_API kernel_ptr adopt_kernel(const queue_ptr& q, cl_kernel native, const declared_signature* declared,
                                    call_site where) {
     return kernel_maker::adopt(q, native, declared, where);
