@@ -43,49 +43,27 @@ public:
 
     /// The loop in two versions. The fully checked one is rarely run, so it is kept small.
     std::string text(const token_edits& fast, const token_edits& checked) const {
-        const std::string counter = counter_text(), bound = join({"(", plain_.text(c_.bound), ")"}),
-                          step = c_.step.empty() ? "1" : join({"(", plain_.text(c_.step), ")"});
         const token_range rest{c_.setup.end, l_.statement.end};
-        return join({"{",
-                     checked.text(c_.setup),
-                     ";\nconst uint clsafe_n = clsafe_rounds((sizeof ",
-                     counter,
-                     " >= 4) & clsafe_is_integer(",
-                     counter,
-                     " + ",
-                     bound,
-                     " + ",
-                     step,
-                     "), ",
-                     counter,
-                     ", ",
-                     bound,
-                     ", ",
-                     step,
-                     ", ",
-                     c_.inclusive ? 1 : 0,
-                     ");\nconst __typeof__(",
-                     counter,
-                     ") clsafe_second = ",
-                     counter,
-                     " + (clsafe_n > 1) * (uint)",
-                     step,
-                     ", clsafe_final = ",
-                     counter,
-                     " + (clsafe_n - 1) * (uint)",
-                     step,
-                     ";\nif (clsafe_n != 0",
-                     within_,
-                     ") {",
-                     plain_.text({l_.statement.begin, c_.keyword}),
-                     "for (",
-                     fast.text(rest),
-                     "} else {\n#pragma unroll 1\nfor (",
-                     checked.text(rest),
-                     "}}"});
+        const std::string pragmas = plain_.text({l_.statement.begin, c_.keyword});
+        return join({"{", checked.text(c_.setup), ";\n", rounds(), "if (clsafe_n != 0", within_, ") {"}) +
+               join({pragmas, "for (", fast.text(rest), "} else {\n"}) +
+               join({"#pragma unroll 1\nfor (", checked.text(rest), "}}"});
     }
 
 private:
+    /// Declares the number of rounds, and the counter's second and final values.
+    std::string rounds() const {
+        const std::string k = counter_text(), bound = join({"(", plain_.text(c_.bound), ")"}),
+                          step = c_.step.empty() ? "1" : join({"(", plain_.text(c_.step), ")"});
+        const std::string plain =
+            join({"(sizeof ", k, " >= 4) & clsafe_is_integer(", k, " + ", bound, " + ", step, ")"});
+        const std::string operands =
+            join({plain, ", ", k, ", ", bound, ", ", step, ", ", c_.inclusive ? 1 : 0});
+        return join({"const uint clsafe_n = clsafe_rounds(", operands, ");\nconst __typeof__(", k, ")"}) +
+               join({" clsafe_second = ", k, " + (clsafe_n > 1) * (uint)", step, ","}) +
+               join({" clsafe_final = ", k, " + (clsafe_n - 1) * (uint)", step, ";\n"});
+    }
+
     std::string counter_text() const { return std::string{u_[c_.counter].text}; }
 
     const unit& u_;
