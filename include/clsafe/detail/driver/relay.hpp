@@ -39,7 +39,7 @@ private:
         }
         if (used_ + t.bytes > block_bytes) q->finish(c.what, c.where), used_ = 0;
         char* const place = block + std::exchange(used_, used_ + divide_up(t.bytes, 512) * 512);
-        // A driver may copy a few pages into its own commands, and so read them with this processor.
+        // A few pages reach the device sooner from the processor's caches.
         t.bytes < (32 << 10) ? void(std::memcpy(place, t.host, t.bytes))
                              : copy_for_bus(place, t.host, t.bytes);
         q->check(t.enqueue(0, t.bytes, place, CL_FALSE, nullptr), c.what, c.where);

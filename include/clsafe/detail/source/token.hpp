@@ -116,7 +116,7 @@ public:
         std::uint64_t hash;
     };
 
-    /// Nearly every token of a parameter list is plain, and this reads one in a third of the steps of `next`.
+    /// Nearly every token of a parameter list is plain, and this reads one in half the steps of `next`.
     /// The hash is 0 if nothing was read.
     constexpr plain_token next_plain() {
         const char* const start = p_ + (p_ != end_ && *p_ == ' ');
