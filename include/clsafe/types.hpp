@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "detail/source/builtin_type.hpp"
+#include "detail/lex/builtin_type.hpp"
 
 namespace clsafe {
 

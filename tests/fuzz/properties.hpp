@@ -3,8 +3,8 @@
 #pragma once
 
 #include <clsafe/detail/driver/build_cache.hpp>
+#include <clsafe/detail/lex/outlined_kernel.hpp>
 #include <clsafe/detail/source/layout_probe.hpp>
-#include <clsafe/detail/source/outlined_kernel.hpp>
 
 #include "generated_source.hpp"
 

@@ -1,6 +1,6 @@
 // The run-time preprocessor, its conditions and limits, and build options.
-#include <clsafe/detail/source/build_log.hpp>
-#include <clsafe/detail/source/options.hpp>
+#include <clsafe/detail/lex/build_log.hpp>
+#include <clsafe/detail/lex/options.hpp>
 #include <clsafe/detail/source/unit.hpp>
 
 #include "support/test.hpp"

@@ -6,9 +6,9 @@
 
 #include "../settings.hpp"
 #include "../source.hpp"
+#include "lex/signature.hpp"
 #include "opencl.hpp"
 #include "plan/contract.hpp"
-#include "source/signature.hpp"
 
 namespace clsafe {
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "describe.hpp"
+#include "lex/outlined_kernel.hpp"
 #include "mistakes.hpp"
-#include "source/outlined_kernel.hpp"
 
 namespace clsafe::detail {
 

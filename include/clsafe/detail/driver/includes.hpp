@@ -1,8 +1,8 @@
 // Finds the files that a program includes.
 #pragma once
 
-#include "../source/options.hpp"
-#include "../source/preprocessor.hpp"
+#include "../lex/options.hpp"
+#include "../lex/preprocessor.hpp"
 #include "files.hpp"
 
 namespace clsafe::detail {

@@ -1,7 +1,7 @@
 // A program: its source as the device's compiler sees it, its build, and the builds derived from it.
 #pragma once
 
-#include "../source/build_log.hpp"
+#include "../lex/build_log.hpp"
 #include "../source/layout_probe.hpp"
 #include "compiler.hpp"
 #include "includes.hpp"

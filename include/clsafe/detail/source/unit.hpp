@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "preprocessor.hpp"
-#include "signature.hpp"
+#include "../lex/preprocessor.hpp"
+#include "../lex/signature.hpp"
 
 namespace clsafe::detail {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "../lex/token.hpp"
 #include "builtin_type.hpp"
-#include "token.hpp"
 
 namespace clsafe::detail {
 

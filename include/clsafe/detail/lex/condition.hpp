@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "macros.hpp"
+#include "../lex/macros.hpp"
 
 namespace clsafe::detail {
 

@@ -9,8 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "../lex/token.hpp"
 #include "failure.hpp"
-#include "token.hpp"
 
 namespace clsafe::detail {
 

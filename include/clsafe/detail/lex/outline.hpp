@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "signature.hpp"
+#include "../lex/signature.hpp"
 
 namespace clsafe::detail {
 

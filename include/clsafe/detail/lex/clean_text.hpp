@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string>
 
-#include "token.hpp"
+#include "../lex/token.hpp"
 
 namespace clsafe::detail {
 

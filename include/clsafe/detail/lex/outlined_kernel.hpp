@@ -1,7 +1,7 @@
 // What an outline tells of one kernel.
 #pragma once
 
-#include "outline.hpp"
+#include "../lex/outline.hpp"
 
 namespace clsafe::detail {
 

@@ -1,7 +1,7 @@
 // Makes the log of a compiler that ignores #line cite the user's own files.
 #pragma once
 
-#include "preprocessor.hpp"
+#include "../lex/preprocessor.hpp"
 
 namespace clsafe::detail {
 

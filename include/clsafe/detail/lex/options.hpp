@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "token.hpp"
+#include "../lex/token.hpp"
 
 namespace clsafe::detail {
 
