@@ -6,6 +6,7 @@
 
 #include "../settings.hpp"
 #include "../source.hpp"
+#include "driver/quirks.hpp"
 #include "lex/signature.hpp"
 #include "opencl.hpp"
 #include "plan/contract.hpp"
@@ -40,9 +41,6 @@ struct event_state;
 struct sampler_state;
 using queue_ptr = std::shared_ptr<queue_state>;
 
-/// Those whose defects are worked around, or whose habits are relied on.
-enum class known_driver : std::uint8_t { other, nvidia, pocl, oclgrind, rusticl, clover };
-
 struct device_info {
     cl_device_id id = nullptr;
     std::shared_ptr<void> reference;  ///< To a sub-device, which lasts only while it is retained.
@@ -50,8 +48,8 @@ struct device_info {
     std::string name, platform_name, version, driver_version, extensions;
     std::string unusable;  ///< The reason, if no queue can be made on it.
     device_type type = device_type::cpu;
-    known_driver driver = known_driver::other;
     device_limits limits;
+    driver_quirks quirks;
 };
 
 /// A host type that crosses to the device.

@@ -63,11 +63,10 @@ inline std::vector<std::string> kernels_in(cl_program program, call_site where) 
     return names;
 }
 
-/// A driver that builds this fast has a good cache of its own. To give a binary, PoCL compiles every kernel,
-/// used or not, for any group size; PoCL 7 aborts on some that it would otherwise never compile.
+/// A driver that builds within 10 ms has a good cache of its own.
 inline bool worth_caching(const device_info& device, cl_program program, double build_time, call_site where) {
-    const long pocl = pocl_version(device);
-    return build_time > 0.01 && (pocl == 0 || (pocl == 3 && kernels_in(program, where).size() <= 8));
+    const std::size_t most_kernels = device.quirks.most_kernels_to_cache;
+    return build_time > 0.01 && most_kernels != 0 && kernels_in(program, where).size() <= most_kernels;
 }
 
 /// `text` must include no file, or `cacheable` be false, since it is all that the cache can see.

@@ -123,8 +123,7 @@ public:
         }
         auto c = std::make_shared<context_state>();
         c->device = device;
-        // PoCL's threads still use a sub-device after its last command has been waited for.
-        if (device.reference && device.driver == known_driver::pocl) keep_forever(device.reference);
+        if (device.reference && device.quirks.uses_released_sub_device) keep_forever(device.reference);
         if (adopted != nullptr) require(clRetainContext(adopted), "adopting a context", where);
         c->native = c->own(adopted ? adopted : self.create(*c, where));
         self.entries_.push_back({c, adopted == nullptr});
@@ -167,7 +166,7 @@ private:
         for (const entry& e : entries) {
             const std::shared_ptr<context_state> c = e.context.lock();
             if (!c || c->device.type == device_type::gpu || c->health->lost) continue;
-            oclgrind |= c->device.driver == known_driver::oclgrind;
+            oclgrind |= c->device.quirks.unusable_after_thread_exit;
             for (const std::shared_ptr<lane>& l : c->all_lanes()) {
                 cl_event raw = nullptr;
                 const cl_int status = l->mark(raw);

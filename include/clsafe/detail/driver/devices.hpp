@@ -4,14 +4,13 @@
 #include <algorithm>
 #include <mutex>
 
+#ifndef _WIN32
+#include <pthread.h>
+#endif
+
 #include "calls.hpp"
 
 namespace clsafe::detail {
-
-/// PoCL's major version, or 0 for another driver.
-inline long pocl_version(const device_info& d) {
-    return d.driver == known_driver::pocl ? std::strtol(d.driver_version.c_str(), nullptr, 10) : 0;
-}
 
 inline device_limits read_limits(const device_info& d, call_site where) {
     const auto number = [&]<class Value>(Value, cl_device_info key) {
@@ -47,18 +46,55 @@ inline device_limits read_limits(const device_info& d, call_site where) {
     return l;
 }
 
+/// The stack that a driver's thread gets unless it asks for another.
+inline std::uint64_t default_thread_stack() {
+    std::size_t bytes = std::size_t{1} << 20;  // The default on Windows.
+#ifndef _WIN32
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) == 0) {
+        pthread_attr_getstacksize(&attributes, &bytes);
+        pthread_attr_destroy(&attributes);
+    }
+#endif
+    return bytes;
+}
+
+/// They are part of OpenCL 2 and optional in OpenCL 3.
+inline bool has_non_uniform_groups(const device_info& device) {
+    if (device.version.starts_with("OpenCL 1.")) return false;
+    if (device.version.starts_with("OpenCL 2.")) return true;
+    constexpr cl_device_info non_uniform_work_group_support = 0x1065;
+    cl_bool supported = CL_FALSE;
+    clGetDeviceInfo(device.id, non_uniform_work_group_support, sizeof supported, &supported, nullptr);
+    return supported != 0;
+}
+
+inline driver_quirks read_quirks(const device_info& device, call_site where) {
+    const std::string profile =
+        query_text(where, clGetDeviceInfo, device.id, cl_device_info{CL_DEVICE_PROFILE});
+    driver_identity identity;
+    identity.platform = device.platform_name;
+    identity.device = device.name;
+    identity.version = device.version;
+    identity.driver_version = device.driver_version;
+    identity.profile = profile;
+    identity.extensions = device.extensions;
+    identity.is_cpu = device.type == device_type::cpu;
+    identity.is_gpu = device.type == device_type::gpu;
+    identity.parameter_bytes =
+        query<std::size_t>(where, clGetDeviceInfo, device.id, cl_device_info{CL_DEVICE_MAX_PARAMETER_SIZE});
+    identity.address_bits = device.limits.address_bits;
+    identity.has_non_uniform_groups = has_non_uniform_groups(device);
+    identity.thread_stack_bytes = default_thread_stack();
+    return quirks_of(identity);
+}
+
 inline device_info describe_device(cl_device_id id, call_site where) {
     const auto text = [&](cl_device_info key) { return query_text(where, clGetDeviceInfo, id, key); };
     device_info d;
     d.id = id;
     d.platform = query<cl_platform_id>(where, clGetDeviceInfo, id, cl_device_info{CL_DEVICE_PLATFORM});
     d.platform_name = query_text(where, clGetPlatformInfo, d.platform, cl_platform_info{CL_PLATFORM_NAME});
-    d.driver = d.platform_name == "Portable Computing Language" ? known_driver::pocl
-               : d.platform_name == "NVIDIA CUDA"               ? known_driver::nvidia
-               : d.platform_name == "Oclgrind"                  ? known_driver::oclgrind
-               : d.platform_name == "rusticl"                   ? known_driver::rusticl
-               : d.platform_name == "Clover"                    ? known_driver::clover
-                                                                : known_driver::other;
     d.name = text(CL_DEVICE_NAME);
     d.version = text(CL_DEVICE_VERSION);
     d.driver_version = text(CL_DRIVER_VERSION);
@@ -75,6 +111,7 @@ inline device_info describe_device(cl_device_id id, call_site where) {
     else if (query<cl_bool>(where, clGetDeviceInfo, id, cl_device_info{CL_DEVICE_AVAILABLE}) == 0)
         d.unusable = "its driver reports it as not available";
     d.limits = read_limits(d, where);
+    d.quirks = read_quirks(d, where);
     cl_device_id parent = nullptr;
     clGetDeviceInfo(id, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent,
                     nullptr);  // OpenCL 1.1 has no such query.

@@ -32,7 +32,7 @@ struct queue_state : recorder {
             has_timer = (properties & CL_QUEUE_PROFILING_ENABLE) != 0;
             require(clRetainCommandQueue(adopted), "adopting a queue", where);
         }
-        own->returns_early = device().driver == known_driver::rusticl;
+        own->returns_early = device().quirks.finish_returns_early;
         const std::lock_guard lock{context->mutex};
         own->native = context->own(
             adopted ? adopted : create_queue(context->native.get(), device().id, has_timer, status));

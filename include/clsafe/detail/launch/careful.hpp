@@ -86,7 +86,7 @@ private:
         if (!fine_ && may_spin)
             rules.least = std::max<std::uint64_t>(rules.least, 32 * k_.limits.compute_units);
         // OpenCL does not promise that two queues may write one buffer at once, but NVIDIA's can.
-        rules.may_overlap = q_.device().driver == known_driver::nvidia && k_.rewritable() && !may_spin;
+        rules.may_overlap = q_.device().platform_name == "NVIDIA CUDA" && k_.rewritable() && !may_spin;
         rules.doubted = job_.is_doubted();
         if (!job_.can_slice() ||
             (k_.predicted.known() && !rules.doubted &&

@@ -11,7 +11,7 @@ class copy_claim {
 public:
     explicit copy_claim(kernel_state& k) {
         const device_info& device = k.home->device();
-        if (pocl_version(device) == 0 || pocl_version(device) > 5) return;
+        if (!device.quirks.aborts_on_wider_launch) return;
         const std::lock_guard lock{all().mutex};
         for (unsigned next = 0; all().claimed.contains(key_ = join({k.name, " ", k.copy}));) k.copy = next++;
         all().claimed.insert(key_);

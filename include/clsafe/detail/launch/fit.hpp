@@ -141,9 +141,7 @@ inline constexpr std::size_t fewest_groups = 65535;
 /// The work-items of one dimension that a launch may have, in groups of `local` (0 if the driver chooses).
 inline std::size_t most_items(const device_info& device, std::size_t local) {
     const std::size_t group = std::max<std::size_t>(local, 1);
-    const bool mesa = device.type == device_type::gpu &&
-                      (device.driver == known_driver::clover || device.driver == known_driver::rusticl);
-    return (mesa ? fewest_groups : most_ids / group) * group;
+    return std::min<std::uint64_t>(device.quirks.most_groups, most_ids / group) * group;
 }
 
 /// What is known of the best shape for an independent kernel over this range. Null if it is not tuned.

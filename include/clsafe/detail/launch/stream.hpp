@@ -95,7 +95,7 @@ private:
         }
         for (std::size_t d = 0; d < devices_.size(); ++d) {
             queue_state& q = *devices_[d];
-            const bool simulated = q.device().driver == known_driver::oclgrind;
+            const bool simulated = !q.device().quirks.is_thread_safe;
             const char* const left_out = q.context->health->lost ? "it was lost earlier"
                                          : simulated && std::exchange(simulating, true)
                                              ? "Oclgrind cannot run on two threads"
