@@ -98,7 +98,8 @@ public:
     kernel(const program& p, std::string_view name, call_site where = call_site::here())
         : kernel_handle{p, name, &detail::signature_of<Params...>::value, where} {}
 
-    /// Shares an existing kernel, given as a raw handle or an object of CLHPP or Boost.Compute. It is sealed.
+    /// Shares an existing kernel, given as a raw handle or an object of CLHPP or Boost.Compute. Its program
+    /// is read as by `program::adopt`.
     template <class Native>
     static kernel adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
         return kernel{state_of(q),
@@ -172,7 +173,7 @@ public:
     any_kernel(const program& p, std::string_view name, call_site where = call_site::here())
         : kernel_handle{p, name, nullptr, where} {}
 
-    /// As `kernel::adopt`. Its arguments are checked as far as the driver describes its parameters.
+    /// As `kernel::adopt`.
     template <class Native>
     static any_kernel adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
         return any_kernel{state_of(q),

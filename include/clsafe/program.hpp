@@ -51,8 +51,8 @@ public:
         return {q, detail::core::build_binary(*state_of(q), binary, where)};
     }
 
-    /// Shares a built program, given as a raw handle or an object of CLHPP or Boost.Compute. Its kernels are
-    /// sealed.
+    /// Shares a built program, given as a raw handle or an object of CLHPP or Boost.Compute. Its source and
+    /// options are read from the handle, and its includes from disk. Without a source its kernels are sealed.
     template <class Native>
     static program adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
         return {q, detail::core::adopt_program(*state_of(q), detail::native_of(native), where)};

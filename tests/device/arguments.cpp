@@ -19,8 +19,7 @@ using add_kernel = clsafe::kernel<inout<int>, inout<int>, int>;
 
 TEST_CASE("a sealed kernel takes one view twice, and refuses views that only overlap") {
     const clsafe::queue q;
-    const add_kernel add{clsafe::program{q, add_cl}, "add"};
-    const auto sealed = add_kernel::adopt(q, add.native());
+    const add_kernel sealed{clsafe::program::from_binary(q, clsafe::program{q, add_cl}.binary()), "add"};
     for (const std::size_t first : {std::size_t{1}, std::size_t{q.device().limits().alignment}}) {
         buffer<int> b{q, first + 4};
         sealed(2, b.view(first, 2), b.view(first, 2), 10);
@@ -36,8 +35,8 @@ TEST_CASE("two handles on one cl_kernel launch from two threads") {
     if (test::skip(test::runs_on(q, "Oclgrind"), "Oclgrind's runtime is not thread-safe")) return;
     const add_kernel add{clsafe::program{q, add_cl}, "add"};
     const auto count = [&](buffer<int>& b, int step) {
-        const auto sealed = add_kernel::adopt(q, add.native());
-        for (int i = 0; i < 2000; ++i) sealed(1, b, b, step);
+        const auto adopted = add_kernel::adopt(q, add.native());
+        for (int i = 0; i < 2000; ++i) adopted(1, b, b, step);
     };
     buffer<int> ones{q, 1}, sevens{q, 1};
     std::thread other{[&] { count(ones, 1); }};

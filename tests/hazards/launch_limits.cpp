@@ -85,7 +85,8 @@ TEST_CASE("hazard 3: the device's group limit, on a kernel whose own is lower") 
                 "any_local");
     CHECK_ERROR(lanes(2048, out), clsafe::limit_error, "lanes", "none is stated");
 
-    const auto sealed = clsafe::kernel<clsafe::out<std::uint32_t>>::adopt(q, lanes.native());
+    const auto binary = clsafe::program{q, groups_cl}.binary();
+    const clsafe::kernel<clsafe::out<std::uint32_t>> sealed{clsafe::program::from_binary(q, binary), "lanes"};
     CHECK_ERROR(sealed(range{2048}.local(1024), out), clsafe::limit_error, "1024", "128", "no source");
 }
 
@@ -143,7 +144,8 @@ TEST_CASE("hazard 16: a driver that narrows ids") {
     const clsafe::any_kernel far{clsafe::program{q, far_cl}, "far"};
     far(range{1}.offset(first), out);
     CHECK(out.read()[0] == first);
-    const auto sealed = clsafe::kernel<clsafe::out<std::uint64_t>>::adopt(q, far.native());
+    const auto binary = clsafe::program{q, far_cl}.binary();
+    const clsafe::kernel<clsafe::out<std::uint64_t>> sealed{clsafe::program::from_binary(q, binary), "far"};
     CHECK_ERROR(sealed(range{1}.offset(first), out), clsafe::limit_error, "far", "no source");
 
     // Nor does a warm launch of the kernel as written carry on that far.

@@ -21,12 +21,12 @@ TEST_CASE("a queue, a buffer and a kernel are adopted, and outlive their first o
     CHECK(q.native() == plain->queue);
     CHECK(queue::adopt(plain->context).native_context() == plain->context);
     auto b = buffer<int>::adopt(q, make_buffer(plain->context, {1, 2, 3, 4, 5}).get(), 4);
-    const auto sealed = declared_twice::adopt(
+    const auto adopted = declared_twice::adopt(
         q, owned<cl_kernel>{clCreateKernel(plain->program, "twice", nullptr), clReleaseKernel});
     plain.reset();
 
-    sealed(4, b);
-    CHECK(sealed.report().kind == clsafe::kernel_kind::sealed);
+    adopted(4, b);
+    CHECK(adopted.report().kind == clsafe::kernel_kind::independent);
     const derived_twice twice{q};
     twice(4, b);
     CHECK(b.read() == ints{4, 8, 12, 16});

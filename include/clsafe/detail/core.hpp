@@ -98,6 +98,7 @@ CLSAFE_API kernel_ptr make_kernel(const queue_ptr& q, const source& code, std::s
 CLSAFE_API kernel_ptr adopt_kernel(const queue_ptr& q, cl_kernel native, const declared_signature* declared,
                                    call_site where);
 CLSAFE_API cl_kernel native_kernel(kernel_state& k);
+CLSAFE_API kernel_facts facts_of(const kernel_state& k);
 CLSAFE_API void launch(kernel_state& k, const queue_ptr& q, const launch_control* control,
                        const launch_range& items, std::span<const argument> arguments);
 CLSAFE_API extent local_size(kernel_state& k, const launch_range& items,

@@ -59,6 +59,7 @@ struct host_type {
     std::vector<member_layout> (*members)() = nullptr;  ///< Empty if they cannot be listed.
     bool any_sign = false;                              ///< `char`, `bool` or an enum.
     bool three_or_four = false;  ///< `cl_float4` and its like, which are also `cl_float3`.
+    bool untyped = false;  ///< Raw bytes from the C API: any element will do, and a value of the same size.
 
     std::string name() const { return builtin ? builtin.name() : join({"a struct of ", size, " bytes"}); }
 };
@@ -130,6 +131,33 @@ struct declared_signature {
     std::span<const equation> over;
 };
 
+/// What a caller that has only raw bytes must know of a kernel in order to pass them.
+struct kernel_facts {
+    struct parameter {
+        std::string name;
+        binding kind = binding::unknown;
+        builtin_type type;       ///< Of the element or value. Empty if it is not built in.
+        std::uint64_t size = 0;  ///< Of the element or value. Zero if it is not known.
+    };
+    std::vector<parameter> parameters;
+    std::string sealed_because;  ///< Empty unless the kernel is sealed.
+};
+
+/// A launch that other code ordered on its own queue, whose other commands do not pass through the core.
+/// The launch is wholly in the queue on return. It throws no fault that the device found, and runs on after
+/// one.
+struct foreign_launch {
+    /// Asked before the host first waits. If it says no, the queue may be stuck behind a user event, and the
+    /// launch is enqueued without any wait.
+    std::function<bool()> may_wait;
+    bool wants_events = false;
+
+    /// With `wants_events`, the retained events of the launch's last command and, if it has several, its
+    /// first.
+    cl_event first = nullptr, last = nullptr;
+    bool wants_verdict = false;  ///< Set if any other launch would have waited, to throw its fault at once.
+};
+
 struct launch_control {
     std::function<void(const progress&)> on_progress;
     stop_condition stop;
@@ -138,6 +166,7 @@ struct launch_control {
     std::vector<queue_ptr> also_on;
     std::optional<seconds> slice;
     bool splittable = false;
+    foreign_launch* foreign = nullptr;
 };
 
 struct loaded_file {

@@ -1,8 +1,7 @@
 // Entry points: programs.
 #pragma once
 
-#include "adoption.hpp"
-#include "programs.hpp"
+#include "adopted_programs.hpp"
 
 namespace clsafe::detail::core {
 
@@ -43,16 +42,7 @@ CLSAFE_API program_ptr build_native(queue_state& q, cl_program native, const cha
 }
 
 CLSAFE_API program_ptr adopt_program(queue_state& q, cl_program native, call_site where) {
-    const char* const what = "an adopted program";
-    require_adoptable(q, native, clGetProgramInfo, CL_PROGRAM_CONTEXT, what, where);
-    // Drivers differ in how they refuse to list the kernels of a program that is not built.
-    std::size_t kernels = 0;
-    clGetProgramInfo(native, CL_PROGRAM_NUM_KERNELS, sizeof kernels, &kernels, nullptr);
-    if (kernels == 0 && query<cl_build_status>(where, clGetProgramBuildInfo, native, q.device().id,
-                                               cl_uint{CL_PROGRAM_BUILD_STATUS}) != CL_BUILD_SUCCESS)
-        throw build_error{what, where, {"is not built; build it first, or give its text to clsafe::program"}};
-    require(clRetainProgram(native), what, where);
-    return sourceless_program(q, {q.context->own(native), {}}, where);
+    return adopt_built_program(q, native, where);
 }
 
 CLSAFE_API cl_program native_program(const program_state& p) { return p.native.get(); }

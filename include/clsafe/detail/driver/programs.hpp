@@ -15,7 +15,7 @@ struct program_state {
     std::optional<program_recipe> recipe;
     std::optional<include_finder> includes;
     std::string driver_options;
-    std::unique_ptr<const unit> source;  ///< Null for a binary or an adopted program.
+    std::unique_ptr<const unit> source;  ///< Null if the driver has only a binary of it.
 
     std::mutex mutex;  ///< For the members below.
     std::map<std::string, std::unique_ptr<const kernel_source>, std::less<>> kernels;
@@ -68,6 +68,7 @@ inline std::shared_ptr<program_state> sourceless_program(const queue_state& q, b
 struct program_store final : context_part {
     std::mutex mutex;
     std::vector<std::shared_ptr<program_state>> recent;  ///< Oldest first.
+    std::vector<std::weak_ptr<program_state>> adopted;   ///< So that kernels of one handle share a reading.
     std::map<std::string, answers> answers_by_options;
 };
 
@@ -90,6 +91,25 @@ public:
         return store.recent.back();
     }
 
+    /// Reads the source of a program that other code has built from `recipe`, and retains the program.
+    static std::shared_ptr<program_state> read_built(queue_state& q, cl_program native,
+                                                     const program_recipe& recipe, call_site where) {
+        auto& store = q.context->part<program_store>(q.context->programs);
+        const std::lock_guard lock{store.mutex};
+        std::erase_if(store.adopted, [](const auto& program) { return program.expired(); });
+        for (const std::weak_ptr<program_state>& weak : store.adopted) {
+            std::shared_ptr<program_state> known = weak.lock();
+            if (known && known->native.get() == native && known->recipe == recipe) return known;
+        }
+        program_builder builder{q, recipe, where};
+        builder.prepare(store);
+        builder.settle_guesses({});
+        require(clRetainProgram(native), "adopting a program", where);
+        std::shared_ptr<program_state> program = builder.finish(store, q.context->own(native));
+        store.adopted.push_back(program);
+        return program;
+    }
+
 private:
     program_builder(queue_state& q, const program_recipe& recipe, call_site where)
         : q_{q}, recipe_{recipe}, options_{parse_options(recipe.options)}, where_{where} {}
@@ -109,6 +129,20 @@ private:
     }
 
     std::shared_ptr<program_state> run(program_store& store) {
+        prepare(store);
+        // The build itself checks the guesses. Only if one was wrong are they settled apart, and the build
+        // repeated.
+        read_source();
+        built_program built = build_source();
+        if (!p_->source->text.guesses.empty() && (!built.native || learn(built.native.get()))) {
+            settle_guesses(built.native ? "" : built.log);
+            if (built.native || any_wrong_) built = build_source();
+        }
+        if (!built.native) refuse(built.log);
+        return finish(store, std::move(built.native));
+    }
+
+    void prepare(program_store& store) {
         p_->context = q_.context.get();
         p_->recipe = recipe_;
         p_->includes.emplace(*p_->recipe);
@@ -119,29 +153,28 @@ private:
         };
         environment_.known = store.answers_by_options[options_.rest];
         environment_.likely_macros = likely_macros(q_.device());
-        // The build itself checks the guesses. Only if one was wrong are they settled apart, and the build
-        // repeated.
-        read_source();
-        built_program built = build_source();
-        if (!p_->source->text.guesses.empty() && (!built.native || learn(built.native.get()))) {
-            for (read_source(); !p_->source->text.guesses.empty(); read_source()) {
-                const built_program probe =
-                    compile(q_,
-                            guess_checks(p_->source->text.guesses) +
-                                "__kernel void clsafe_none(__global int* p) { *p = 0; }\n",
-                            options_.rest, true, "conditions", where_);
-                if (!probe.native) refuse(built.native ? probe.log : built.log);
-                learn(probe.native.get());
-            }
-            if (built.native || any_wrong_) built = build_source();
+    }
+
+    /// Reads the source until it needs no guess. `earlier_log` is that of a build that failed, if any.
+    void settle_guesses(const std::string& earlier_log) {
+        for (read_source(); !p_->source->text.guesses.empty(); read_source()) {
+            const built_program probe =
+                compile(q_,
+                        guess_checks(p_->source->text.guesses) +
+                            "__kernel void clsafe_none(__global int* p) { *p = 0; }\n",
+                        options_.rest, true, "conditions", where_);
+            if (!probe.native) refuse(earlier_log.empty() ? probe.log : earlier_log);
+            learn(probe.native.get());
         }
-        if (!built.native) refuse(built.log);
+    }
+
+    std::shared_ptr<program_state> finish(program_store& store, handle<cl_program> native) {
         if (environment_.known.size() < 4096) store.answers_by_options[options_.rest] = environment_.known;
         // PoCL prefixes the name of a kernel that is also that of a built-in.
-        for (const std::string& name : kernels_in(built.native.get(), where_))
+        for (const std::string& name : kernels_in(native.get(), where_))
             p_->names.push_back(
                 name.starts_with("_cl_") && p_->source->kernel_named(name.substr(4)) ? name.substr(4) : name);
-        p_->native = std::move(built.native);
+        p_->native = std::move(native);
         return p_;
     }
 

@@ -28,6 +28,16 @@ CLSAFE_API cl_kernel native_kernel(kernel_state& k) {
     return k.compiled.front().native.get();
 }
 
+CLSAFE_API kernel_facts facts_of(const kernel_state& k) {
+    kernel_facts facts;
+    if (!k.rewritable()) facts.sealed_because = k.sealed_because;
+    for (const parameter_slot& s : k.slots) {
+        const builtin_type type = s.from_source.type;
+        facts.parameters.push_back({s.name, s.kind(), type, type ? type.size() : s.layout.size});
+    }
+    return facts;
+}
+
 CLSAFE_API void launch(kernel_state& k, const queue_ptr& q, const launch_control* control,
                        const launch_range& items, std::span<const argument> arguments) {
     start_launch(k, q, control, items, arguments);

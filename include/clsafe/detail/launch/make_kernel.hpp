@@ -2,7 +2,7 @@
 // signature.
 #pragma once
 
-#include "../driver/adoption.hpp"
+#include "../driver/adopted_programs.hpp"
 #include "measure_types.hpp"
 #include "type_check.hpp"
 
@@ -30,9 +30,12 @@ public:
     static std::shared_ptr<kernel_state> adopt(const queue_ptr& q, cl_kernel native,
                                                const declared_signature* declared, call_site where) {
         require_adoptable(*q, native, clGetKernelInfo, CL_KERNEL_CONTEXT, "an adopted kernel", where);
-        const std::string name = query_text(where, clGetKernelInfo, native, cl_uint{CL_KERNEL_FUNCTION_NAME});
+        const std::shared_ptr<program_state> program = adopt_built_program(
+            *q, query<cl_program>(where, clGetKernelInfo, native, cl_uint{CL_KERNEL_PROGRAM}), where);
+        kernel_maker maker{q, program, name_in_source(*program, native, where), declared, where};
+        maker.adopted_ = true;
         require(clRetainKernel(native), "adopting a kernel", where);
-        auto k = kernel_maker{q, nullptr, name, declared, where}.finish(q->context->own(native));
+        auto k = maker.finish(q->context->own(native));
         k->compiled[0].shared = true;
         return k;
     }
@@ -91,9 +94,8 @@ private:
     /// Some drivers count the arguments that have been set, so for an adopted kernel a new one is asked.
     std::uint64_t own_local_bytes(cl_kernel native) const {
         handle<cl_kernel> unused;
-        if (!k_->program) {
-            unused = create(query<cl_program>(where_, clGetKernelInfo, native, cl_uint{CL_KERNEL_PROGRAM}),
-                            k_->name);
+        if (adopted_) {
+            unused = create(k_->program->native.get(), k_->name);
             native = unused.get();
         }
         const auto bytes = k_->group_info<cl_ulong>(native, CL_KERNEL_LOCAL_MEM_SIZE, where_);
@@ -188,6 +190,7 @@ private:
 
     queue_state& q_;
     call_site where_;
+    bool adopted_ = false;
     std::shared_ptr<kernel_state> k_ = std::make_shared<kernel_state>();
 };
 

@@ -99,6 +99,10 @@ inline std::string type_difference(const parameter_slot& s, const host_type& hos
     const parameter& p = s.from_source;
     if (p.untyped || (!p.type && s.layout.size == 0)) return {};
     const std::uint64_t size = p.type ? p.type.size() : s.layout.size;
+    if (host.untyped)
+        return is_pointer(p.kind) || host.size == size
+                   ? ""
+                   : join({"the argument has ", host.size, " bytes, and the device's type has ", size});
     std::string sizes = join({"the host type is ",
                               host.builtin ? join({host.name(), ", of ", host.size, " bytes"}) : host.name(),
                               ", and the device's has ", size});
