@@ -101,6 +101,44 @@ TEST_CASE("hazard 23: a stale, damaged or unwritable cache is rebuilt") {
     CHECK(start{file, file / "cache"}.result == 2);
 }
 
+TEST_CASE("options that the driver takes from the environment are part of the cache's key") {
+    const test::scratch_folder folder;
+    const fs::path cache = folder.path() / "cache";
+    const fs::path file = folder.write("k.cl", "__kernel void k(__global int* y) { y[0] = 1; }");
+    CHECK(start{file, cache}.source_builds > 0);
+    CHECK(start{file, cache}.source_builds == 0);
+    for (const char* variable : {"AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"}) {
+        const test::scoped_variable options{variable, "-cl-fast-relaxed-math"};
+        CHECK(start{file, cache}.source_builds > 0);
+        CHECK(start{file, cache}.source_builds == 0);
+    }
+    // The cache cannot see when that file changes.
+    const test::scoped_variable options{"AMD_OCL_BUILD_OPTIONS", "-include more.h"};
+    CHECK(start{file, cache}.source_builds > 0);
+    CHECK(start{file, cache}.source_builds > 0);
+}
+
+TEST_CASE("only the user can read the cache, and a relative XDG_CACHE_HOME is ignored") {
+    const test::scratch_folder home;
+    const test::scoped_variable home_variable{"HOME", home.path().c_str()};
+    const test::scoped_variable relative{"XDG_CACHE_HOME", "relative-cache"};
+    const fs::path folder = home.path() / ".cache" / "clsafe";
+    const auto others_may_use = [](const fs::path& path) {
+        return (fs::status(path).permissions() & ~fs::perms::owner_all) != fs::perms::none;
+    };
+    build_cache{std::nullopt}.store("the source", "binary");
+    CHECK(!fs::exists("relative-cache"));
+    CHECK(!others_may_use(folder));
+    CHECK(!others_may_use(folder.parent_path()));
+    CHECK(!others_may_use(files_in(folder).at(0)));
+
+    fs::permissions(folder, fs::perms::all);
+    build_cache{folder.string()}.store("in a folder that the user chose", "binary");
+    CHECK(others_may_use(folder));
+    build_cache{std::nullopt}.store("in the default folder, as an earlier release left it", "binary");
+    CHECK(!others_may_use(folder));
+}
+
 TEST_CASE("hazard 23: killing a process while it writes the cache harms no later run") {
     const test::scratch_folder folder;
     const build_cache cache{folder.path().string()};

@@ -289,7 +289,7 @@ TEST_CASE("a warm launch is one call without an event, and the backlog is bounde
     for (long launch = 0; launch < launches; ++launch) ids(256, out);
     const strict::counters after = strict::count();
     CHECK(after.launches - before.launches == launches);
-    CHECK(after.launches_with_event == before.launches_with_event);
+    CHECK(after.launches_with_event - before.launches_with_event < launches / 1000);  // One for each wait.
     CHECK(after.calls - before.calls < launches * 11 / 10);
     CHECK(after.deepest_backlog <= 2 * 4096 + 1);
     CHECK(out.read().back() == 255 * (launches + 100));

@@ -7,7 +7,8 @@ endif()
 
 # The loader is not linked, and undefined symbols are errors: a call into it would re-enter the layer.
 add_library(clsafe_strict SHARED
-    devices.cpp entry.cpp kernels.cpp memory.cpp programs.cpp queues.cpp state.cpp timeline.cpp transfers.cpp)
+    devices.cpp entry.cpp kernels.cpp memory.cpp profiles.cpp programs.cpp queues.cpp state.cpp
+    timeline.cpp transfers.cpp)
 target_compile_features(clsafe_strict PUBLIC cxx_std_20)
 target_include_directories(clsafe_strict INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(clsafe_strict SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS})

@@ -65,7 +65,8 @@ void* CL_API_CALL extension_function(cl_platform_id platform, const char* name) 
 
 /// The type to ask the driver for, or nothing if no device may answer to `wanted`.
 std::optional<cl_device_type> real_type(cl_device_type wanted) {
-    if (!current().discrete || wanted == CL_DEVICE_TYPE_DEFAULT) return wanted;
+    const settings now = current();
+    if (!(now.discrete || now.integrated) || wanted == CL_DEVICE_TYPE_DEFAULT) return wanted;
     if (wanted & CL_DEVICE_TYPE_GPU) return CL_DEVICE_TYPE_ALL;
     return std::nullopt;
 }
@@ -150,8 +151,18 @@ std::optional<cl_int> limited_info(cl_device_id device, cl_device_info name, con
         case CL_DEVICE_VERSION:
             if (now.device_version) return out.text(now.device_version);
             return std::nullopt;
+        case CL_DEVICE_NAME:
+            if (now.device_name) return out.text(now.device_name);
+            return std::nullopt;
+        case CL_DEVICE_PROFILE:
+            if (now.embedded) return out.text("EMBEDDED_PROFILE");
+            return std::nullopt;
+        case CL_DEVICE_ADDRESS_BITS:
+            return if_limited<cl_uint>(now.address_bits, out);
+        case CL_DEVICE_MAX_PARAMETER_SIZE:
+            return if_limited<size_t>(now.parameter_bytes, out);
         case CL_DEVICE_TYPE:
-            if (now.discrete) return out.with<cl_device_type>(CL_DEVICE_TYPE_GPU);
+            if (now.discrete || now.integrated) return out.with<cl_device_type>(CL_DEVICE_TYPE_GPU);
             return std::nullopt;
         case CL_DEVICE_HOST_UNIFIED_MEMORY:
             if (now.discrete) return out.with<cl_bool>(CL_FALSE);

@@ -2,6 +2,7 @@
 #include "entry.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "timeline.hpp"
 
@@ -96,7 +97,11 @@ cl_int CL_API_CALL clInitLayer(cl_uint entries, const cl_icd_dispatch* target, c
 
     *own_entries = static_cast<cl_uint>(shared);
     *own = &table;
-    locked {
-        } -> loaded = true;
+    const locked state;
+    state->loaded = true;
+    if (const char* const name = std::getenv("STRICT_PROFILE")) {
+        state->outside_scopes = {strict::profile(name), true};
+        if (!state->now.in_scope) state->now = state->outside_scopes;
+    }
     return CL_SUCCESS;
 }

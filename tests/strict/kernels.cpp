@@ -79,6 +79,8 @@ cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const void* va
     if (slot.space != CL_KERNEL_ARG_ADDRESS_PRIVATE) slot.bound = bound;
     // Without argument info, a null value of a handle's size is taken for the null buffer.
     const bool local = slot.space == 0 ? size != sizeof candidate : slot.space == CL_KERNEL_ARG_ADDRESS_LOCAL;
+    const size_t pointer_bytes = state->now.address_bits == 32 ? 4 : 8;
+    slot.bytes = !value || (bound && slot.space != CL_KERNEL_ARG_ADDRESS_PRIVATE) ? pointer_bytes : size;
     slot.local_bytes = local && !value ? size : 0;
     return CL_SUCCESS;
 }
@@ -111,7 +113,8 @@ cl_int check_range(const extent& range, const limits& now) {
 cl_int check_group(const extent& range, const extent& group, const kernel& record, const limits& now) {
     const size_t items = group[0] * group[1] * group[2];
     const bool required = record.required[0] != 0;
-    if (items == 0 || exceeds(items, now.device_group)) return CL_INVALID_WORK_GROUP_SIZE;
+    const size_t limit = required && now.required_group != 0 ? now.required_group : now.device_group;
+    if (items == 0 || exceeds(items, limit)) return CL_INVALID_WORK_GROUP_SIZE;
     if (required && group != record.required) return CL_INVALID_WORK_GROUP_SIZE;
     for (size_t i = 0; i < 3; ++i) {
         if (exceeds(group[i], now.item_limits[i])) return CL_INVALID_WORK_ITEM_SIZE;
@@ -138,18 +141,29 @@ cl_int check_arguments(const kernel& record, const limits& now, command& work) {
     size_t local_bytes = record.static_local_bytes;
     size_t constant_bytes = 0;
     size_t constants = 0;
+    size_t parameter_bytes = 0;
     for (const argument& slot : arguments_of(record)) {
         const auto bound = slot.bound.lock();
         if (bound) work.uses.push_back(bound);
         local_bytes += slot.local_bytes;
+        parameter_bytes += slot.bytes;
         if (slot.space != CL_KERNEL_ARG_ADDRESS_CONSTANT) continue;
         ++constants;
         if (bound) constant_bytes += bound->size;
     }
-    const bool over = exceeds(local_bytes, now.local_memory) ||
-                      exceeds(constant_bytes, now.constant_memory) ||
-                      exceeds(constants, now.constant_arguments);
+    const bool over =
+        exceeds(local_bytes, now.local_memory) || exceeds(constant_bytes, now.constant_memory) ||
+        exceeds(constants, now.constant_arguments) || exceeds(parameter_bytes, now.parameter_bytes);
     return over ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
+}
+
+/// Counts a launch towards `fail_launch_quietly`.
+std::optional<spread> next_quiet_failure() {
+    const locked state;
+    faults& inject = state->inject;
+    if (inject.launches_until_quiet_failure <= 0 || --inject.launches_until_quiet_failure != 0)
+        return std::nullopt;
+    return inject.quiet_spread;
 }
 
 cl_int launch_range(cl_command_queue target, cl_kernel handle, cl_uint dimensions, const size_t* offset,
@@ -177,6 +191,9 @@ cl_int launch_range(cl_command_queue target, cl_kernel handle, cl_uint dimension
             group = choose_group(range, group_limit(handle, record->home->device, now), now);
             local = group.data();
         }
+        for (cl_uint i = 0; local && i < dimensions; ++i) {
+            if (exceeds(range[i] / local[i], now.most_groups)) return CL_OUT_OF_RESOURCES;
+        }
         if (now.narrow_ids && offset) {
             std::transform(offset, offset + dimensions, narrowed.begin(), [](size_t value) {
                 return static_cast<size_t>(static_cast<std::int32_t>(value));
@@ -185,10 +202,14 @@ cl_int launch_range(cl_command_queue target, cl_kernel handle, cl_uint dimension
         }
     }
     if (const cl_int status = check_arguments(*record, now, work)) return status;
-    return submit(work, [&](cl_event* own) {
+    work.quiet_failure = next_quiet_failure();
+    const cl_int status = submit(work, [&](cl_event* own) {
+        if (work.quiet_failure) return next.clEnqueueMarkerWithWaitList(target, wait_count, wait_list, own);
         return next.clEnqueueNDRangeKernel(target, handle, dimensions, offset, global, local, wait_count,
                                            wait_list, own);
     });
+    if (status == CL_SUCCESS && now.launch_blocks) drain(*record->home);
+    return status;
 }
 
 cl_int launch_task(cl_command_queue target, cl_kernel handle, cl_uint wait_count, const cl_event* wait_list,

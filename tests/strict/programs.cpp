@@ -4,14 +4,27 @@
 namespace strict::detail {
 namespace {
 
-/// Takes features away by macros, so that comments and regions under `#if` may still mention them.
-std::string prelude(const limits& now) {
+std::string without_type(const std::string& scalar, const std::string& extension) {
     std::string text;
-    if (now.no_double) {
-        text += "#undef cl_khr_fp64\n#undef __opencl_c_fp64\n";
-        for (const std::string type : {"double", "double2", "double3", "double4", "double8", "double16"}) {
-            text += "#define " + type + " " + type + "_requires_cl_khr_fp64\n";
-        }
+    for (const char* lanes : {"", "2", "3", "4", "8", "16"}) {
+        const std::string type = scalar + lanes;
+        text.append("#define ").append(type).append(" ").append(type).append("_requires_").append(extension);
+        text += '\n';
+    }
+    return text;
+}
+
+/// Takes features away by macros, so that comments and regions under `#if` may still mention them.
+/// Functions are added only to a source that names them, so that PoCL's cache serves the others.
+std::string prelude(const limits& now, const std::string& source) {
+    std::string text;
+    if (now.vendor_group_id && source.find("__ockl_get_group_id") != std::string::npos)
+        text += "size_t __ockl_get_group_id(uint d) { return get_group_id(d); }\n";
+    if (now.no_double)
+        text += "#undef cl_khr_fp64\n#undef __opencl_c_fp64\n" + without_type("double", "cl_khr_fp64");
+    if (now.embedded) {
+        text += "#define __EMBEDDED_PROFILE__ 1\n#undef __opencl_c_int64\n#undef cl_khr_int64\n";
+        text += without_type("long", "cles_khr_int64") + without_type("ulong", "cles_khr_int64");
     }
     if (now.no_images) text += "#undef __IMAGE_SUPPORT__\n#undef __opencl_c_images\n";
     return text.empty() ? text : text + "#line 1\n";
@@ -27,7 +40,7 @@ cl_program create_from_source(cl_context owner, cl_uint count, const char** part
     }
     // Compilers accept a byte order mark only at the very start.
     std::string edited = source;
-    edited.insert(source.starts_with("\xEF\xBB\xBF") ? 3 : 0, prelude(current()));
+    edited.insert(source.starts_with("\xEF\xBB\xBF") ? 3 : 0, prelude(current(), source));
     const char* text = edited.c_str();
     const size_t length = edited.size();
     const cl_program handle = next.clCreateProgramWithSource(owner, 1, &text, &length, status);
@@ -83,8 +96,14 @@ cl_int build_info(cl_program handle, cl_device_id device, cl_program_build_info 
 cl_int argument_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info name, size_t capacity, void* value,
                      size_t* size) {
     const auto record = find<kernel>(handle);
-    if (record && record->parent && current().in_scope && original_options(record->parent->handle)) {
-        return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
+    const settings now = current();
+    if (record && record->parent && now.in_scope) {
+        const auto owner = find<program>(record->parent->handle);
+        const bool forgot_flag = original_options(record->parent->handle).has_value();
+        const bool is_name = name == CL_KERNEL_ARG_NAME || name == CL_KERNEL_ARG_TYPE_NAME;
+        const bool lacks_names = forgot_flag || !owner || !owner->source;
+        if (now.qualifiers_without_names ? is_name && lacks_names : forgot_flag)
+            return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
     }
     return next.clGetKernelArgInfo(handle, index, name, capacity, value, size);
 }

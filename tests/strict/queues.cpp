@@ -82,6 +82,7 @@ cl_int wait_for_events(cl_uint count, const cl_event* handles) {
     if (status != CL_SUCCESS) return status;
     for (const auto& record : records) {
         if (!survived(*record)) return lose(*record->home, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        if (record->failure != CL_SUCCESS) return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     }
     return CL_SUCCESS;
 }
@@ -93,7 +94,7 @@ cl_int event_info(cl_event handle, cl_event_info name, size_t capacity, void* va
     }
     const auto execution = ask<cl_int>(next.clGetEventInfo, handle, name);
     if (execution == CL_COMPLETE && !survived(*record)) return lose(*record->home, illegal_access);
-    return reply{capacity, value, size}.with(execution);
+    return reply{capacity, value, size}.with(execution == CL_COMPLETE ? record->failure : execution);
 }
 
 cl_int profiling_info(cl_event handle, cl_profiling_info name, size_t capacity, void* value, size_t* size) {
@@ -102,6 +103,10 @@ cl_int profiling_info(cl_event handle, cl_profiling_info name, size_t capacity, 
     if (source && !(source->properties & CL_QUEUE_PROFILING_ENABLE)) return CL_PROFILING_INFO_NOT_AVAILABLE;
     const cl_int status = next.clGetEventProfilingInfo(handle, name, capacity, value, size);
     if (source && status == CL_SUCCESS && !survived(*record)) return lose(*record->home, illegal_access);
+    const double divisor = current().timer_divisor;
+    if (status != CL_SUCCESS || !value || divisor == 0) return status;
+    auto& time = *static_cast<cl_ulong*>(value);
+    time = static_cast<cl_ulong>(static_cast<long double>(time) / divisor);
     return status;
 }
 

@@ -90,7 +90,9 @@ scope::scope(const limits& wanted) {
 
 scope::~scope() {
     const locked state;
-    state->now = {{}, false, state->now.generation};
+    const long generation = state->now.generation;
+    state->now = state->outside_scopes;
+    state->now.generation = generation;
     state->inject = {};
 }
 
@@ -110,6 +112,12 @@ void lose_after_launches(long n, cl_context only) {
     const locked state;
     state->inject.launches_left = n;
     state->inject.only = only;
+}
+
+void fail_launch_quietly(long n, spread how_far) {
+    const locked state;
+    state->inject.launches_until_quiet_failure = n;
+    state->inject.quiet_spread = how_far;
 }
 
 counters count() {

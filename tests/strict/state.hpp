@@ -77,6 +77,7 @@ struct lane {
     long open_batch = 0;
     long timed_batch = -1;
     double timed_batch_ms = 0;
+    bool failing = false;  ///< A quiet failure has spread to it, so the events of all later commands fail.
 };
 
 struct context : object {
@@ -104,6 +105,7 @@ struct queue : object {
 struct event : object {
     long position = 0;  ///< Zero for a user event.
     coverage covered;
+    cl_int failure = CL_SUCCESS;  ///< Reported in place of CL_COMPLETE.
 };
 
 struct memory : object {
@@ -124,6 +126,7 @@ struct argument {
     cl_kernel_arg_address_qualifier space = 0;  ///< Zero if unknown.
     std::weak_ptr<memory> bound;
     std::size_t local_bytes = 0;
+    std::size_t bytes = 0;  ///< Of the value that was set, or of a pointer.
 };
 
 struct kernel : object {
@@ -138,10 +141,13 @@ struct faults {
     const char* failed = nullptr;
     long launches_left = 0;
     cl_context only = nullptr;
+    long launches_until_quiet_failure = 0;
+    spread quiet_spread = spread::nowhere;
 };
 
 struct state {
     settings now;
+    settings outside_scopes;  ///< From STRICT_PROFILE.
     counters count;
     faults inject;
     bool loaded = false;

@@ -1,6 +1,7 @@
 // The strict driver: an OpenCL layer that gives any device a watchdog, small limits and the failures of real
 // drivers. A test program links this library and names the same file in OPENCL_LAYERS.
-// Everything here is thread-safe.
+// Any other program can run under a profile, which is named in STRICT_PROFILE. Everything here is
+// thread-safe.
 #pragma once
 
 #ifndef CL_TARGET_OPENCL_VERSION
@@ -13,6 +14,7 @@
 
 #include <array>
 #include <cstddef>
+#include <string_view>
 
 namespace strict {
 
@@ -39,7 +41,23 @@ struct limits {
     bool no_platforms = false;
     const char* device_version = nullptr;  ///< Only reported.
     const char* platform_name = nullptr;   ///< Only reported.
+    const char* device_name = nullptr;     ///< Only reported.
+    unsigned address_bits = 0;             ///< Only reported.
+    bool integrated = false;               ///< A GPU that shares the host's memory, unless it is `discrete`.
+    bool embedded = false;                 ///< The embedded profile, without 64-bit integers.
+    std::size_t parameter_bytes = 0;       ///< The sum over a launch's arguments.
+    std::size_t most_groups = 0;           ///< In one dimension of a launch.
+    std::size_t required_group = 0;  ///< Replaces `device_group` for a `reqd_work_group_size`, unreported.
+    double timer_divisor = 0;        ///< Profiling times are reported too low by this factor.
+    bool fill_needs_event = false;   ///< A fill that returns no event does nothing.
+    bool launch_blocks = false;      ///< A launch's enqueue returns when the kernel has ended.
+    bool vendor_group_id = false;    ///< Kernels may call AMD's `__ockl_get_group_id`.
+    /// Of a kernel without argument info, the address qualifiers are told all the same.
+    bool qualifiers_without_names = false;
 };
+
+/// The limits that imitate a driver: "amd", "apple", "intel-gpu", "rusticl-gpu" or "embedded".
+limits profile(std::string_view name);
 
 /// Applies the limits and clears the counters and injected faults; the layer passes calls through again
 /// afterwards. Scopes do not nest. In any scope new buffers hold 0xCD bytes, and whatever OpenCL 1.2 forbids
@@ -79,6 +97,13 @@ void lose_after_launches(long n);
 
 /// The same, counting the launches of one context alone.
 void lose_after_launches(long n, cl_context only);
+
+/// Which other events show the failure of a command: none on AMD, and on clvk those that wait for it.
+enum class spread { nowhere, to_later_events };
+
+/// Makes the nth launch from now do nothing, and end with CL_OUT_OF_RESOURCES in its event. Its enqueue,
+/// clFinish and blocking transfers all report success.
+void fail_launch_quietly(long n, spread how_far);
 
 /// What happened since the latest scope began.
 struct counters {

@@ -71,6 +71,7 @@ void cover_wait_list(lane& work, const command& added) {
     for (cl_uint i = 0; i < added.wait_count; ++i) {
         const auto awaited = find<event>(added.wait_list[i]);
         if (!awaited) continue;
+        work.failing |= awaited->failure == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
         for (const auto& [count, launches] : awaited->covered) {
             work.covered[count] = std::max(work.covered[count], launches);
         }
@@ -127,6 +128,9 @@ cl_int submit(const command& work, const std::function<cl_int(cl_event*)>& enque
     cover_wait_list(line, work);
     if (work.is_launch) record_launch(home, line, handle, work.event != nullptr);
     const coverage covered = line.covered;
+    cl_int failure = line.failing ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_SUCCESS;
+    if (work.quiet_failure) failure = CL_OUT_OF_RESOURCES;
+    line.failing |= work.quiet_failure == spread::to_later_events;
     lock.unlock();
 
     cl_int status = CL_SUCCESS;
@@ -141,6 +145,7 @@ cl_int submit(const command& work, const std::function<cl_int(cl_event*)>& enque
     const auto record = std::make_shared<event>();
     record->position = position;
     record->covered = covered;
+    record->failure = failure;
     adopt(handle, record, work.queue);
     *work.event = handle;
     return CL_SUCCESS;

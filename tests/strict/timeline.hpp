@@ -19,6 +19,7 @@ struct command {
     std::vector<std::shared_ptr<memory>> uses{};  ///< May hold nulls.
     bool blocking = false;
     bool is_launch = false;
+    std::optional<spread> quiet_failure{};
 };
 
 /// Runs a command. `enqueue` hands it to the driver, without blocking, and stores its event.

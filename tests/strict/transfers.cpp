@@ -9,6 +9,7 @@ namespace {
 struct parameters {
     size_t extent = 0;
     size_t blocking = 0;
+    bool fills = false;
 };
 
 bool is_empty(size_t bytes) { return bytes == 0; }
@@ -54,6 +55,7 @@ auto enqueue(Args... args) {
         return status == CL_SUCCESS ? mapped : nullptr;
     } else {
         if (status != CL_SUCCESS) return status;
+        if (At.fills && !work.event && current().fill_needs_event) return CL_SUCCESS;
         return submit(work, [&](cl_event* done) {
             std::get<event_at>(list) = done;
             return std::apply(next.*Slot, list);
@@ -89,8 +91,8 @@ void hook_transfers(cl_icd_dispatch& table) {
     STRICT_ENQUEUE(clEnqueueWriteImage, .extent = 4, .blocking = 2);
     STRICT_ENQUEUE(clEnqueueMapBuffer, .extent = 5, .blocking = 2);
     STRICT_ENQUEUE(clEnqueueMapImage, .extent = 5, .blocking = 2);
-    STRICT_ENQUEUE(clEnqueueFillBuffer, .extent = 5);
-    STRICT_ENQUEUE(clEnqueueFillImage, .extent = 4);
+    STRICT_ENQUEUE(clEnqueueFillBuffer, .extent = 5, .fills = true);
+    STRICT_ENQUEUE(clEnqueueFillImage, .extent = 4, .fills = true);
     STRICT_ENQUEUE(clEnqueueCopyBuffer, .extent = 5);
     STRICT_ENQUEUE(clEnqueueCopyBufferRect, .extent = 5);
     STRICT_ENQUEUE(clEnqueueCopyImage, .extent = 5);

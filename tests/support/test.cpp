@@ -1,6 +1,5 @@
 #include "test.hpp"
 
-#include <cstdio>
 #include <cstdlib>
 
 namespace test {
@@ -31,9 +30,8 @@ void check_mentions(const std::string& text, std::initializer_list<std::string_v
     }
 }
 
-bool skip(bool skipped, const std::string& reason) {
-    if (skipped) std::printf("skipped: %s\n", reason.c_str());
-    return skipped;
+bool is_real_gpu(const clsafe::queue& q) {
+    return q.device().type() == clsafe::device_type::gpu && !runs_on(q, "imitated");
 }
 
 bool runs_on(const clsafe::queue& q, std::string_view name) {

@@ -6,6 +6,8 @@
 #include <clsafe/clsafe.hpp>
 #include <numeric>
 
+#include "skips.hpp"
+
 namespace test {
 
 /// The exception that `action` throws. Throwing another, or none, ends the test case.
@@ -22,8 +24,8 @@ Error thrown(Action action) {
 void check_mentions(const std::string& text, std::initializer_list<std::string_view> parts, const char* file,
                     int line);
 
-/// Prints the reason if `skipped`, and returns that.
-bool skip(bool skipped, const std::string& reason);
+/// False for a GPU that the strict driver imitates, which has the speed and the memory of a CPU.
+bool is_real_gpu(const clsafe::queue& q);
 
 /// Whether the queue's platform or device has this in its name, in any letter case.
 bool runs_on(const clsafe::queue& q, std::string_view name);

@@ -86,6 +86,11 @@ enum class argument_kind : std::uint8_t {
     chunked
 };
 
+/// Whether the argument's data is a `memory_span`.
+constexpr bool is_device_memory(argument_kind kind) {
+    return kind == argument_kind::buffer || kind == argument_kind::image2d || kind == argument_kind::image3d;
+}
+
 constexpr bool binds_to(argument_kind a, binding b) {
     using enum argument_kind;
     if (a <= step_end) return b == binding::value;

@@ -1,12 +1,12 @@
 // Program binaries on disk. An entry holds its whole key and a checksum, and appears by renaming,
 // so a stale, damaged or half-written one is only a miss. No failure here is ever an error.
+// A key holds the program's source, so only the user may read the entries.
 #pragma once
 
 #include <algorithm>
 #include <map>
 
 #include "calls.hpp"
-#include "files.hpp"
 
 namespace clsafe::detail {
 
@@ -15,8 +15,13 @@ public:
     static constexpr std::uint64_t most_bytes = std::uint64_t{256} << 20;
 
     /// With no `chosen` folder, the user's cache folder; with an empty one, no cache.
-    explicit build_cache(const std::optional<std::string>& chosen)
-        : folder_{path_of(chosen ? *chosen : default_folder())}, eager_{chosen.has_value()} {}
+    explicit build_cache(const std::optional<std::string>& chosen) : is_chosen_{chosen.has_value()} {
+        try {
+            folder_ = chosen ? path_of(*chosen) : default_folder();
+        } catch (const std::system_error&) {
+            // On Windows, a name that is not valid Unicode. The cache stays off.
+        }
+    }
 
     bool is_on() const { return !folder_.empty(); }
 
@@ -49,7 +54,7 @@ public:
         std::error_code ignored;
         if (!is_on()) return false;
         const bool seen = std::filesystem::exists(path(key), ignored);
-        return write(key, "") && (seen || eager_);
+        return write(key, "") && (seen || is_chosen_);
     }
 
     void store(std::string_view key, std::string_view binary) const {
@@ -58,11 +63,13 @@ public:
     }
 
 private:
-    static std::string default_folder() {
+    /// The XDG base directory specification has relative paths ignored.
+    static std::filesystem::path default_folder() {
         for (const auto& [variable, below] :
-             {std::pair{"XDG_CACHE_HOME", ""}, {"LOCALAPPDATA", ""}, {"HOME", "/.cache"}})
-            if (const std::string base = environment(variable).value_or(""); !base.empty())
-                return join({base, below, "/clsafe"});
+             {std::pair{"XDG_CACHE_HOME", "clsafe"}, {"LOCALAPPDATA", "clsafe"}, {"HOME", ".cache/clsafe"}}) {
+            const std::filesystem::path base = path_of(environment(variable).value_or(""));
+            if (base.is_absolute()) return base / below;
+        }
         return {};
     }
 
@@ -72,11 +79,13 @@ private:
 
     bool write(std::string_view key, std::string_view entry) const {
         std::error_code failed;
-        std::filesystem::create_directories(folder_, failed);
+        create_private_folder(folder_);
+        // Release 0.1.0 left the default folder readable by everyone.
+        if (!is_chosen_) std::filesystem::permissions(folder_, std::filesystem::perms::owner_all, failed);
         const auto unique =
             static_cast<std::uint64_t>(now() * 1e9) ^ reinterpret_cast<std::uintptr_t>(&failed);
         const std::filesystem::path draft = folder_ / join({"draft-", unique, ".clsafe"});
-        file_ptr file = open_file(draft, true);
+        file_ptr file = create_private_file(draft);
         if (!file) return false;
         const bool whole = std::fwrite(entry.data(), 1, entry.size(), file.get()) == entry.size() &&
                            std::fflush(file.get()) == 0;
@@ -105,7 +114,7 @@ private:
     }
 
     std::filesystem::path folder_;
-    bool eager_;
+    bool is_chosen_;
 };
 
 }  // namespace clsafe::detail

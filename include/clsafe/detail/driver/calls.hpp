@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "../plain_types.hpp"
+#include "files.hpp"
 
 namespace clsafe::detail {
 
@@ -21,7 +22,10 @@ inline void release(cl_kernel object) { clReleaseKernel(object); }
 inline void release(cl_event object) { clReleaseEvent(object); }
 inline void release(cl_sampler object) { clReleaseSampler(object); }
 
-/// Set when this thread is ending and a driver cannot be called on it any more. Destructors then let be.
+/// The status of a wait for a command that failed.
+inline constexpr cl_int an_event_failed = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+
+/// Set when this thread is ending and the driver can no longer be called on it. Destructors then skip it.
 inline bool& driver_has_left_thread() {
     static thread_local bool left = false;
     return left;
@@ -133,11 +137,6 @@ inline double now() { return seconds{std::chrono::steady_clock::now().time_since
 inline std::uint64_t unique_number() {
     static std::atomic<std::uint64_t> last{0};
     return last.fetch_add(1, std::memory_order_relaxed) + 1;
-}
-
-inline std::optional<std::string> environment(const char* name) {
-    const char* const value = std::getenv(name);
-    return value == nullptr ? std::nullopt : std::optional<std::string>{value};
 }
 
 }  // namespace clsafe::detail

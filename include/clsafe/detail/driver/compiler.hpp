@@ -69,16 +69,33 @@ inline bool worth_caching(const device_info& device, cl_program program, double 
     return build_time > 0.01 && most_kernels != 0 && kernels_in(program, where).size() <= most_kernels;
 }
 
+/// The settings through which drivers take more build options from the environment, one a line.
+inline std::string options_in_environment() {
+    std::string found;
+    for (const char* name :
+         {"POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND",
+          "AMD_OCL_LINK_OPTIONS", "AMD_OCL_LINK_OPTIONS_APPEND", "CLOVER_EXTRA_BUILD_OPTIONS",
+          "CLOVER_EXTRA_COMPILE_OPTIONS", "CLOVER_EXTRA_LINK_OPTIONS", "CLVK_CLSPV_OPTIONS",
+          "RUSTICL_FEATURES", "InjectApiBuildOptions", "InjectInternalBuildOptions", "IGC_ExtraOCLOptions",
+          "IGC_ExtraOCLInternalOptions"}) {
+        const std::string value = environment(name).value_or("");
+        if (!value.empty()) found += join({name, "=", value, "\n"});
+    }
+    return found;
+}
+
 /// `text` must include no file, or `cacheable` be false, since it is all that the cache can see.
 inline built_program compile(const queue_state& q, const std::string& text, const std::string& options,
                              bool cacheable, std::string_view label, call_site where) {
     q.context->health->require_alive("a build", where);
     const traced span{q, "build", label, where};
     const device_info& d = q.device();
-    cacheable &= d.type != device_type::simulator;
+    const std::string added_options = options_in_environment();
+    const bool adds_file = contains(added_options, "-include") || contains(added_options, "-imacros");
+    cacheable &= d.type != device_type::simulator && !adds_file;
     const build_cache cache{cacheable ? q.options.cache_dir : std::string{}};
     const std::string key = join({d.platform_name, "\n", d.name, "\n", d.version, "\n", d.driver_version,
-                                  "\n", d.extensions, "\n", options, "\n", text});
+                                  "\n", d.extensions, "\n", added_options, options, "\n", text});
     try {
         if (const std::string binary = cache.load(key); !binary.empty())
             if (built_program cached = compile_binary(q, binary, options, where); cached.native)

@@ -110,9 +110,13 @@ CLSAFE_API cl_event native_event(const event_state& e) { return e.native.get(); 
 
 CLSAFE_API bool is_done(event_state& e, bool wait, call_site where) {
     e.queue->context->health->require_alive("an event", where);
-    if (!wait && !has_ended(e.native.get())) return false;
+    if (!wait) {
+        const cl_int outcome = e.queue->own->outcome_of(e.native.get());
+        if (outcome > CL_COMPLETE) return false;
+        e.queue->check(outcome, "an event", where);
+    }
     e.queue->wait(e.native.get(), "an event", where);
-    e.queue->finished_up_to(e.follows);
+    e.queue->finished_up_to(e.follows, "an event", where);
     return true;
 }
 

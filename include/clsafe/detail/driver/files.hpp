@@ -1,11 +1,16 @@
-// Whole files, named in UTF-8 on every system.
+// Whole files and environment variables, in UTF-8 on every system.
 #pragma once
 
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
+#ifndef _WIN32
+#include <fcntl.h>
+#include <unistd.h>
+#endif
 
 namespace clsafe::detail {
 
@@ -16,6 +21,21 @@ inline std::filesystem::path path_of(std::string_view utf8) {
 inline std::string utf8_of(const std::filesystem::path& path) {
     const std::u8string text = path.generic_u8string();
     return {reinterpret_cast<const char*>(text.data()), text.size()};
+}
+
+/// Nothing if the variable is not set.
+inline std::optional<std::string> environment(const char* name) {
+#ifdef _WIN32
+    // `getenv` answers in the system's code page, which is not UTF-8 and may lack the user's letters.
+    const wchar_t* const value = _wgetenv(path_of(name).c_str());
+    if (value == nullptr) return std::nullopt;
+    const std::u8string text = std::filesystem::path{value}.u8string();
+    return std::string{reinterpret_cast<const char*>(text.data()), text.size()};
+#else
+    const char* const value = std::getenv(name);
+    if (value == nullptr) return std::nullopt;
+    return value;
+#endif
 }
 
 struct file_closer {
@@ -29,6 +49,28 @@ inline file_ptr open_file(const std::filesystem::path& path, bool write) {
 #else
     return file_ptr{std::fopen(path.c_str(), write ? "wb" : "rb")};
 #endif
+}
+
+/// Makes a new file that only this user can read. Null on failure.
+inline file_ptr create_private_file(const std::filesystem::path& path) {
+#ifdef _WIN32
+    return open_file(path, true);  // It inherits the folder's access list.
+#else
+    const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (descriptor < 0) return nullptr;
+    file_ptr file{::fdopen(descriptor, "wb")};
+    if (!file) ::close(descriptor);
+    return file;
+#endif
+}
+
+/// Makes a folder and its missing parents, for this user alone. Folders that exist keep their permissions.
+inline void create_private_folder(const std::filesystem::path& folder) {
+    std::error_code ignored;
+    if (folder.empty() || std::filesystem::exists(folder, ignored)) return;
+    if (folder.has_relative_path()) create_private_folder(folder.parent_path());
+    if (std::filesystem::create_directory(folder, ignored))
+        std::filesystem::permissions(folder, std::filesystem::perms::owner_all, ignored);
 }
 
 /// Stops reading once it has more than `limit` bytes. Empty if the file cannot be read.

@@ -26,6 +26,7 @@ public:
     }
 
     std::uint64_t serial() const { return serial_; }
+    bool is_idle() const { return finished_ == serial_; }
     void finished_up_to(std::uint64_t serial) { finished_ = std::max(finished_, serial); }
 
     void append_in_flight(std::vector<command>& out) const {
@@ -68,10 +69,11 @@ private:
 struct loss_evidence {
     cl_int status = 0;
     std::vector<command> in_flight;
-    double waited = 0;  ///< Seconds that the failing call blocked.
+    double waited = 0;  ///< Seconds that the driver's calls are known to have blocked.
     double budget = 0;
     std::string driver_says;
     watchdog has_watchdog = watchdog::unknown;
+    double since_launch = 0;  ///< Seconds since the earliest launch in flight was enqueued.
 };
 
 inline std::string diagnose(const loss_evidence& e) {
@@ -95,14 +97,20 @@ inline std::string diagnose(const loss_evidence& e) {
                "clsafe::chunked.";
     if (!any_kernel)
         return out + "\n  The evidence points to a reset of the device from outside this library.";
-    if (contains(said, "timeout") ||
-        (e.has_watchdog != watchdog::absent && e.waited > std::max(2 * e.budget, 0.1)))
+    const auto suits_watchdog = [&](double time) {
+        return e.has_watchdog != watchdog::absent && time > std::max(2 * e.budget, 0.1);
+    };
+    if (contains(said, "timeout") || suits_watchdog(e.waited))
         return out + join({"\n  The evidence points to a watchdog: it ran for ", duration_text(e.waited),
                            smallest ? ", in a slice that could not be made smaller. Split the loop inside "
                                       "the work-item with clsafe::steps"
                                     : ". Lower CLSAFE_SLICE_MS, or split the loop inside the work-item with "
                                       "clsafe::steps",
                            all_checked ? "." : join({"; if it should have been short, ", find_stray, "."})});
+    // The time may have passed in the program's own code, or in an enqueue that was not timed.
+    if (suits_watchdog(e.since_launch))
+        return out + join({"\n  The evidence allows a watchdog or a stray access: it ran for at most ",
+                           duration_text(e.since_launch), ". Lower CLSAFE_SLICE_MS, or ", find_stray, "."});
     return out +
            join({"\n  The evidence points to a stray access: it failed after ", duration_text(e.waited), ". ",
                  all_checked ? "Its arguments were checked, so look at private and __local arrays, and at "
@@ -123,11 +131,24 @@ public:
     [[noreturn]] void declare_lost(std::string_view what, call_site where, loss_evidence evidence) {
         const std::lock_guard lock{mutex_};
         evidence.driver_says = driver_says_;
+        if (failed_command_ != CL_SUCCESS) evidence.status = failed_command_;
         if (!lost)
             cause_ = join({"the device was lost, with ", status_text(evidence.status), " at ", where.text(),
                            diagnose(evidence)});
         lost = true;
         throw device_error{what, where, {"failed, because ", cause_}};
+    }
+
+    /// Keeps the error code of the first command whose event was seen to have one.
+    void note_failed_command(cl_int status) {
+        cl_int none = CL_SUCCESS;
+        failed_command_.compare_exchange_strong(none, status);
+    }
+
+    /// The child of a fork has none of the driver's threads, so a wait would never end. This takes no lock.
+    void declare_forked() {
+        forked_ = true;
+        lost = true;
     }
 
     void note_driver_message(const char* text) {
@@ -153,13 +174,19 @@ public:
 
 private:
     [[noreturn]] CLSAFE_OUT_OF_LINE void repeat_cause(std::string_view what, call_site where) const {
+        if (forked_)
+            throw device_error{what,
+                               where,
+                               {"cannot run in the child of a fork, which has none of the driver's "
+                                "threads. Fork before the first queue is made"}};
         const std::lock_guard lock{mutex_};
         throw device_error{what, where, {"cannot run, because ", cause_}};
     }
 
     mutable std::mutex mutex_;
     std::string cause_, driver_says_;
-    std::atomic<bool> has_message_{false};
+    std::atomic<bool> has_message_{false}, forked_{false};
+    std::atomic<cl_int> failed_command_{CL_SUCCESS};
 };
 
 }  // namespace clsafe::detail

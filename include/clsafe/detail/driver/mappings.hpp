@@ -40,12 +40,12 @@ public:
         const traced span{q, "transfer", c.what, where_, m_.bytes};
         if (region_.writable) m_.memory->version = unique_number();
         q.check(q.try_submit(c, [&] { return use(q, *m_.memory); }), c.what, where_);
-        q.drain(c.what, where_, [&] {
+        q.drain(c.what, where_, [&](cl_event* event) {
             const cl_map_flags also_read = m_.memory->allows_host(false) ? CL_MAP_READ : 0;
             cl_int status = CL_SUCCESS;
             host_ = clEnqueueMapBuffer(q.native(), m_.memory->native(), CL_TRUE,
                                        region_.writable ? CL_MAP_WRITE | also_read : CL_MAP_READ, m_.offset,
-                                       m_.bytes, 0, nullptr, nullptr, &status);
+                                       m_.bytes, 0, nullptr, event, &status);
             return status;
         });
         return host_;

@@ -64,7 +64,7 @@ struct allocation {
 
     cl_mem native() const { return memory.native.get(); }
 
-    /// Holds what a buffer and its sub-buffers share: the last lane, the mappings and the ledger's entry.
+    /// Holds what a buffer and its sub-buffers share: the last queue, the mappings and the ledger's entry.
     allocation& root() { return whole ? *whole : *this; }
     const allocation& root() const { return whole ? *whole : *this; }
 
@@ -78,7 +78,7 @@ struct allocation {
 private:
     /// Storage must outlive the commands on it, and the `cl_mem`, which other code may have retained.
     void let_go_of_storage() {
-        if (context->health->lost || memory.last_lane->finish() != CL_SUCCESS)
+        if (context->health->lost || memory.last_queue->finish() != CL_SUCCESS)
             return keep_forever(std::move(storage));
         if (!exposed) return;
         auto* const held = new std::shared_ptr<void>{std::move(storage)};
@@ -120,6 +120,15 @@ inline memory_report report_memory(context_state& c) {
 /// window at a time, and on a GPU a far window is a buffer of its own.
 inline constexpr std::size_t fill_window = std::size_t{1} << 30;
 
+/// Calls `enqueue(event)`, with an event only where a fill needs one to work.
+template <class Enqueue>
+cl_int with_fill_event(const queue_state& q, Enqueue enqueue) {
+    cl_event event = nullptr;
+    const cl_int status = enqueue(q.device().quirks.fill_needs_event ? &event : nullptr);
+    if (event != nullptr) release(event);
+    return status;
+}
+
 inline cl_int fill_in_window(const queue_state& q, cl_mem memory, const void* pattern, std::size_t width,
                              std::size_t offset, std::size_t bytes) {
     handle<cl_mem> window;
@@ -138,7 +147,9 @@ inline cl_int fill_in_window(const queue_state& q, cl_mem memory, const void* pa
         if (status != CL_SUCCESS) return status;
         memory = window.get(), offset %= fill_window;
     }
-    return clEnqueueFillBuffer(q.native(), memory, pattern, width, offset, bytes, 0, nullptr, nullptr);
+    return with_fill_event(q, [&](cl_event* event) {
+        return clEnqueueFillBuffer(q.native(), memory, pattern, width, offset, bytes, 0, nullptr, event);
+    });
 }
 
 /// Fills with a pattern whose size is a power of two, up to 128, that divides `offset` and `bytes`.
@@ -161,7 +172,9 @@ inline cl_int enqueue_fill(const queue_state& q, cl_mem memory, const void* valu
 
 inline cl_int zero_pixels(const queue_state& q, cl_mem image, const extent& size) {
     const cl_uint zeros[4] = {};
-    return clEnqueueFillImage(q.native(), image, zeros, extent{}.data(), size.data(), 0, nullptr, nullptr);
+    return with_fill_event(q, [&](cl_event* event) {
+        return clEnqueueFillImage(q.native(), image, zeros, extent{}.data(), size.data(), 0, nullptr, event);
+    });
 }
 
 CLSAFE_OUT_OF_LINE inline cl_int order_and_zero(queue_state& q, allocation& a, bool overwrites_all) {
@@ -179,8 +192,8 @@ CLSAFE_OUT_OF_LINE inline cl_int order_and_zero(queue_state& q, allocation& a, b
 
 /// Readies memory for a command on `q`. The caller holds the context's lock.
 inline cl_int use(queue_state& q, allocation& a, bool overwrites_all = false) {
-    return !a.untouched && a.root().memory.last_lane == q.own ? CL_SUCCESS
-                                                              : order_and_zero(q, a, overwrites_all);
+    return !a.untouched && a.root().memory.last_queue == q.own ? CL_SUCCESS
+                                                               : order_and_zero(q, a, overwrites_all);
 }
 
 class allocator {
@@ -236,7 +249,7 @@ public:
             const std::string said = c_.health->take_driver_message();
             if (last_try) refuse(join({"the driver has no room for it, with ", status_text(status), said}));
             // Released memory is free only when the commands that use it have ended, on any queue.
-            for (const std::shared_ptr<lane>& l : c_.all_lanes())
+            for (const std::shared_ptr<driver_queue>& l : c_.all_queues())
                 if (l != q_.own) q_.check(l->finish(), what_, where_);
             const std::lock_guard lock{c_.mutex};
             c_.trim_pool(0);
@@ -295,12 +308,12 @@ inline memory_span new_span(const queue_ptr& q, const char* what, std::uint64_t 
 class pinned_block {
 public:
     pinned_block(queue_state& q, std::size_t bytes, call_site where) : health_{q.context->health} {
-        cl_int status = find_lane(*q.context);
+        cl_int status = find_queue(*q.context);
         if (status == CL_SUCCESS)
             memory_ = q.context->own(clCreateBuffer(
                 q.context->native.get(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, &status));
         if (status == CL_SUCCESS)
-            data_ = clEnqueueMapBuffer(lane_->native.get(), memory_.get(), CL_TRUE,
+            data_ = clEnqueueMapBuffer(queue_->native.get(), memory_.get(), CL_TRUE,
                                        CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, &status);
         if (status == CL_SUCCESS) return;
         q.confirm_alive(status, "pinned host memory", where, now());
@@ -314,26 +327,25 @@ public:
     pinned_block& operator=(const pinned_block&) = delete;
     ~pinned_block() {
         if (health_->lost || driver_has_left_thread()) return;
-        clEnqueueUnmapMemObject(lane_->native.get(), memory_.get(), data_, 0, nullptr, nullptr);
-        clFinish(lane_->native.get());
+        clEnqueueUnmapMemObject(queue_->native.get(), memory_.get(), data_, 0, nullptr, nullptr);
+        clFinish(queue_->native.get());
     }
 
     char* data() const { return static_cast<char*>(data_); }
 
 private:
-    /// Pinning and unpinning wait, so they have a lane on which no other work is queued.
-    cl_int find_lane(context_state& c) {
+    /// Pinning and unpinning wait, so they have a queue on which no other work is queued.
+    cl_int find_queue(context_state& c) {
         const std::lock_guard lock{c.mutex};
         cl_int status = CL_SUCCESS;
-        if ((lane_ = c.pinning_lane.lock())) return status;
-        lane_ = std::make_shared<lane>();
-        lane_->native = c.own(create_queue(c.native.get(), c.device.id, false, status));
-        if (status == CL_SUCCESS) c.pinning_lane = lane_;
+        if ((queue_ = c.pinning_queue.lock())) return status;
+        queue_ = c.own_queue(create_queue(c.native.get(), c.device.id, false, status));
+        if (status == CL_SUCCESS) c.pinning_queue = queue_;
         return status;
     }
 
     std::shared_ptr<device_health> health_;
-    std::shared_ptr<lane> lane_;
+    std::shared_ptr<driver_queue> queue_;
     handle<cl_mem> memory_;
     void* data_ = nullptr;
 };

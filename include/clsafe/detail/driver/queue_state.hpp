@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "context.hpp"
+#include "context_registry.hpp"
 #include "recorder.hpp"
 
 namespace clsafe::detail {
@@ -12,15 +12,12 @@ using shared_event = std::shared_ptr<std::remove_pointer_t<cl_event>>;
 
 struct queue_state : recorder {
     std::shared_ptr<context_state> context;
-    std::shared_ptr<lane> own;
+    std::shared_ptr<driver_queue> own;
     bool out_of_order = false;
 
     /// With a null `adopted`, makes a queue.
     queue_state(std::shared_ptr<context_state> c, cl_command_queue adopted, queue_options o, call_site where)
-        : recorder{std::move(o), c->device.name},
-          context{std::move(c)},
-          own{std::make_shared<lane>()},
-          made_at_{where} {
+        : recorder{std::move(o), c->device}, context{std::move(c)}, made_at_{where} {
         context->health->require_alive("a queue", where);
         cl_int status = CL_SUCCESS;
         // On a GPU a queue's timer doubles the cost of a small transfer, and the host's clock does as well.
@@ -32,13 +29,12 @@ struct queue_state : recorder {
             has_timer = (properties & CL_QUEUE_PROFILING_ENABLE) != 0;
             require(clRetainCommandQueue(adopted), "adopting a queue", where);
         }
-        own->returns_early = device().quirks.finish_returns_early;
         const std::lock_guard lock{context->mutex};
-        own->native = context->own(
+        own = context->own_queue(
             adopted ? adopted : create_queue(context->native.get(), device().id, has_timer, status));
         require(status, "creating a queue", where);
-        std::erase_if(context->lanes, [](const std::weak_ptr<lane>& l) { return l.expired(); });
-        context->lanes.push_back(own);
+        std::erase_if(context->queues, [](const std::weak_ptr<driver_queue>& l) { return l.expired(); });
+        context->queues.push_back(own);
     }
 
     queue_state(const queue_state&) = delete;
@@ -78,21 +74,30 @@ struct queue_state : recorder {
         return fence() == CL_SUCCESS ? CL_SUCCESS : CL_INVALID_OPERATION;
     }
 
+    /// The same for a launch. `enqueue(event)` passes its argument on to the driver. That is `wanted`, unless
+    /// that is null and the queue needs an event of its own.
+    template <class Enqueue>
+    [[nodiscard]] cl_int try_launch(const command& c, cl_event* wanted, Enqueue enqueue) {
+        return try_submit(
+            c, [&] { return own->has_launched ? enqueue(wanted) : launch_first(c, wanted, enqueue); });
+    }
+
     /// Orders this queue after the last use of `b` on another. The caller holds the context's lock.
     cl_int follow(block& b) {
-        if (b.last_lane == own) return CL_SUCCESS;
-        if (b.last_lane) {
+        if (b.last_queue == own) return CL_SUCCESS;
+        if (b.last_queue) {
             cl_event raw = nullptr;
-            cl_int status = b.last_lane->mark(raw);
+            cl_int status = b.last_queue->mark(raw);
             const handle<cl_event> marker = context->own(raw);
             if (status == CL_SUCCESS) status = clEnqueueBarrierWithWaitList(native(), 1, &raw, nullptr);
             if (status != CL_SUCCESS) return status;
         }
-        b.last_lane = own;
+        b.last_queue = own;
         return CL_SUCCESS;
     }
 
-    /// Runs a blocking call, after which everything enqueued before it has finished.
+    /// Runs a blocking call, after which everything enqueued before it has finished. `block_until_done`
+    /// returns a status. If it takes a `cl_event*` and passes it to its last command, no marker is needed.
     template <class Block>
     void drain(std::string_view what, call_site where, Block block_until_done) {
         context->health->require_alive(what, where);
@@ -102,21 +107,44 @@ struct queue_state : recorder {
         const shared_event batch = std::move(previous_batch_);
         lock.unlock();
         const double start = now();
-        if (const cl_int status = own->waited(block_until_done()); status != CL_SUCCESS)
-            fail(status, what, where, start);
+        const cl_int status = block_and_confirm(block_until_done);
+        if (status != CL_SUCCESS) fail(status, what, where, start);
         context->health->forget_driver_message();
-        finished_up_to(serial);
+        finished_up_to(serial, what, where);
     }
 
-    void finish(std::string_view what, call_site where) {
-        drain(what, where, [&] { return clFinish(native()); });
+    void finish(std::string_view what, call_site where) { drain(what, where, finish_call{this}); }
+
+    /// Runs a call like those of `drain`, and returns its status or that of a command that has failed.
+    template <class Block>
+    [[nodiscard]] cl_int block_and_confirm(Block block_until_done) {
+        const driver_quirks& quirks = device().quirks;
+        bool needs_marker = quirks.failure_shows_only_in_event;
+        cl_event closing = nullptr;
+        cl_int status = CL_SUCCESS;
+        if constexpr (std::is_invocable_v<Block, cl_event*>) {
+            status = block_until_done(std::exchange(needs_marker, false) ? &closing : nullptr);
+        } else {
+            if constexpr (std::is_same_v<Block, finish_call>)
+                needs_marker = needs_marker && !has_closing_event();
+            status = block_until_done();
+        }
+        const handle<cl_event> owned = context->own(closing);
+        if (status == CL_SUCCESS && (needs_marker || quirks.finish_returns_early))
+            status = own->wait_for_marker();
+        if (status == CL_SUCCESS && closing != nullptr)
+            status = std::min(own->outcome_of(closing), CL_SUCCESS);
+        if (status != CL_SUCCESS && status != an_event_failed) return status;
+        const cl_int launches = check_first_launches();
+        return status != CL_SUCCESS ? status : launches;
     }
 
     void wait(cl_event event, std::string_view what, call_site where) {
         context->health->require_alive(what, where);
         const double start = now();
-        if (const cl_int status = clWaitForEvents(1, &event); status != CL_SUCCESS)
-            fail(status, what, where, start);
+        cl_int status = own->wait_for(event);
+        if (status == CL_SUCCESS) status = check_first_launches();
+        if (status != CL_SUCCESS) fail(status, what, where, start);
     }
 
     void check(cl_int status, std::string_view what, call_site where) {
@@ -126,11 +154,17 @@ struct queue_state : recorder {
     /// Throws if the failure of a call means that the device is lost. Otherwise the queue is idle on return.
     void confirm_alive(cl_int status, std::string_view what, call_site where, double start) {
         context->health->require_alive(what, where);
-        if (status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST && own->finish() == CL_SUCCESS) return;
-        loss_evidence evidence{status, {}, now() - start, options.slice, {}, device().limits.watchdog};
-        for (const std::shared_ptr<lane>& l : context->all_lanes()) {
+        if (status != an_event_failed && own->finish() == CL_SUCCESS &&
+            check_first_launches() != an_event_failed)
+            return;
+        const double failed_at = now();
+        loss_evidence evidence{status, {}, failed_at - start, options.slice, {}, device().limits.watchdog};
+        for (const std::shared_ptr<driver_queue>& queue : context->all_queues()) {
             const std::lock_guard lock{context->mutex};
-            l->log.append_in_flight(evidence.in_flight);
+            queue->log.append_in_flight(evidence.in_flight);
+            if (!queue->has_launched) continue;
+            evidence.waited += queue->enqueue_seconds;
+            evidence.since_launch = std::max(evidence.since_launch, failed_at - queue->launching_since);
         }
         context->health->declare_lost(what, where, std::move(evidence));
     }
@@ -184,11 +218,13 @@ struct queue_state : recorder {
         const call_site where = w.what.where;
         held_bytes_ += w.bytes;
         watched_.push_back(std::move(w));
-        for (collect(lock); held_bytes_ > most_held && watched_.size() > 2; collect(lock)) {
+        collect(lock);
+        while (held_bytes_ > most_held && watched_.size() > 2) {
             const shared_event oldest = watched_.front().event;
             lock.unlock();
             wait(oldest.get(), "a transfer", where);
             lock.lock();
+            collect(lock);
         }
     }
 
@@ -199,15 +235,62 @@ struct queue_state : recorder {
     }
 
     /// Notes that the commands up to that one have been seen to end.
-    void finished_up_to(std::uint64_t serial) {
+    void finished_up_to(std::uint64_t serial, std::string_view what, call_site where) {
         std::unique_lock lock{context->mutex};
+        const cl_int status = watched_.empty() ? CL_SUCCESS : collect(lock);
+        if (status != CL_SUCCESS) {
+            lock.unlock();
+            fail(status, what, where, now());
+        }
         own->log.finished_up_to(serial);
-        if (!watched_.empty()) collect(lock);
+        if (serial >= own->first_launch_serial) own->has_launched = false;
     }
 
 private:
     /// A command takes its share of a batch by its time, and a batch has at most 4096 commands.
     static constexpr std::uint32_t full_batch = 1 << 24, least_share = full_batch / 4096;
+
+    struct finish_call {
+        const queue_state* queue;
+        cl_int operator()() const { return clFinish(queue->native()); }
+    };
+
+    /// Whether the last command has an event that will be looked at, or has been waited for already.
+    bool has_closing_event() const {
+        const std::lock_guard lock{context->mutex};
+        return own->log.is_idle() || (own->first_launch && own->first_launch_serial == own->log.serial());
+    }
+
+    /// Enqueues the first launch since a wait, timed and with an event. The caller holds the context's lock.
+    template <class Enqueue>
+    CLSAFE_OUT_OF_LINE cl_int launch_first(const command& c, cl_event* wanted, Enqueue& enqueue) {
+        const bool keeps_event = device().quirks.failure_shows_only_in_event && !own->first_launch;
+        cl_event made = nullptr;
+        own->launching_since = now();
+        const cl_int status = enqueue(wanted == nullptr && keeps_event ? &made : wanted);
+        own->enqueue_seconds = now() - own->launching_since;
+        own->first_launch_serial = own->log.serial() + 1;
+        // A call that fails only after a long time has run the kernel, so the diagnosis must list it.
+        const bool ran_and_failed = status != CL_SUCCESS && own->enqueue_seconds > 0.1;
+        if (ran_and_failed) own->log.add(c);
+        own->has_launched = status == CL_SUCCESS || ran_and_failed;
+        if (status != CL_SUCCESS || !keeps_event) return status;
+        if (wanted != nullptr && clRetainEvent(*wanted) == CL_SUCCESS) made = *wanted;
+        own->first_launch = context->own(made);
+        return status;
+    }
+
+    /// Of every queue, since what this one waited for may have needed another's results.
+    cl_int check_first_launches() const {
+        if (!device().quirks.failure_shows_only_in_event) return CL_SUCCESS;
+        const std::lock_guard lock{context->mutex};
+        for (const std::weak_ptr<driver_queue>& weak : context->queues) {
+            const std::shared_ptr<driver_queue> queue = weak.lock();
+            const cl_int status = queue ? queue->check_first_launch() : CL_SUCCESS;
+            if (status != CL_SUCCESS) return status;
+        }
+        return CL_SUCCESS;
+    }
 
     cl_int fence() const {
         return out_of_order ? clEnqueueBarrierWithWaitList(native(), 0, nullptr, nullptr) : CL_SUCCESS;
@@ -227,12 +310,17 @@ private:
         wait(batch.get(), "earlier work", where);
         lock.lock();
         own->log.finished_up_to(serial);
+        if (serial >= own->first_launch_serial) own->has_launched = false;
     }
 
-    void collect(std::unique_lock<std::mutex>& lock) {
+    /// Takes the watched commands that have ended off the list. One that failed stays, and is reported.
+    cl_int collect(std::unique_lock<std::mutex>& lock) {
+        cl_int outcome = CL_COMPLETE;
         std::vector<std::shared_ptr<void>> owners;
-        for (; !watched_.empty() && has_ended(watched_.front().event.get()); watched_.pop_front()) {
+        for (; !watched_.empty(); watched_.pop_front()) {
             watched_command& w = watched_.front();
+            outcome = own->outcome_of(w.event.get());
+            if (outcome != CL_COMPLETE) break;
             if (observed()) {
                 const device_interval time = interval_of(w.event.get());
                 account(w.what, w.enqueued + time.delay, std::max(time.length, 0.0), true,
@@ -244,6 +332,7 @@ private:
         lock.unlock();  // An owner may be a pinned array, whose release takes the lock.
         owners.clear();
         lock.lock();
+        return std::min(outcome, CL_SUCCESS);
     }
 
     call_site made_at_;

@@ -20,8 +20,9 @@ public:
     /// Under the context's lock. Queues that work for another share its profile.
     std::shared_ptr<std::vector<kernel_profile>> profile = std::make_shared<std::vector<kernel_profile>>();
 
-    recorder(queue_options o, std::string_view device_name) : options{std::move(o)} {
-        if (options.trace != nullptr) options.trace->name_track(track_, device_name);
+    recorder(queue_options o, const device_info& device)
+        : options{std::move(o)}, timer_unit_{1e-9 * device.quirks.timer_scale} {
+        if (options.trace != nullptr) options.trace->name_track(track_, device.name);
     }
 
     bool observed() const { return options.profile || options.trace != nullptr; }
@@ -33,10 +34,12 @@ public:
         for (int i = options.trace != nullptr ? 0 : 1; i < 3 && has_timer; ++i)
             if (clGetEventProfilingInfo(event, keys[i], sizeof times[i], &times[i], nullptr) != CL_SUCCESS)
                 return {};
-        // Some drivers answer with placeholders.
-        if (times[2] < times[1] + 100) return {};
-        return {times[0] != 0 && times[0] < times[1] ? 1e-9 * static_cast<double>(times[1] - times[0]) : 0,
-                1e-9 * static_cast<double>(times[2] - times[1])};
+        const auto [queued, start, end] = times;
+        const double length = end > start ? timer_unit_ * static_cast<double>(end - start) : 0;
+        if (length < 1e-7) return {};  // Some drivers answer with placeholders.
+        const double delay =
+            queued != 0 && queued < start ? timer_unit_ * static_cast<double>(start - queued) : 0;
+        return {delay, length};
     }
 
     /// Adds a transfer, a launch or a later slice of one. The caller holds the context's lock.
@@ -59,6 +62,7 @@ public:
     }
 
 private:
+    double timer_unit_;  ///< In seconds.
     std::uint64_t track_ = unique_number();
     double track_end_ = 0;
 };

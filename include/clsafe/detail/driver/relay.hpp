@@ -18,8 +18,8 @@ public:
         char* const block = lock ? pinned_.get(*q, block_bytes / 64, c.where) : nullptr;
         if (block == nullptr) return false;
         if (t.to_device) return write(q, t, c, block);
-        q->drain(c.what, c.where, [&] {
-            const cl_int status = t.enqueue(0, t.bytes, block, CL_FALSE, nullptr);
+        q->drain(c.what, c.where, [&](cl_event* event) {
+            const cl_int status = t.enqueue(0, t.bytes, block, CL_FALSE, event);
             return status != CL_SUCCESS ? status : clFinish(q->native());
         });
         std::memcpy(t.host, block, t.bytes);
@@ -32,10 +32,10 @@ private:
     /// Writes fill the block from its start, and are waited for only when it is full. So it serves one queue,
     /// for as long as that lives.
     bool write(const queue_ptr& q, const staged_transfer& t, const command& c, char* block) {
-        if (lane_ != q->own) {
+        if (queue_ != q->own) {
             if (!writer_.expired()) return false;
-            if (lane_) q->check(lane_->finish(), c.what, c.where);
-            writer_ = q, lane_ = q->own;
+            if (queue_) q->check(queue_->finish(), c.what, c.where);
+            writer_ = q, queue_ = q->own;
         }
         if (used_ + t.bytes > block_bytes) q->finish(c.what, c.where), used_ = 0;
         char* const place = block + std::exchange(used_, used_ + divide_up(t.bytes, 512) * 512);
@@ -49,7 +49,7 @@ private:
     std::mutex mutex_;
     earned_block pinned_{block_bytes};
     std::weak_ptr<queue_state> writer_;
-    std::shared_ptr<lane> lane_;
+    std::shared_ptr<driver_queue> queue_;
     std::size_t used_ = 0;
 };
 

@@ -150,7 +150,7 @@ private:
             poll_until([&] { return s.stage == 2 * block + (at == 0 ? 1 : 2) || j.status != CL_SUCCESS; });
             if (j.status != CL_SUCCESS) return;
             if (at == 0) {
-                if (cl_event event = s.busy.get(); event && !j.succeeded(clWaitForEvents(1, &event))) return;
+                if (cl_event event = s.busy.get(); event && !j.succeeded(j.q.own->wait_for(event))) return;
                 s.grains_left = j.grains;
                 s.stage = 2 * block + 2;
             }

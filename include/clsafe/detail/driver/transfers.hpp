@@ -89,7 +89,7 @@ public:
     /// multiples of `unit`, and `enqueue(at, size, host, blocking, event)` enqueues such a part.
     template <class Enqueue>
     void transfer(bool all, void* host, std::size_t bytes, std::size_t unit, Enqueue enqueue) {
-        const auto blocking = [&] { return enqueue(0, bytes, host, CL_TRUE, nullptr); };
+        const auto blocking = [&](cl_event* event) { return enqueue(0, bytes, host, CL_TRUE, event); };
         const auto staged = [&] {
             return try_staging({static_cast<char*>(host), bytes, unit, writes_, std::ref(enqueue)});
         };
@@ -98,7 +98,7 @@ public:
         if (!writes_) return staged() ? void() : q_.drain(command_.what, command_.where, blocking);
         try {
             const double start = now();
-            if (const cl_int status = staged() ? CL_SUCCESS : q_.own->waited(blocking());
+            if (const cl_int status = staged() ? CL_SUCCESS : q_.block_and_confirm(blocking);
                 status != CL_SUCCESS)
                 q_.fail(status, command_.what, command_.where, start);
         } catch (...) {

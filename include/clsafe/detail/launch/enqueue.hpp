@@ -107,16 +107,18 @@ inline launch_shape shape_for(const launch_job& job, const compiled_kernel& c, c
 /// Enqueues a kernel whose arguments are set, and returns the driver's status. A slice on the twin of the
 /// launch's queue follows slices that have readied the memory, and must not wait for the one in flight.
 inline cl_int submit_kernel(launch_job& job, queue_state& q, const compiled_kernel& c,
-                            const launch_shape& shape, bool smallest, cl_event* event) {
-    return q.try_submit({job.k.name, job.where, true, c.form.checked, smallest}, [&] {
-        for (const parameter_slot& s : job.k.slots)
-            if (s.memory != nullptr && &q == &job.q())
-                if (const cl_int status = use(q, *s.memory); status != CL_SUCCESS) return status;
-        return clEnqueueNDRangeKernel(q.native(), c.native.get(), shape.dimensions,
-                                      same(shape.offset, {}) ? nullptr : shape.offset.data(),
-                                      shape.global.data(), shape.local[0] == 0 ? nullptr : shape.local.data(),
-                                      0, nullptr, event);
-    });
+                            const launch_shape& shape, bool smallest, cl_event* wanted) {
+    return q.try_launch({job.k.name, job.where, true, c.form.checked, smallest}, wanted,
+                        [&](cl_event* event) {
+                            for (const parameter_slot& s : job.k.slots)
+                                if (s.memory != nullptr && &q == &job.q())
+                                    if (const cl_int status = use(q, *s.memory); status != CL_SUCCESS)
+                                        return status;
+                            return clEnqueueNDRangeKernel(
+                                q.native(), c.native.get(), shape.dimensions,
+                                same(shape.offset, {}) ? nullptr : shape.offset.data(), shape.global.data(),
+                                shape.local[0] == 0 ? nullptr : shape.local.data(), 0, nullptr, event);
+                        });
 }
 
 /// Returns the driver's status.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "explain.hpp"
+#include "held_arguments.hpp"
 #include "start.hpp"
 
 namespace clsafe::detail::core {
@@ -40,6 +41,8 @@ CLSAFE_API kernel_facts facts_of(const kernel_state& k) {
 
 CLSAFE_API void launch(kernel_state& k, const queue_ptr& q, const launch_control* control,
                        const launch_range& items, std::span<const argument> arguments) {
+    if (control != nullptr && control->on_progress)
+        return start_launch(k, q, control, items, held_arguments{arguments}.all());
     start_launch(k, q, control, items, arguments);
 }
 

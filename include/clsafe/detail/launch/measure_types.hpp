@@ -25,10 +25,10 @@ inline bool measure(program_state& program, std::span<const parameter> types, qu
     require(status, c.what, where);
     cl_mem memory = out.get();
     require(clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), &memory), c.what, where);
-    const auto launch = [&] {
-        return clEnqueueNDRangeKernel(q.native(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr, nullptr);
+    const auto launch = [&](cl_event* event) {
+        return clEnqueueNDRangeKernel(q.native(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr, event);
     };
-    q.check(q.try_submit(c, launch), c.what, where);
+    q.check(q.try_launch(c, nullptr, launch), c.what, where);
     q.drain(c.what, where, [&] {
         return clEnqueueReadBuffer(q.native(), memory, CL_TRUE, 0, bytes, words.data(), 0, nullptr, nullptr);
     });
