@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(clsafe VERSION 0.1.0 DESCRIPTION "Safe OpenCL launches for C++20" LANGUAGES CXX)
+project(clsafe VERSION 0.2.0 DESCRIPTION "Safe OpenCL launches for C++20" LANGUAGES CXX)
 
 find_package(OpenCL REQUIRED)
 find_package(Threads REQUIRED)

@@ -8,8 +8,9 @@ install(EXPORT clsafe-targets NAMESPACE clsafe:: DESTINATION "${package_dir}")
 
 configure_package_config_file(cmake/clsafe-config.cmake.in package/clsafe-config.cmake
     INSTALL_DESTINATION "${package_dir}" NO_SET_AND_CHECK_MACRO)
+# Programs written for 0.1 keep working, so a request for it finds this version too.
 write_basic_package_version_file(package/clsafe-config-version.cmake
-    COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+    COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(FILES
     "${PROJECT_BINARY_DIR}/package/clsafe-config.cmake"
     "${PROJECT_BINARY_DIR}/package/clsafe-config-version.cmake"

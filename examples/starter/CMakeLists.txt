@@ -9,9 +9,9 @@ set(CLSAFE_DIR "" CACHE PATH "A checkout of clsafe, to use instead of an install
 if(CLSAFE_DIR)
     add_subdirectory("${CLSAFE_DIR}" clsafe)
 else()
-    find_package(clsafe 0.1 QUIET)
+    find_package(clsafe 0.2 QUIET)
     if(NOT clsafe_FOUND)
-        message(FATAL_ERROR "clsafe 0.1 was not found. Pass -DCMAKE_PREFIX_PATH=<where it is installed> "
+        message(FATAL_ERROR "clsafe 0.2 was not found. Pass -DCMAKE_PREFIX_PATH=<where it is installed> "
                             "or -DCLSAFE_DIR=<its checkout>. ${clsafe_NOT_FOUND_MESSAGE}")
     endif()
 endif()

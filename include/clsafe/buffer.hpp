@@ -1,7 +1,8 @@
 // Typed device memory, and views of it.
 #pragma once
+#include "detail/hide_macros.hpp"
 
-#include "detail/elements.hpp"
+#include "detail/shell/elements.hpp"
 
 namespace clsafe {
 
@@ -97,3 +98,5 @@ public:
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

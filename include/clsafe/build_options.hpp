@@ -1,9 +1,10 @@
 // Compiler options, and defines that keep their type and their exact value in any locale.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include <cmath>
 
-#include "detail/host_type.hpp"
+#include "detail/shell/host_type.hpp"
 
 namespace clsafe {
 
@@ -85,3 +86,5 @@ private:
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

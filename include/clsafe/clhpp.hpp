@@ -1,6 +1,7 @@
 // clsafe's objects as those of OpenCL-CLHPP, which retain them. The other way is each class's `adopt`.
 // CLHPP's settings are the user's: define them before including this.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include "clsafe.hpp"
 
@@ -42,3 +43,5 @@ static cl::Image3D to_clhpp(const image3d<Pixel>& i) {
 }
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

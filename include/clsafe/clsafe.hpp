@@ -1,8 +1,9 @@
 // All of clsafe but the opt-in headers: clhpp.hpp, spirv.hpp and svm.hpp.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #define CLSAFE_VERSION_MAJOR 0
-#define CLSAFE_VERSION_MINOR 1
+#define CLSAFE_VERSION_MINOR 2
 #define CLSAFE_VERSION_PATCH 0
 
 #include "buffer.hpp"
@@ -10,3 +11,5 @@
 #include "kernel.hpp"
 #include "pinned_array.hpp"
 #include "progress_bar.hpp"
+
+#include "detail/restore_macros.hpp"

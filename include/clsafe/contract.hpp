@@ -1,5 +1,6 @@
 // Named dimensions, and the sums and products that size contracts are made of.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include <type_traits>
 
@@ -140,3 +141,5 @@ constexpr detail::minimum<Size> at_least(Size size) {
 }
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

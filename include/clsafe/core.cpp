@@ -4,5 +4,7 @@
 #define CLSAFE_SEPARATE_COMPILATION
 #endif
 
+#include "detail/hide_macros.hpp"
+
 #include "detail/core.hpp"
 #include "detail/core.ipp"

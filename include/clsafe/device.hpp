@@ -1,5 +1,6 @@
 // The devices of this machine.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include "detail/core.hpp"
 
@@ -36,3 +37,5 @@ inline std::vector<device> devices(call_site where = call_site::here()) {
 }
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

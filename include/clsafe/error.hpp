@@ -1,5 +1,6 @@
 // The exceptions of clsafe. Each says where in the user's code the failing call is.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include <array>
 #include <cstdint>
@@ -90,3 +91,5 @@ public:
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

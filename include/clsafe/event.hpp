@@ -1,5 +1,6 @@
 // A point in a queue's work, and a transfer that is under way.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include "detail/core.hpp"
 
@@ -47,3 +48,5 @@ private:
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

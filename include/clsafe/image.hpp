@@ -1,9 +1,10 @@
 // Typed images, and samplers.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include <tuple>
 
-#include "detail/host_range.hpp"
+#include "detail/shell/host_range.hpp"
 #include "queue.hpp"
 
 namespace clsafe {
@@ -194,3 +195,5 @@ private:
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

@@ -1,7 +1,8 @@
 // Kernels: shared handles, usable from any thread, that are launched by calling them.
 #pragma once
+#include "detail/hide_macros.hpp"
 
-#include "detail/static_check.hpp"
+#include "detail/shell/static_check.hpp"
 #include "launch_options.hpp"
 #include "program.hpp"
 
@@ -194,3 +195,5 @@ private:
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

@@ -1,5 +1,6 @@
 // Options of a launch, and the loop that repeats launches under them.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include "queue.hpp"
 
@@ -44,3 +45,5 @@ void repeat(const queue& q, count rounds, Body&& body, const launch_options& opt
 }
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

@@ -1,8 +1,9 @@
 // The words of a declared signature, and the arguments that are neither values nor buffers.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include "contract.hpp"
-#include "detail/host_range.hpp"
+#include "detail/shell/host_range.hpp"
 
 namespace clsafe {
 
@@ -83,3 +84,5 @@ template <detail::host_range Host>
 chunked(Host&&) -> chunked<detail::host_element<Host>>;
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

@@ -1,7 +1,8 @@
 // Host memory that transfers at the bus's full rate.
 #pragma once
+#include "detail/hide_macros.hpp"
 
-#include "detail/host_range.hpp"
+#include "detail/shell/host_range.hpp"
 #include "queue.hpp"
 
 namespace clsafe {
@@ -37,3 +38,5 @@ private:
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

@@ -1,5 +1,6 @@
 // OpenCL C built for a queue's device.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include "build_options.hpp"
 #include "queue.hpp"
@@ -73,3 +74,5 @@ private:
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

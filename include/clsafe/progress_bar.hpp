@@ -1,5 +1,6 @@
 // A progress callback that draws a bar on a terminal.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include <cstdio>
 
@@ -37,3 +38,5 @@ private:
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

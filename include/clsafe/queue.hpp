@@ -1,7 +1,8 @@
 // A device, its context and an in-order queue.
 #pragma once
+#include "detail/hide_macros.hpp"
 
-#include "detail/host_type.hpp"
+#include "detail/shell/host_type.hpp"
 #include "device.hpp"
 #include "event.hpp"
 
@@ -78,3 +79,5 @@ private:
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

@@ -1,5 +1,6 @@
 // Counts, and the ranges that kernels are launched over.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include <array>
 #include <cstddef>
@@ -154,3 +155,5 @@ inline std::string extent_text(const extent& e, unsigned dimensions) {
 
 }  // namespace detail
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

@@ -1,5 +1,6 @@
 // What the library tells of launches, memory and time.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include <array>
 #include <chrono>
@@ -120,3 +121,5 @@ struct kernel_profile {
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

@@ -1,5 +1,6 @@
 // What a queue or a launch can be told. An option set in code overrides the environment.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include <chrono>
 #include <functional>
@@ -49,3 +50,5 @@ private:
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

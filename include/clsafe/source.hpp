@@ -1,5 +1,6 @@
 // OpenCL C that is known at compile time.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include <cstddef>
 #include <span>
@@ -32,3 +33,5 @@ struct source {
 };
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

@@ -1,5 +1,6 @@
 // Programs from SPIR-V. This header needs the headers and the loader of OpenCL 2.1.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include "program.hpp"
 
@@ -39,3 +40,5 @@ inline program from_spirv(const queue& q, std::span<const unsigned char> module,
 }
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

@@ -1,5 +1,6 @@
 // Buffers in shared virtual memory. This header needs the headers and the loader of OpenCL 2.0.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include "buffer.hpp"
 
@@ -36,3 +37,5 @@ buffer<T> shared_buffer(const queue& q, count length, call_site where = call_sit
 }
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

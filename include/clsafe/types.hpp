@@ -1,6 +1,7 @@
 // OpenCL C's vector types and `half`, with the device's size and alignment on every compiler.
 // Unlike the `cl_*` types, which are accepted too, `float3` is not `float4` and `half` is not `ushort`.
 #pragma once
+#include "detail/hide_macros.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -61,3 +62,5 @@ CLSAFE_VECTORS(double, double);
 #undef CLSAFE_VECTORS
 
 }  // namespace clsafe
+
+#include "detail/restore_macros.hpp"

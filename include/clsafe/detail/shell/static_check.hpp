@@ -2,8 +2,8 @@
 // certain passes here, and the core checks it before the first launch.
 #pragma once
 
+#include "../lex/outlined_kernel.hpp"
 #include "describe.hpp"
-#include "lex/outlined_kernel.hpp"
 #include "mistakes.hpp"
 
 namespace clsafe::detail {

@@ -5,8 +5,8 @@
 #include <new>
 #include <utility>
 
-#include "../types.hpp"
-#include "plain_types.hpp"
+#include "../../types.hpp"
+#include "../plain_types.hpp"
 
 namespace clsafe::detail {
 

@@ -2,7 +2,7 @@
 // sentence, with the parameter among its template arguments.
 #pragma once
 
-#include "../contract.hpp"
+#include "../../contract.hpp"
 
 namespace clsafe::detail {
 

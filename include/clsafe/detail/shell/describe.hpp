@@ -1,9 +1,9 @@
 // Describes arguments and declared parameters, for the compile-time checks and for the core.
 #pragma once
 
-#include "../buffer.hpp"
-#include "../image.hpp"
-#include "../parameters.hpp"
+#include "../../buffer.hpp"
+#include "../../image.hpp"
+#include "../../parameters.hpp"
 
 namespace clsafe::detail {
 

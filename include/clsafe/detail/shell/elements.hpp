@@ -1,7 +1,7 @@
 // What buffers and their views can do.
 #pragma once
 
-#include "../queue.hpp"
+#include "../../queue.hpp"
 #include "host_range.hpp"
 
 namespace clsafe {

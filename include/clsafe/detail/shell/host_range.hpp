@@ -4,7 +4,7 @@
 #include <iterator>
 #include <span>
 
-#include "core.hpp"
+#include "../core.hpp"
 #include "host_type.hpp"
 
 namespace clsafe::detail {
