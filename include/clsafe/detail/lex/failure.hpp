@@ -13,6 +13,7 @@ inline constexpr std::size_t max_tokens = std::size_t{8} << 20;
 inline constexpr std::size_t max_include_depth = 64;
 inline constexpr std::size_t max_includes = 16384;
 inline constexpr int max_nesting = 256;
+inline constexpr std::size_t max_overloads = 1024;
 
 /// Thrown inside this folder and caught at its entry points, which return it as data.
 struct source_failure {
@@ -24,12 +25,16 @@ struct source_failure {
     bool refuses() const { return past_limit || is_broken; }
 };
 
+inline void require_nesting(int depth) {
+    if (depth <= max_nesting) return;
+    throw source_failure{"it nests more than " + std::to_string(max_nesting) + " levels deep", true};
+}
+
 /// Counts one level of recursion for as long as it lives.
 class nesting {
 public:
     explicit nesting(int& depth) : depth_{depth} {
-        if (depth_ >= max_nesting)
-            throw source_failure{"it nests more than " + std::to_string(max_nesting) + " levels deep", true};
+        require_nesting(depth_ + 1);
         ++depth_;
     }
     nesting(const nesting&) = delete;

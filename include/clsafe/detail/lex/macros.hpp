@@ -33,6 +33,25 @@ inline std::string spell(token_span tokens) {
     return out;
 }
 
+/// Whether every OpenCL C compiler has a macro of this name. Only that compiler knows how it is spelled out.
+inline bool is_driver_macro(std::string_view name) {
+    return name.starts_with("__OPENCL_") ||
+           one_of(name,
+                  "__FILE__ CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CHAR_BIT CHAR_MAX CHAR_MIN "
+                  "UCHAR_MAX SHRT_MAX "
+                  "SHRT_MIN USHRT_MAX INT_MAX INT_MIN UINT_MAX LONG_MAX LONG_MIN ULONG_MAX FLT_MAX FLT_MIN "
+                  "FLT_EPSILON FLT_DIG MAXFLOAT M_PI M_PI_2 M_PI_4 M_E M_LN2 M_SQRT2 M_PI_F M_E_F");
+}
+
+/// `#` and `##` on such a macro are left to the compiler. They become one token that calls one of these
+/// macros.
+inline constexpr std::string_view deferred_prefix = "clsafe_deferred_";
+inline constexpr std::string_view deferred_macros = R"(#define clsafe_quote(...) #__VA_ARGS__
+#define clsafe_glue(left, right) left##right
+#define clsafe_deferred_string(...) clsafe_quote(__VA_ARGS__)
+#define clsafe_deferred_paste(left, right) clsafe_glue(left, right)
+)";
+
 /// Where expansion takes its tokens from.
 class token_source {
 public:
@@ -181,6 +200,8 @@ private:
         if (m == nullptr) {
             if (name.is("__LINE__")) name = made(join({name.line}), name);
             if (name.is("__COUNTER__")) name = made(join({counter_++}), name);
+            // The device's compiler would have replaced it here. No macro of the source's can, later.
+            name.no_expand = depth_ > 1 && is_driver_macro(name.text) && !mentioned(name.text);
             return false;
         }
         std::vector<token_list> arguments;
@@ -254,7 +275,7 @@ private:
             const bool empty = piece.empty() && (!paste || left_empty);
             const std::size_t start = out.size();
             if (paste && !left_empty && !piece.empty() && !out.empty()) {
-                out.back() = made(join({out.back().text, piece.front().text}), out.back());
+                out.back() = pasted(out.back(), piece.front());
                 out.insert(out.end(), piece.begin() + 1, piece.end());
             } else if (!piece.empty()) {
                 out.insert(out.end(), piece.begin(), piece.end());
@@ -265,16 +286,35 @@ private:
         return out;
     }
 
+    /// Whether the device's compiler would by now have replaced the token by text that only it knows.
+    bool hides_text(const token& t) const {
+        return t.text.starts_with(deferred_prefix) || (t.no_expand && !mentioned(t.text));
+    }
+
+    token deferred(std::string call, token_kind kind, const token& at) {
+        spend(call.size() / 4);
+        return {store_->keep(std::move(call)), at.line, at.file, kind, 0, false, at.after_space, false};
+    }
+
+    token pasted(const token& left, const token& right) {
+        if (!hides_text(left) && !hides_text(right)) return made(join({left.text, right.text}), left);
+        return deferred(join({deferred_prefix, "paste(", left.text, ",", right.text, ")"}),
+                        token_kind::number, left);
+    }
+
     token stringized(const token_list& argument, const token& at) {
         std::string text;
         spend(argument.size());
+        const bool defers =
+            std::any_of(argument.begin(), argument.end(), [&](const token& t) { return hides_text(t); });
         for (const token& t : argument) {
             if (t.after_space && !text.empty()) text += ' ';
             for (const char c : t.text) {
-                if (t.kind == token_kind::literal && (c == '"' || c == '\\')) text += '\\';
+                if (!defers && t.kind == token_kind::literal && (c == '"' || c == '\\')) text += '\\';
                 text += c;
             }
         }
+        if (defers) return deferred(join({deferred_prefix, "string(", text, ")"}), token_kind::literal, at);
         return made(join({"\"", text, "\""}), at);
     }
 

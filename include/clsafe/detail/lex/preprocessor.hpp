@@ -166,14 +166,14 @@ private:
             return conditional(name, rest), token{};
         if (!active()) return {};
         if (name.is("define")) macros_.define(rest);
-        if (name.is("undef") && !rest.empty()) macros_.undefine(rest[0].text);
+        if (name.is("undef") && !rest.empty()) return undefine(hash, rest[0].text);
         if (name.is("include")) include(hash, rest);
         if (name.is("line")) renumber(macros_.expand(rest));
         if (name.kind == token_kind::number) renumber(line);
         return name.is("pragma") && !rest.empty() ? pragma(hash, rest) : token{};
     }
 
-    token pragma(token hash, token_span rest) {
+    token pragma(const token& hash, token_span rest) {
         if (rest[0].is("once")) {
             once_.insert(open_.back().name);
             copy_text(hash.text.data(), open_.back().in.position());
@@ -186,7 +186,18 @@ private:
         const bool fixed_words = rest[0].is("OPENCL") || rest[0].is("STDC");
         const std::string operands =
             fixed_words ? spell(rest.subspan(1)) : spell(macros_.expand(rest.subspan(1)));
-        hash.text = out_->store.keep(join({"#pragma ", rest[0].text, " ", operands}));
+        return kept_directive(hash, join({"#pragma ", rest[0].text, " ", operands}));
+    }
+
+    /// If the name may be a macro of the device's compiler, a variant has to undefine it too.
+    token undefine(const token& hash, std::string_view name) {
+        const bool may_be_drivers = !macros_.mentioned(name);
+        macros_.undefine(name);
+        return may_be_drivers ? kept_directive(hash, join({"#undef ", name})) : token{};
+    }
+
+    token kept_directive(token hash, std::string line) {
+        hash.text = out_->store.keep(std::move(line));
         hash.kind = token_kind::pragma;
         hash.single = 0;
         return hash;
