@@ -20,10 +20,11 @@ struct call_site {
         return {file, line};
     }
 
-    /// "main.cpp:41"
+    /// "main.cpp:41", or only the name if there is no line.
     std::string text() const {
         const std::string_view path = file;
-        return detail::join({path.substr(path.find_last_of("/\\") + 1), ":", line});
+        const std::string_view name = path.substr(path.find_last_of("/\\") + 1);
+        return line == 0 ? std::string{name} : detail::join({name, ":", line});
     }
 };
 
@@ -36,6 +37,9 @@ public:
           where_{where} {}
 
     call_site where() const noexcept { return where_; }
+
+    /// Adds to the message.
+    void append(const std::string& more) { std::runtime_error::operator=(std::runtime_error{what() + more}); }
 
 private:
     call_site where_;

@@ -29,11 +29,19 @@ enum class bounds_check : std::uint8_t {
     exact,
 };
 
+/// The elements `[first, end)` of an array.
+struct element_range {
+    std::uint64_t first = 0, end = 0;
+    bool operator==(const element_range&) const = default;
+};
+
 struct argument_report {
     std::string name;
     bounds_check bounds = bounds_check::none;
     bool type_checked = true;  ///< False if neither the source nor the driver tells the parameter's type.
     bool moved_to_global = false;
+    /// Of `chunked` data: the elements whose pieces have finished, also after an error or a cancellation.
+    std::vector<element_range> done{};
 };
 
 /// A kernel's latest launch.

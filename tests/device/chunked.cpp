@@ -112,6 +112,44 @@ TEST_CASE("a streamed launch can be cancelled") {
     CHECK(y == combined());
 }
 
+TEST_CASE("after an error or a cancellation, a stream says which host elements are done") {
+    const clsafe::queue q{small};
+    const clsafe::any_kernel bump{clsafe::program{q, R"(
+        kernel void bump(global int* x, global const int* table, uint bad) {
+            size_t i = get_global_id(0);
+            x[2 * i] += table[i == bad ? 1 : 0];
+            x[2 * i + 1] += 1;
+        })"},
+                                  "bump"};
+    const clsafe::buffer<int> table{q, ints{1}};
+    constexpr std::size_t items = 1'000'000;
+    for (const bool cancel : {false, true}) {
+        ints x(2 * items);
+        bool stop = false;
+        struct flag {
+            const bool* value;
+            bool stop_requested() const { return *value; }
+        };
+        const auto stoppable =
+            bump.with({.progress = [&](const clsafe::progress&) { stop = cancel; }, .stop = flag{&stop}});
+        const std::size_t bad = cancel ? items : 3000;
+        const std::string message =
+            test::thrown<clsafe::error>([&] { stoppable(items, chunked{x}, table, bad); }).what();
+        CHECK_MENTIONS(message, cancel ? "stop request" : "read table[1]", "Of the host's 'x'",
+                       "rest are unchanged");
+
+        const std::vector<clsafe::element_range> done = bump.report().arguments[0].done;
+        REQUIRE(!done.empty());
+        ints wanted(x.size());
+        for (const clsafe::element_range& run : done) {
+            std::fill(wanted.data() + run.first, wanted.data() + run.end, 1);
+            CHECK_MENTIONS(message, "[" + std::to_string(run.first) + ", " + std::to_string(run.end) + ")");
+        }
+        CHECK(x == wanted);
+        CHECK(x.back() == 0);
+    }
+}
+
 TEST_CASE("every device present can take part") {
     const clsafe::queue q{small};
     clsafe::launch_options everywhere;

@@ -119,9 +119,9 @@ TEST_CASE("seeded launches equal one plain launch, bit for bit") {
     CHECK(sliced > rounds / 4);
 }
 
-TEST_CASE("a launch of many long slices, which a GPU may overlap, equals one plain launch") {
+TEST_CASE("a launch of many long slices equals one plain launch") {
     const clsafe::queue q{{.slice = clsafe::seconds{0.004}}};
-    if (test::skip(q.device().type() != clsafe::device_type::gpu, "only a GPU overlaps slices")) return;
+    if (test::skip(q.device().type() != clsafe::device_type::gpu, "its size is meant for a GPU")) return;
     const test::plain plain{q, loops_cl.text};
     const clsafe::kernel_from<loops_cl, "iterate"> iterate{q};
     for (const std::size_t size : {1U << 25, 250U * 133'333}) {

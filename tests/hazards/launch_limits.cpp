@@ -172,7 +172,8 @@ TEST_CASE("hazard 4: a kernel of 5 s outlives a watchdog of 500 ms, on its first
     CHECK(test::plain{q, long_cl.text}.launch("scramble", items, {host, 0, rounds}) == CL_OUT_OF_RESOURCES);
 }
 
-TEST_CASE("where long slices overlap, a launch is still whole, stoppable and named if it loses the device") {
+TEST_CASE(
+    "a long launch on a GPU runs one slice at a time, can be stopped, and is named if it loses the device") {
     const range items = range{1 << 16}.local(64);
     const int rounds = rounds_for(items, 0.6);
     const strict::scope limits{{.watchdog_ms = 500, .discrete = true, .platform_name = "NVIDIA CUDA"}};
@@ -183,8 +184,8 @@ TEST_CASE("where long slices overlap, a launch is still whole, stoppable and nam
     const long builds = strict::count().builds;
     scramble(items, x, 0, rounds);
     CHECK(x.read() == words(x.size(), wanted));
-    CHECK(strict::count().deepest_backlog == 2);
-    CHECK(strict::count().builds == builds + 1);  // Its unchecked slices need no variant.
+    CHECK(strict::count().deepest_backlog == 1);
+    CHECK(strict::count().builds == builds + 1);
 
     // Whatever ran before the throw has ended by then.
     x.fill(0);

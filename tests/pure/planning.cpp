@@ -5,7 +5,6 @@
 #include <clsafe/detail/plan/time_history.hpp>
 #include <clsafe/detail/plan/tuner.hpp>
 #include <cmath>
-#include <deque>
 #include <functional>
 #include <random>
 #include <utility>
@@ -23,9 +22,8 @@ group_choice cooperative(const range& items, const group_limits& limits, std::ui
 }
 
 struct timeline {
-    std::size_t slices = 0, checked = 0;
+    std::size_t slices = 0;
     double longest = 0, total = 0;
-    bool last_checked = false;
 };
 
 /// Runs a 1-D schedule on a device that takes `seconds_of(cell)` for a step of a wave of such cells.
@@ -38,7 +36,6 @@ timeline simulate(const slice_rules& rules, const std::function<double(std::size
             seconds += static_cast<double>(s.steps) * seconds_of(s.cells.first[0] + at);
         schedule.record(s, seconds);
         t.longest = std::max(t.longest, seconds), t.total += seconds;
-        t.checked += (t.last_checked = s.checked) ? 1 : 0;
     }
     return t;
 }
@@ -105,7 +102,6 @@ TEST_CASE("slices cover each cell once in each interval of steps, in order") {
         rules.least = up_to(8), rules.wave = up_to(16), rules.round_to = up_to(16);
         rules.hides_latency = up_to(2) == 1, rules.may_have_cliff = up_to(2) == 1;
         rules.known_peak = up_to(2) == 1 ? 0 : 1e-4 * static_cast<double>(up_to(1000));
-        rules.check_for = up_to(2) == 1 ? 0 : 0.1;
         std::vector<std::uint64_t> done(volume(rules.cells));
         bool right = true;
         for (slice_schedule schedule{rules}; !schedule.done();) {
@@ -134,28 +130,6 @@ TEST_CASE("uniform work runs in slices near the budget, at little cost") {
     CHECK(t.slices < 250);
 }
 
-TEST_CASE("only long unchecked slices of one interval overlap, and a late host does not make them grow") {
-    slice_rules rules = gpu_rules(400);
-    rules.may_overlap = true, rules.check_for = 0.1, rules.steps = 2;
-    std::deque<slice> flying;
-    std::size_t slices = 0, overlapped = 0;
-    double late = 0;
-    for (slice_schedule schedule{rules}; !schedule.done(); flying.pop_front(), ++slices) {
-        while (schedule.has_next()) flying.push_back(schedule.next());
-        const slice &oldest = flying.front(), &newest = flying.back();
-        REQUIRE(flying.size() == (newest.overlaps && &newest != &oldest ? 2 : 1));
-        if (flying.size() == 2)
-            CHECK((!oldest.checked && !newest.checked && oldest.first_step == newest.first_step));
-        const double seconds = 0.005 * std::ceil(oldest.work() / static_cast<double>(rules.wave));
-        CHECK(seconds < 0.08);
-        // Every fifth end is seen 30 ms late, so the next slice seems that much shorter.
-        const double was_late = std::exchange(late, flying.size() == 2 && slices % 5 == 0 ? 0.03 : 0);
-        schedule.record(oldest, std::max(seconds + late - was_late, 1e-5));
-        overlapped += oldest.overlaps ? 1 : 0;
-    }
-    CHECK(overlapped > slices / 2);
-}
-
 TEST_CASE("a cliff of 10,000 times in the last tenth stays within a watchdog") {
     const slice_rules rules = gpu_rules(5000);
     const auto cliff = [&](std::size_t cell) { return cell < rules.cells[0] / 10 * 9 ? 2e-6 : 0.02; };
@@ -171,15 +145,6 @@ TEST_CASE("steps are cut when one work-item is too long") {
     const timeline t = simulate(rules, [](std::size_t) { return 1e-5; });
     CHECK(t.longest < 0.1);
     CHECK(t.slices < 250);
-}
-
-TEST_CASE("a long launch is checked at its start and in its last slice") {
-    slice_rules rules = gpu_rules(2000);
-    rules.check_for = 0.1;
-    const timeline t = simulate(rules, [](std::size_t) { return 0.005; });
-    CHECK(t.last_checked);
-    CHECK(t.checked > 2);
-    CHECK(t.checked < t.slices / 10);
 }
 
 TEST_CASE("a launch vouches only for those within a factor of two") {
@@ -234,4 +199,13 @@ TEST_CASE("devices of unlike speed finish their pieces together") {
         CHECK(next == rows);
         CHECK(std::max(clock[0], clock[1]) < 1.02 * 10 / (1 + 1 / slower));
     }
+}
+
+TEST_CASE("finished pieces are kept in order, and joined where they touch") {
+    std::vector<piece> done;
+    for (const piece finished : {piece{20, 5}, piece{0, 10}, piece{30, 5}, piece{10, 10}})
+        add_piece(done, finished);
+    REQUIRE(done.size() == 2);
+    CHECK((done[0].first == 0 && done[0].rows == 25));
+    CHECK((done[1].first == 30 && done[1].rows == 5));
 }

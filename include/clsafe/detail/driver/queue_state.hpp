@@ -51,16 +51,6 @@ struct queue_state : recorder {
     cl_command_queue native() const { return own->native.get(); }
     const device_info& device() const { return context->device; }
 
-    /// A second queue, for commands that overlap this one's. Whoever uses it leaves it idle.
-    queue_state& twin(call_site where) {
-        const std::lock_guard lock{twin_mutex_};
-        if (twin_) return *twin_;
-        queue_options unobserved = options;
-        unobserved.trace = nullptr, unobserved.profile = false;
-        twin_ = std::make_unique<queue_state>(context, nullptr, std::move(unobserved), where);
-        return *twin_;
-    }
-
     /// Calls `enqueue()`, which returns a status, in order and under the context's lock.
     template <class Enqueue>
     [[nodiscard]] cl_int try_submit(const command& c, Enqueue enqueue) {
@@ -342,8 +332,6 @@ private:
     std::uint64_t previous_serial_ = 0;
     std::deque<watched_command> watched_;
     std::size_t held_bytes_ = 0;
-    std::mutex twin_mutex_;
-    std::unique_ptr<queue_state> twin_;
 };
 
 struct event_state {

@@ -1,108 +1,120 @@
-// Chooses the variant that runs a part of a launch, and changes the plan when the driver will not have it.
+// What to do when the driver will not build a variant or take a launch.
+//
+// A decision is never patched. Each function here either lowers a limit in the kernel's history, after which
+// the launch is decided again, or throws. Every round lowers something, so the rounds end.
 #pragma once
 
-#include "fault.hpp"
-#include "fit.hpp"
+#include "enqueue.hpp"
+#include "refusals.hpp"
 
 namespace clsafe::detail {
 
-inline bool has_far_ids(const range& items) {
-    for (std::size_t d = 0; d < 3; ++d)
-        if (items.first()[d] + items.size()[d] > most_ids) return true;
-    return false;
+/// The groups of one dimension that the least able drivers take in a launch.
+inline constexpr std::size_t fewest_groups = 65535;
+
+inline bool is_about_resources(cl_int status) {
+    return status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE ||
+           status == CL_INVALID_WORK_ITEM_SIZE;
 }
 
-inline bool is_too_wide(const launch_job& job) {
-    for (std::size_t d = 0; d < 3; ++d)
-        if (job.part.size[d] > fewest_groups && job.part.size[d] > most_items(job.q().device(), job.local[d]))
-            return true;
-    return false;
+/// Returns if the device works, nothing was enqueued, and a launch of another form might be taken.
+CLSAFE_OUT_OF_LINE inline void require_adaptable(const bound_launch& launch, cl_int status) {
+    const bool adaptable = is_about_resources(status) || status == CL_INVALID_GLOBAL_WORK_SIZE ||
+                           status == CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    if (!adaptable) launch.queue().fail(status, launch.kernel.subject(), launch.call.where, now());
+    launch.queue().confirm_alive(status, launch.kernel.subject(), launch.call.where, now());
 }
 
-/// Slicing by an offset spares a build, but not on a CPU, whose driver compiles anew for an offset.
-inline bool runs_as_written(const launch_job& job, const box& part) {
-    return !job.shifted && job.plan().moved == 0 && !job.plan().group.recompile && !has_far_ids(job.items) &&
-           job.fills_groups() &&
-           (same(part.size, job.items.size()) || (!job.k.limits.cpu && job.k.code->reached.runs_at_offset()));
-}
+class launch_adapter {
+public:
+    launch_adapter(const bound_launch& launch, kernel_history& history)
+        : launch_{launch}, history_{history} {}
 
-inline void lower_limit(kernel_state& k, std::size_t limit) {
-    k.limits.kernel = limit;
-    k.plan.reset();
-    k.tuners.clear();
-}
-
-/// The kernel to run a part with. Null if the launch must be planned again.
-inline compiled_kernel* compiled_for(launch_job& job, const box& part, bool checked) {
-    kernel_state& k = job.k;
-    if (!k.rewritable() || (!checked && runs_as_written(job, part))) return &k.compiled.front();
-    variant form{checked,
-                 job.plan().moved,
-                 job.plan().group.recompile ? job.local : extent{},
-                 job.local[2] > 1 ? 3U : std::max(job.items.dimensions(), job.local[1] > 1 ? 2U : 1U),
-                 checked ? indexable_arguments(k) : 0,
-                 job.shifted};
-    form.copy = k.copy;
-    compiled_kernel* c = &k.variant_for(form, job.q(), job.where);
-    if (c->native && volume(job.local) > c->group_limit && form.required[0] == 0 &&
-        k.limits.required[0] == 0) {
-        if (job.plan().group.free && k.last.slices == 0) return lower_limit(k, c->group_limit), nullptr;
-        form.required = job.local;
-        c = &k.variant_for(form, job.q(), job.where);
+    /// A variant does not build.
+    void after_failed_build(const launch_decision& decision, const compiled_kernel& variant) {
+        const std::string& log = variant.why_not;
+        if (decision.checked) refuse_unchecked(launch_, "the device's compiler refuses the checks: " + log);
+        if (!decision.moved.empty()) refuse_constants(launch_, "with them moved it does not build: " + log);
+        if (decision.group.recompile) refuse_recompiled(launch_, history_, decision);
+        if (has_started() || decision.shifted)
+            throw limit_error{launch_.kernel.subject(),
+                              launch_.call.where,
+                              {"needs a variant for its slices or views, and that does not build: ", log}};
+        history_.limits.plain_variants_build = false;
+        history_.no_variants_because = "its variant does not build: " + log;
     }
-    if (c->native) return c;
-    if (checked) {
-        if (job.streamed)
-            throw limit_error{k.subject(),
-                              job.where,
-                              {"cannot take chunked data: its checked variant is needed, and ", c->why_not}};
-        k.last.unchecked_because = c->why_not.c_str();
-        return compiled_for(job, part, false);
+
+    /// The driver did not take a slice. Once a launch has started, only `most_groups` is ever lowered.
+    void after_refusal(const launch_decision& decision, const launch_shape& shape, cl_int status) {
+        require_adaptable(launch_, status);
+        queue_state& queue = launch_.queue();
+        if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
+            if (has_started() || std::exchange(pool_emptied_, true)) fail(status);
+            const std::lock_guard lock{queue.context->mutex};
+            return queue.context->trim_pool(0);
+        }
+        // Drivers differ in the status for too many groups, so that cause is ruled out first.
+        const bool many_groups = has_many_groups(shape);
+        const bool can_slice = decision.slices.largest[0] != SIZE_MAX;
+        if (many_groups && can_slice && history_.limits.most_groups > fewest_groups) {
+            history_.limits.most_groups = fewest_groups;
+            return;
+        }
+        if (has_started()) fail(status);
+        if (many_groups) refuse_many_groups(decision, shape, status);
+        if (!is_about_resources(status)) fail(status);
+        const auto items = static_cast<std::size_t>(volume(shape.local));
+        if (decision.group.free && items > 16) return history_.lower_group_limit(items / 2);
+        if (decision.group.recompile) refuse_recompiled(launch_, history_, decision);
+        refuse_resources(decision, shape, status);
     }
-    if (job.plan().moved != 0) refuse_constants(job, "with them moved " + c->why_not);
-    if (job.plan().group.recompile)
-        refuse_group(k, job.plan().request, {job.local, false, false, group_refusal::above_kernel},
-                     job.where);
-    if (k.last.slices > 0 || job.shifted)
+
+private:
+    bool has_started() const { return history_.last.slices > 0; }
+
+    static bool has_many_groups(const launch_shape& shape) {
+        for (std::size_t d = 0; d < 3; ++d)
+            if (divide_up(shape.global[d], std::max<std::size_t>(shape.local[d], 1)) > fewest_groups)
+                return true;
+        return false;
+    }
+
+    [[noreturn]] void fail(cl_int status) const {
+        launch_.queue().fail(status, launch_.kernel.subject(), launch_.call.where, now());
+    }
+
+    std::string refusal_text(const launch_decision& decision, const launch_shape& shape,
+                             cl_int status) const {
+        return join({"was refused by the driver with ", status_text(status), " in groups of ",
+                     extent_text(shape.local, shape.dimensions), " with ",
+                     local_bytes(decision.group_asked, shape.local), " bytes of __local memory",
+                     launch_.queue().context->health->take_driver_message()});
+    }
+
+    [[noreturn]] void refuse_many_groups(const launch_decision& decision, const launch_shape& shape,
+                                         cl_int status) const {
+        throw limit_error{launch_.kernel.subject(),
+                          launch_.call.where,
+                          {refusal_text(decision, shape, status), ". Some drivers take only ", fewest_groups,
+                           " groups in a dimension, and it cannot be sliced because ",
+                           why_not_sliced(launch_, history_, decision),
+                           "; launch it in parts. Otherwise it needs smaller groups or arrays"}};
+    }
+
+    [[noreturn]] void refuse_resources(const launch_decision& decision, const launch_shape& shape,
+                                       cl_int status) const {
         throw limit_error{
-            k.subject(), job.where, {"needs a variant for its slices or views, and ", c->why_not}};
-    k.sealed_because = "its variant is unusable: " + c->why_not;
-    k.kind = kernel_kind::sealed;
-    job.check = false;
-    return nullptr;
-}
+            launch_.kernel.subject(),
+            launch_.call.where,
+            {refusal_text(decision, shape, status),
+             ". It needs more registers, private or __local memory than the device has; use "
+             "smaller groups or arrays",
+             decision.checked ? ". Its checks take some too, and bounds::off leaves them out" : ""}};
+    }
 
-/// The driver did not take a launch. Returns if something was changed that may help.
-CLSAFE_OUT_OF_LINE inline void adapt_to_refusal(launch_job& job, cl_int status, compiled_kernel& c) {
-    kernel_state& k = job.k;
-    queue_state& q = job.q();
-    q.confirm_alive(status, k.subject(), job.where, now());
-    if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE && k.last.slices == 0 &&
-        !std::exchange(job.pool_emptied, true)) {
-        const std::lock_guard lock{q.context->mutex};
-        return q.context->trim_pool(0);
-    }
-    const bool resources = status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE ||
-                           status == CL_INVALID_WORK_ITEM_SIZE;
-    if (!resources || k.last.slices > 0) q.fail(status, k.subject(), job.where, now());
-    if (job.plan().group.free && volume(job.local) > 16)
-        return lower_limit(k, static_cast<std::size_t>(volume(job.local)) / 2);
-    if (c.form.checked && std::exchange(job.check_refused, true)) {
-        c.native.reset();
-        c.why_not = "the driver refuses to launch it, with " + status_text(status);
-    }
-    if (c.form.checked) return;
-    if (job.plan().group.recompile)
-        refuse_group(k, job.plan().request, {job.local, false, false, group_refusal::above_kernel},
-                     job.where);
-    throw limit_error{k.subject(),
-                      job.where,
-                      {"was refused by the driver with ", status_text(status), " in groups of ",
-                       extent_text(job.local, job.items.dimensions()), " with ",
-                       job.plan().request.local_fixed + job.plan().request.local_per_item * volume(job.local),
-                       " bytes of __local memory", q.context->health->take_driver_message(),
-                       ". It needs more registers, private or __local memory than the device has; use "
-                       "smaller groups or arrays"}};
-}
+    const bound_launch& launch_;
+    kernel_history& history_;
+    bool pool_emptied_ = false;
+};
 
 }  // namespace clsafe::detail

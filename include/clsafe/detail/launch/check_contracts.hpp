@@ -1,56 +1,76 @@
 // Holds a bound launch to the sizes that its signature declares.
+// There is one equation for each parameter, and then one for each dimension of a declared range.
 #pragma once
 
-#include "job.hpp"
+#include "arguments.hpp"
 
 namespace clsafe::detail {
 
-inline std::string measured(const kernel_state& k, std::size_t i) {
-    const std::uint64_t actual = k.equations[i].actual;
-    if (i >= k.slots.size()) return join({"dimension ", i - k.slots.size(), " of the range is ", actual});
-    const parameter_slot& s = k.slots[i];
-    return s.kind() == binding::value ? join({"'", s.name, "' is ", static_cast<std::int64_t>(actual)})
-                                      : join({"'", s.name, "' has ", actual, " elements"});
+/// "'x' has 12 elements"
+inline std::string measured(const kernel_definition& kernel, const bound_arguments& arguments,
+                            std::size_t index) {
+    const std::uint64_t actual = arguments.equations[index].actual;
+    const std::size_t parameters = kernel.parameters.size();
+    if (index >= parameters) return join({"dimension ", index - parameters, " of the range is ", actual});
+    const parameter_info& target = kernel.parameters[index];
+    if (target.kind() == binding::value)
+        return join({"'", target.name, "' is ", static_cast<std::int64_t>(actual)});
+    return join({"'", target.name, "' has ", actual, " elements"});
 }
 
-CLSAFE_OUT_OF_LINE inline void check_contracts(const launch_job& job) {
-    kernel_state& k = job.k;
-    const std::size_t parameters = k.slots.size(), dimensions = k.equations.size() - parameters;
-    if (dimensions != 0 && dimensions != job.items.dimensions())
-        throw size_error{
-            k.subject(),
-            job.where,
-            {"is declared over ", dimensions, " dimensions, but the range has ", job.items.dimensions()}};
-    for (std::size_t i = 0; i < k.equations.size(); ++i) {
-        equation& e = k.equations[i];
-        e.actual = i < parameters ? k.slots[i].measure : job.items.size()[i - parameters];
-        e.known = i >= parameters || (k.slots[i].accepted.kind != argument_kind::null &&
-                                      k.slots[i].accepted.kind != argument_kind::per_item);
-        if (!e.expression.empty() && e.actual >> 63 != 0)
-            throw size_error{
-                k.subject(), job.where, {"breaks its contract: ", measured(k, i), ", which is no length"}};
-    }
-    contract_solver solver;
-    const std::size_t broken = solver.solve(k.equations);
-    if (broken == contract_solver::all_hold) return;
-    const equation& e = k.equations[broken];
-    std::string wanted = solver.text(e.expression, false), origins;
-    if (const std::string values = solver.text(e.expression, true); values != wanted)
+[[noreturn]] inline void refuse_contract(const kernel_definition& kernel, const bound_arguments& arguments,
+                                         contract_solver& solver, std::size_t index, call_site where) {
+    const equation& broken = arguments.equations[index];
+    std::string wanted = solver.text(broken.expression, false);
+    if (const std::string values = solver.text(broken.expression, true); values != wanted)
         wanted += " = " + values;
-    const std::uint64_t value = solver.determined(e.expression) ? solver.evaluate(e.expression) : 0;
-    if (!solver.determined(e.expression))
+    const std::uint64_t value = solver.determined(broken.expression) ? solver.evaluate(broken.expression) : 0;
+    if (!solver.determined(broken.expression))
         wanted += ", and no whole number gives that";
     else if (value == UINT64_MAX)
         wanted += ", which overflows";
-    else if (e.expression.size() > 1)
+    else if (broken.expression.size() > 1)
         wanted += join({" = ", value});
-    for (const auto& d : solver.dimensions())
-        origins += join({"\n  ", d.name, " = ", d.value, ", because ", measured(k, d.from)});
-    throw size_error{k.subject(),
-                     job.where,
-                     {"breaks its contract: ", measured(k, broken), ", but should ",
-                      broken < parameters && k.slots[broken].kind() != binding::value ? "have " : "be ",
-                      e.at_least ? "at least " : "", wanted, origins}};
+    for (const auto& dimension : solver.dimensions())
+        wanted += join({"\n  ", dimension.name, " = ", dimension.value, ", because ",
+                        measured(kernel, arguments, dimension.from)});
+    const bool is_length =
+        index < kernel.parameters.size() && kernel.parameters[index].kind() != binding::value;
+    throw size_error{kernel.subject(),
+                     where,
+                     {"breaks its contract: ", measured(kernel, arguments, index), ", but should ",
+                      is_length ? "have " : "be ", broken.at_least ? "at least " : "", wanted}};
+}
+
+CLSAFE_OUT_OF_LINE inline void check_contracts(const kernel_definition& kernel, bound_arguments& arguments,
+                                               call_site where) {
+    const std::size_t parameters = arguments.slots.size();
+    const std::size_t dimensions = arguments.equations.size() - parameters;
+    if (dimensions != 0 && dimensions != arguments.items.dimensions())
+        throw size_error{kernel.subject(),
+                         where,
+                         {"is declared over ", dimensions, " dimensions, but the range has ",
+                          arguments.items.dimensions()}};
+    for (std::size_t i = 0; i < arguments.equations.size(); ++i) {
+        equation& contract = arguments.equations[i];
+        if (i < parameters) {
+            const bound_argument& slot = arguments.slots[i];
+            contract.actual = slot.measure;
+            contract.known =
+                slot.accepted.kind != argument_kind::null && slot.accepted.kind != argument_kind::per_item;
+        } else {
+            contract.actual = arguments.items.size()[i - parameters];
+            contract.known = true;
+        }
+        if (!contract.expression.empty() && contract.actual >> 63 != 0)
+            throw size_error{
+                kernel.subject(),
+                where,
+                {"breaks its contract: ", measured(kernel, arguments, i), ", which is no length"}};
+    }
+    contract_solver solver;
+    const std::size_t broken = solver.solve(arguments.equations);
+    if (broken != contract_solver::all_hold) refuse_contract(kernel, arguments, solver, broken, where);
 }
 
 }  // namespace clsafe::detail

@@ -2,19 +2,22 @@
 // code is in flight, in any context. Slices grow, so those that run at once each get a copy of the variant.
 #pragma once
 
-#include "kernel_state.hpp"
+#include "../driver/context.hpp"
 
 namespace clsafe::detail {
 
-/// While it lives, no other kernel of that name runs a slice with `k.copy`.
+/// While it lives, no other kernel of that name runs a slice with the same `copy`.
 class copy_claim {
 public:
-    explicit copy_claim(kernel_state& k) {
-        const device_info& device = k.home->device();
+    /// Changes `copy` if it is taken.
+    copy_claim(const device_info& device, const char* kernel, unsigned& copy) {
         if (!device.quirks.aborts_on_wider_launch) return;
         const std::lock_guard lock{all().mutex};
-        for (unsigned next = 0; all().claimed.contains(key_ = join({k.name, " ", k.copy}));) k.copy = next++;
-        all().claimed.insert(key_);
+        for (unsigned next = 0;; ++next) {
+            key_ = join({kernel, " ", copy});
+            if (all().claimed.insert(key_).second) return;
+            copy = next;
+        }
     }
     copy_claim(const copy_claim&) = delete;
     copy_claim& operator=(const copy_claim&) = delete;

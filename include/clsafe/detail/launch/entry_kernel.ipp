@@ -23,45 +23,53 @@ CLSAFE_API kernel_ptr adopt_kernel(const queue_ptr& q, cl_kernel native, const d
     return kernel_maker::adopt(q, native, declared, where);
 }
 
-CLSAFE_API cl_kernel native_kernel(kernel_state& k) {
-    const std::lock_guard lock{k.mutex};
-    k.compiled.front().shared = true;
-    return k.compiled.front().native.get();
+CLSAFE_API cl_kernel native_kernel(kernel_state& kernel) {
+    const std::lock_guard lock{kernel.mutex};
+    kernel.variants.original().shared = true;
+    return kernel.variants.original().native.get();
 }
 
-CLSAFE_API kernel_facts facts_of(const kernel_state& k) {
+CLSAFE_API kernel_facts facts_of(const kernel_state& kernel) {
     kernel_facts facts;
-    if (!k.rewritable()) facts.sealed_because = k.sealed_because;
-    for (const parameter_slot& s : k.slots) {
-        const builtin_type type = s.from_source.type;
-        facts.parameters.push_back({s.name, s.kind(), type, type ? type.size() : s.layout.size});
-    }
+    if (kernel.definition.is_sealed()) facts.sealed_because = kernel.definition.sealed_because;
+    for (const parameter_info& target : kernel.definition.parameters)
+        facts.parameters.push_back({target.name, target.kind(), target.from_source.type, target.type_size()});
     return facts;
 }
 
-CLSAFE_API void launch(kernel_state& k, const queue_ptr& q, const launch_control* control,
+CLSAFE_API void launch(kernel_state& kernel, const queue_ptr& queue, const launch_control* control,
                        const launch_range& items, std::span<const argument> arguments) {
     if (control != nullptr && control->on_progress)
-        return start_launch(k, q, control, items, held_arguments{arguments}.all());
-    start_launch(k, q, control, items, arguments);
+        return start_launch(kernel,
+                            {queue, control, items.value, items.where, held_arguments{arguments}.all()});
+    start_launch(kernel, {queue, control, items.value, items.where, arguments});
 }
 
-CLSAFE_API extent local_size(kernel_state& k, const launch_range& items,
-                             std::span<const argument> local_arguments) {
-    const std::lock_guard lock{k.mutex};
-    group_request request{items.value};
-    for (const argument& a : local_arguments) add_local(request, a, a.number);
-    for (const parameter_slot& s : k.slots)
-        if (local_arguments.empty() && s.kind() == binding::local) request.local_per_item += s.element_size();
-    complete_request(k, request);
-    const group_choice choice = solve_group(k, request, items.where);
-    const group_tuner* const tuner = choice.free ? tuner_for(k, items.value) : nullptr;
-    return tuner != nullptr ? tuner->best() : choice.local;
+CLSAFE_API extent local_size(kernel_state& kernel, const launch_range& items,
+                             std::span<const argument> given) {
+    const std::lock_guard lock{kernel.mutex};
+    const kernel_definition& definition = kernel.definition;
+    local_arguments local;
+    for (const argument& each : given) add_local(local, each, each.number);
+    for (std::size_t i = 0; i < definition.parameters.size() && given.empty(); ++i) {
+        if (definition.parameters[i].kind() != binding::local) continue;
+        const host_type* const passed = kernel.arguments.slots[i].accepted.type;
+        const std::uint64_t element = passed != nullptr ? passed->size : definition.parameters[i].type_size();
+        local.bytes_per_item += std::max<std::uint64_t>(element, 1);
+    }
+    const group_request request = group_request_for(definition.traits, items.value, local);
+    const group_limits& limits = kernel.history.limits.group;
+    const group_choice choice = choose_group(request, limits);
+    if (choice.refusal != group_refusal::none)
+        throw limit_error{
+            definition.subject(), items.where, {group_problem(definition, kernel.history, request, choice)}};
+    const extent tuned = choice.free ? kernel.history.tuners.best(items.value, limits) : extent{};
+    return tuned[0] != 0 ? tuned : choice.local;
 }
 
-CLSAFE_API launch_report report_of(kernel_state& k) {
-    const std::lock_guard lock{k.mutex};
-    return explain(k);
+CLSAFE_API launch_report report_of(kernel_state& kernel) {
+    const std::lock_guard lock{kernel.mutex};
+    return explain(kernel);
 }
 
 }  // namespace clsafe::detail::core

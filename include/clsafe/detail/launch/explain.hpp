@@ -1,75 +1,99 @@
 // The report of a kernel's latest launch. It is worded only when asked for.
 #pragma once
 
-#include "fit.hpp"
+#include "stream.hpp"
 
 namespace clsafe::detail {
 
-inline std::vector<std::string> adaptations_of(const kernel_state& k, const launch_report& r) {
-    std::vector<std::string> out = k.notes;
-    const range& items = k.plan->request.items;
-    const std::string size = extent_text(r.local, items.dimensions());
-    if (!k.rewritable()) out.push_back("launched as stated and unchecked, because " + k.sealed_because);
-    if (items.stated_local()[0] != 0 && items.stated_local() != r.local)
-        out.push_back(
-            join({"groups of ", size, " replace the stated ",
-                  extent_text(items.stated_local(), items.dimensions()), ", because ",
-                  k.limits.required[0] != 0            ? "the kernel requires them"
-                  : k.kind == kernel_kind::independent ? "the result cannot depend on them"
-                                                       : "those do not fit and any size is allowed"}));
-    if (k.plan->group.recompile)
-        out.push_back(join({"compiled for groups of ", size, ", because the kernel's limit is otherwise ",
-                            k.limits.kernel}));
-    if (k.plan->request.local_per_item != 0 && items.stated_local()[0] == 0)
+inline void add_group_adaptations(const kernel_state& kernel, launch_report& report) {
+    const launch_decision& decision = kernel.history.last.decision;
+    const group_limits& limits = kernel.history.limits.group;
+    const range& items = kernel.arguments.items;
+    const bool is_stated = items.stated_local()[0] != 0;
+    const std::string size = extent_text(report.local, items.dimensions());
+    std::vector<std::string>& out = report.adaptations;
+    if (is_stated && items.stated_local() != report.local) {
+        const char* reason = "those do not fit and any size is allowed";
+        if (decision.kind == kernel_kind::independent) reason = "the result cannot depend on them";
+        if (limits.required[0] != 0) reason = "the kernel requires them";
+        out.push_back(join({"groups of ", size, " replace the stated ",
+                            extent_text(items.stated_local(), items.dimensions()), ", because ", reason}));
+    }
+    if (decision.group.recompile)
+        out.push_back(join(
+            {"compiled for groups of ", size, ", because the kernel's limit is otherwise ", limits.kernel}));
+    if (decision.group_asked.local_per_item != 0 && !is_stated)
         out.push_back(
             join({"groups of ", size, " were chosen to divide the range and fit the per_item memory"}));
-    if (r.padding != 0)
-        out.push_back(join({"padded by ", r.padding, " masked work-items, because groups of ", size,
+    if (report.padding != 0)
+        out.push_back(join({"padded by ", report.padding, " masked work-items, because groups of ", size,
                             " do not divide the range"}));
-    for (std::size_t i = 0; i < r.arguments.size(); ++i)
-        if (r.arguments[i].moved_to_global)
-            out.push_back(join({"'", k.slots[i].name, "' moved from __constant to __global const, because ",
-                                k.slots[i].accepted.kind == argument_kind::null && k.slots[i].used
-                                    ? "it is null"
-                                    : "the __constant arguments exceed the device's limits"}));
-    if (r.slices > 1)
-        out.push_back(join({"run in ", r.slices, " slices, because no earlier launch shows it to be short"}));
-    if (k.last.unchecked_because != nullptr)
-        out.push_back(
-            join({"not checked, because the checked variant is unusable: ", k.last.unchecked_because}));
-    if (k.rewritable() && k.code->flow.failure)
-        out.push_back("not checked, because " + k.code->flow.failure->reason);
-    return out;
 }
 
-inline launch_report explain(const kernel_state& k) {
-    launch_report r;
-    r.kernel = k.name;
-    r.kind = k.kind;
-    r.checked = k.last.checked_slices > 0;
-    for (std::size_t i = 0; i < k.slots.size(); ++i) {
-        const parameter_slot& s = k.slots[i];
-        const parameter& p = s.from_source;
-        const origin_set origin = k.code != nullptr ? k.code->origin_of(i) : 0;
-        argument_report& a = r.arguments.emplace_back(argument_report{s.name});
-        if (r.checked && origin != 0)
-            a.bounds = ((k.code->flow.untraced | k.code->flow.confusable) & origin) != 0
-                           ? bounds_check::partial
-                           : bounds_check::exact;
-        a.type_checked =
-            p.type || p.untyped || s.layout.size != 0 || (!p.name.empty() && p.type_name.empty());
-        a.moved_to_global = k.plan && (k.plan->moved & origin) != 0;
+inline void add_adaptations(const kernel_state& kernel, launch_report& report) {
+    const launch_record& last = kernel.history.last;
+    std::vector<std::string>& out = report.adaptations;
+    out = last.stream.notes;
+    if (last.decision.kind == kernel_kind::sealed)
+        out.push_back("launched as stated and unchecked, because " +
+                      why_sealed(kernel.definition, kernel.history));
+    add_group_adaptations(kernel, report);
+    for (const std::size_t index : last.decision.moved) {
+        const parameter_info& target = kernel.definition.parameters[index];
+        const bool is_null =
+            kernel.arguments.slots[index].accepted.kind == argument_kind::null && target.used;
+        out.push_back(join({"'", target.name, "' moved from __constant to __global const, because ",
+                            is_null ? "it is null" : "the __constant data exceed the device's limits"}));
     }
-    if (!k.plan || k.last.slices == 0) return r;
-    r.careful = k.last.careful;
-    r.global = k.plan->request.items.size();
-    r.local = k.last.local;
-    r.padding = r.local[0] == 0 ? 0 : volume(padded(r.global, r.local)) - volume(r.global);
-    r.slices = k.last.slices, r.checked_slices = k.last.checked_slices;
-    r.longest_slice = seconds{k.last.longest}, r.device_time = seconds{k.last.seconds};
-    r.pieces = k.pieces;
-    r.adaptations = adaptations_of(k, r);
-    return r;
+    if (last.slices > 1)
+        out.push_back(join({"run in ", last.slices, " slices, because ",
+                            last.decision.waits ? "no earlier launch shows it to be short"
+                                                : "the driver takes no launch so wide"}));
+    if (!kernel.definition.is_sealed() && kernel.definition.code->flow.failure)
+        out.push_back("not checked, because " + kernel.definition.code->flow.failure->reason);
+}
+
+inline argument_report explain_argument(const kernel_state& kernel, std::size_t index, bool checked) {
+    const parameter_info& target = kernel.definition.parameters[index];
+    const parameter& declared = target.from_source;
+    const launch_record& last = kernel.history.last;
+    argument_report report{target.name};
+    if (const origin_set origin = checked ? kernel.definition.code->origin_of(index) : 0) {
+        const pointer_flow& flow = kernel.definition.code->flow;
+        report.bounds =
+            ((flow.untraced | flow.confusable) & origin) != 0 ? bounds_check::partial : bounds_check::exact;
+    }
+    report.type_checked =
+        target.type_size() != 0 || declared.untyped || (!declared.name.empty() && declared.type_name.empty());
+    report.moved_to_global = std::ranges::count(last.decision.moved, index) != 0;
+    const bound_argument& slot = kernel.arguments.slots[index];
+    if (slot.accepted.kind == argument_kind::chunked && last.stream.rows != 0)
+        report.done = elements_in(last.stream.done, slot.measure / last.stream.rows);
+    return report;
+}
+
+inline launch_report explain(const kernel_state& kernel) {
+    const launch_record& last = kernel.history.last;
+    launch_report report;
+    report.kernel = kernel.definition.name;
+    report.kind = last.slices > 0 ? last.decision.kind : kernel.definition.traits.kind;
+    report.checked = last.slices > 0 && last.decision.checked;
+    for (std::size_t i = 0; i < kernel.definition.parameters.size(); ++i)
+        report.arguments.push_back(explain_argument(kernel, i, report.checked));
+    if (last.slices == 0) return report;
+
+    report.careful = last.decision.waits;
+    report.global = kernel.arguments.items.size();
+    report.local = last.local;
+    if (last.decision.kind == kernel_kind::independent)
+        report.padding = volume(padded(report.global, report.local)) - volume(report.global);
+    report.slices = last.slices;
+    report.checked_slices = report.checked ? last.slices : 0;
+    report.longest_slice = seconds{last.longest};
+    report.device_time = seconds{last.seconds};
+    report.pieces = last.stream.pieces;
+    add_adaptations(kernel, report);
+    return report;
 }
 
 }  // namespace clsafe::detail

@@ -1,20 +1,20 @@
-// Creates a kernel: reads its parameters, has the device measure its structs, and checks a declared
-// signature.
+// Creates a kernel: reads its parameters from the source or the driver, asks the driver for its limits, and
+// checks a declared signature.
 #pragma once
 
 #include "../driver/adopted_programs.hpp"
+#include "kernel_state.hpp"
 #include "measure_types.hpp"
-#include "type_check.hpp"
 
 namespace clsafe::detail {
 
 class kernel_maker {
 public:
-    static std::shared_ptr<kernel_state> from_program(const queue_ptr& q,
+    static std::shared_ptr<kernel_state> from_program(const queue_ptr& queue,
                                                       const std::shared_ptr<program_state>& program,
                                                       std::string_view name,
                                                       const declared_signature* declared, call_site where) {
-        q->context->health->require_alive("a kernel", where);
+        queue->context->health->require_alive("a kernel", where);
         if (std::find(program->names.begin(), program->names.end(), name) == program->names.end()) {
             std::string names;
             for (const std::string& other : program->names) list_item(names, other);
@@ -23,175 +23,214 @@ public:
                 where,
                 {"is not in the program, which has ", names.empty() ? "no kernels" : names}};
         }
-        kernel_maker maker{q, program, name, declared, where};
-        return maker.finish(maker.create(program->native.get(), name));
+        kernel_maker maker{queue, program, name, declared, where};
+        return maker.finish(maker.create(program->native.get()), false);
     }
 
-    static std::shared_ptr<kernel_state> adopt(const queue_ptr& q, cl_kernel native,
+    static std::shared_ptr<kernel_state> adopt(const queue_ptr& queue, cl_kernel native,
                                                const declared_signature* declared, call_site where) {
-        require_adoptable(*q, native, clGetKernelInfo, CL_KERNEL_CONTEXT, "an adopted kernel", where);
+        require_adoptable(*queue, native, clGetKernelInfo, CL_KERNEL_CONTEXT, "an adopted kernel", where);
         const std::shared_ptr<program_state> program = adopt_built_program(
-            *q, query<cl_program>(where, clGetKernelInfo, native, cl_uint{CL_KERNEL_PROGRAM}), where);
-        kernel_maker maker{q, program, name_in_source(*program, native, where), declared, where};
-        maker.adopted_ = true;
+            *queue, query<cl_program>(where, clGetKernelInfo, native, cl_uint{CL_KERNEL_PROGRAM}), where);
+        kernel_maker maker{queue, program, name_in_source(*program, native, where), declared, where};
         require(clRetainKernel(native), "adopting a kernel", where);
-        auto k = maker.finish(q->context->own(native));
-        k->compiled[0].shared = true;
-        return k;
+        return maker.finish(queue->context->own(native), true);
     }
 
 private:
-    kernel_maker(const queue_ptr& q, const std::shared_ptr<program_state>& program, std::string_view name,
+    kernel_maker(const queue_ptr& queue, const std::shared_ptr<program_state>& program, std::string_view name,
                  const declared_signature* declared, call_site where)
-        : q_{*q}, where_{where} {
-        k_->home = q;
-        k_->program = program;
-        k_->name = q->context->lasting_name(name);
-        k_->declared = declared;
+        : queue_{queue}, where_{where} {
+        kernel_.program = program;
+        kernel_.name = queue->context->lasting_name(name);
+        kernel_.declared = declared;
     }
 
-    handle<cl_kernel> create(cl_program program, std::string_view name) const {
+    handle<cl_kernel> create(cl_program program) const {
         cl_int status = CL_SUCCESS;
-        cl_kernel native = clCreateKernel(program, std::string{name}.c_str(), &status);
+        cl_kernel native = clCreateKernel(program, kernel_.name, &status);
         // PoCL prefixes the name of a kernel that is also that of a built-in.
         if (status == CL_INVALID_KERNEL_NAME)
-            native = clCreateKernel(program, join({"_cl_", name}).c_str(), &status);
+            native = clCreateKernel(program, join({"_cl_", kernel_.name}).c_str(), &status);
         require(status, "creating a kernel", where_);
-        return q_.context->own(native);
+        return queue_->context->own(native);
     }
 
-    std::shared_ptr<kernel_state> finish(handle<cl_kernel> native) {
-        kernel_state& k = *k_;
-        const compiled_kernel& original = k.add_compiled(std::move(native), {}, where_);
-        const device_limits& device = q_.device().limits;
-        k.limits = {original.group_limit,
-                    device.group,
-                    device.items,
-                    k.group_info<extent>(original.native.get(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE, where_),
-                    device.compute_units,
-                    device.local_memory,
-                    q_.device().type != device_type::gpu && q_.device().type != device_type::accelerator};
-        k.slots.resize(
-            query<cl_uint>(where_, clGetKernelInfo, original.native.get(), cl_uint{CL_KERNEL_NUM_ARGS}));
-        k.code = k.program ? k.program->code_of(k.name) : nullptr;
-        if (k.code != nullptr && k.code->parameters.size() != k.slots.size()) k.code = nullptr;
-        k.code != nullptr ? read_source() : ask_driver(original.native.get());
-        k.static_local = own_local_bytes(original.native.get());
-        for (std::size_t i = 0; i < k.slots.size(); ++i) {
-            parameter_slot& s = k.slots[i];
-            s.name =
-                s.from_source.name.empty() ? join({"parameter ", i + 1}) : std::string{s.from_source.name};
+    std::shared_ptr<kernel_state> finish(handle<cl_kernel> native, bool adopted) {
+        const std::size_t count =
+            query<cl_uint>(where_, clGetKernelInfo, native.get(), cl_uint{CL_KERNEL_NUM_ARGS});
+        variant_set variants{std::move(native), count, queue_->device(), where_};
+        compiled_kernel& original = variants.original();
+        original.shared = adopted;
+
+        kernel_.parameters.resize(count);
+        const kernel_source* const code = kernel_.program->code_of(kernel_.name);
+        if (code != nullptr && code->parameters.size() == count)
+            read_source(*code);
+        else
+            ask_driver(original.native.get());
+        for (std::size_t i = 0; i < count; ++i) {
+            parameter_info& target = kernel_.parameters[i];
+            target.name = target.from_source.name;
+            if (target.name.empty()) target.name = join({"parameter ", i + 1});
         }
-        if (k.program && k.program->source) measure_types(k, q_, where_);
-        if (k.declared != nullptr) check_signature();
-        for (const parameter_slot& s : k.slots) {
-            k.has_constants |= s.kind() == binding::constant;
-            k.has_images |= is_image(s.kind());
-        }
-        return k_;
+        kernel_.traits.own_local_bytes = own_local_bytes(original);
+        if (kernel_.program->source) measure_types(kernel_, *queue_, where_);
+        if (kernel_.declared != nullptr) check_signature();
+        for (const parameter_info& target : kernel_.parameters) kernel_.has_images |= is_image(target.kind());
+
+        const launch_limits limits = limits_of(original);
+        return std::make_shared<kernel_state>(queue_, std::move(kernel_), limits, std::move(variants));
+    }
+
+    launch_limits limits_of(const compiled_kernel& original) const {
+        const device_info& device = queue_->device();
+        launch_limits limits;
+        group_limits& group = limits.group;
+        group.kernel = original.group_limit;
+        group.device = device.limits.group;
+        group.item = device.limits.items;
+        group.required =
+            group_info<extent>(original.native.get(), device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, where_);
+        group.compute_units = device.limits.compute_units;
+        group.local_memory = device.limits.local_memory;
+        group.cpu = device.type != device_type::gpu && device.type != device_type::accelerator;
+        group.has_loops = kernel_.traits.has_loops;
+        group.stack_items = items_on_stack(device.quirks.group_stack_bytes, kernel_.traits.private_bytes);
+        group.largest_required = device.quirks.largest_required_group;
+        group.non_uniform =
+            device.quirks.has_non_uniform_groups && allows_non_uniform_groups(build_options());
+        limits.constants = {device.limits.constant_memory, device.limits.constant_arguments};
+        limits.most_groups = device.quirks.most_groups;
+        return limits;
+    }
+
+    std::string build_options() const {
+        if (kernel_.program->source) return kernel_.program->driver_options;
+        return query_text(where_, clGetProgramBuildInfo, kernel_.program->native.get(), queue_->device().id,
+                          cl_uint{CL_PROGRAM_BUILD_OPTIONS});
+    }
+
+    /// OpenCL C 1.x, which is the default, needs groups that divide the range.
+    static bool allows_non_uniform_groups(const std::string& options) {
+        return contains(options, "-cl-std=") && !contains(options, "-cl-std=CL1.") &&
+               !contains(options, "-cl-uniform-work-group-size");
     }
 
     /// Some drivers count the arguments that have been set, so for an adopted kernel a new one is asked.
-    std::uint64_t own_local_bytes(cl_kernel native) const {
-        handle<cl_kernel> unused;
-        if (adopted_) {
-            unused = create(k_->program->native.get(), k_->name);
-            native = unused.get();
-        }
-        const auto bytes = k_->group_info<cl_ulong>(native, CL_KERNEL_LOCAL_MEM_SIZE, where_);
-        const bool no_array = k_->code != nullptr && (k_->code->reached.all & uses::local_array) == 0;
+    std::uint64_t own_local_bytes(const compiled_kernel& original) const {
+        const handle<cl_kernel> unused =
+            original.shared ? create(kernel_.program->native.get()) : handle<cl_kernel>{};
+        cl_kernel native = unused ? unused.get() : original.native.get();
+        const auto bytes = group_info<cl_ulong>(native, queue_->device(), CL_KERNEL_LOCAL_MEM_SIZE, where_);
+        const bool no_array = kernel_.code != nullptr && (kernel_.code->reached.all & uses::local_array) == 0;
         return no_array && bytes <= 8 ? 0 : bytes;
     }
 
-    void read_source() {
-        kernel_state& k = *k_;
-        const kernel_source& code = *k.code;
-        bool doubles = (code.reached.all & uses::double_type) != 0;
-        for (const parameter& p : code.parameters) doubles |= p.type.element == scalar::f64;
-        if (doubles && !q_.device().limits.has_double)
-            refuse_double(k.subject(), q_.device(), "double", where_);
-        k.kind = code.reached.kind();
-        k.sealed_because = (code.reached.all & uses::state) != 0 ? "its program has mutable variables"
-                                                                 : "it reads its position past the built-ins";
-        k.limits.has_loops = k.has_loops = (code.reached.all & (uses::loop | uses::unknown)) != 0;
-        k.has_accesses = !code.flow.accesses.empty();
-        if (!k.has_loops) k.times.assume_no_loops();
-        k.words.resize(word::count(code.pointers.size()));
-        for (std::size_t i = 0; i < k.slots.size(); ++i) {
-            parameter_slot& s = k.slots[i];
-            s.from_source = code.parameters[i];
-            s.used = code.is_used(i);
-            s.may_steer = s.used && code.may_steer(i);
-            s.written = (code.flow.written & code.origin_of(i)) != 0;
-            if (is_image(s.kind())) s.image_function = code.image_function_of(i);
+    void read_source(const kernel_source& code) {
+        kernel_.code = &code;
+        const std::uint32_t all = code.reached.all;
+        bool doubles = (all & uses::double_type) != 0;
+        for (const parameter& declared : code.parameters) doubles |= declared.type.element == scalar::f64;
+        if (doubles && !queue_->device().limits.has_double)
+            refuse_double(kernel_.subject(), queue_->device(), "double", where_);
+        kernel_traits& traits = kernel_.traits;
+        traits.kind = code.reached.kind();
+        traits.has_loops = (all & (uses::loop | uses::unknown)) != 0;
+        traits.may_spin = code.flow.may_spin;
+        traits.reads_its_size = (all & (uses::local_size | uses::local_array)) == uses::local_size;
+        traits.runs_at_offset = code.reached.runs_at_offset();
+        kernel_.sealed_because = (all & uses::state) != 0 ? "its program has mutable variables"
+                                                          : "it reads its position past the built-ins";
+        for (std::size_t i = 0; i < code.parameters.size(); ++i) {
+            parameter_info& target = kernel_.parameters[i];
+            const origin_set origin = code.origin_of(i);
+            const auto writes_it = [&](const access& made) {
+                return made.write && (made.origins & origin) != 0;
+            };
+            target.from_source = code.parameters[i];
+            target.used = code.is_used(i);
+            target.may_steer = target.used && code.may_steer(i);
+            target.written = (code.flow.written & origin) != 0;
+            target.may_write = origin == 0 || (code.flow.untraced & origin) != 0 ||
+                               std::ranges::any_of(code.flow.accesses, writes_it);
+            if (is_image(target.kind())) target.image_function = code.image_function_of(i);
         }
     }
 
     /// A parameter stays unknown if the driver keeps no argument information.
     void ask_driver(cl_kernel native) {
-        kernel_state& k = *k_;
-        const unit* const source = k.program ? k.program->source.get() : nullptr;
-        k.sealed_because = source == nullptr ? "it has no source"
-                                             : "its source cannot be read: " +
-                                                   (source->text.failure ? source->text.failure->reason
-                                                                         : "its head is of an unknown form");
+        program_state& program = *kernel_.program;
+        kernel_.sealed_because = "it has no source";
         handle<cl_kernel> described;
-        if (source != nullptr)
-            if (const built_program& built =
-                    k.program->derive(q_, source->text.flat, "argument information", where_, true);
-                built.native)
-                described = create(built.native.get(), k.name), native = described.get();
-        for (cl_uint i = 0; i < k.slots.size(); ++i) {
-            cl_kernel_arg_address_qualifier space = 0;
-            if (clGetKernelArgInfo(native, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space,
-                                   nullptr) != CL_SUCCESS)
-                return;
-            const auto text = [&](cl_uint key) {
-                return query_text(where_, clGetKernelArgInfo, native, i, key);
-            };
-            const auto qualifiers = query<cl_kernel_arg_type_qualifier>(
-                where_, clGetKernelArgInfo, native, i, cl_uint{CL_KERNEL_ARG_TYPE_QUALIFIER});
-            const auto access = query<cl_kernel_arg_access_qualifier>(
-                where_, clGetKernelArgInfo, native, i, cl_uint{CL_KERNEL_ARG_ACCESS_QUALIFIER});
-            const std::string declaration =
-                join({space == CL_KERNEL_ARG_ADDRESS_GLOBAL     ? "global "
-                      : space == CL_KERNEL_ARG_ADDRESS_LOCAL    ? "local "
-                      : space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? "constant "
-                                                                : "",
-                      access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY   ? "write_only "
-                      : access == CL_KERNEL_ARG_ACCESS_READ_WRITE ? "read_write "
-                                                                  : "",
-                      (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0 ? "const " : "",
-                      text(CL_KERNEL_ARG_TYPE_NAME), " ", text(CL_KERNEL_ARG_NAME)});
-            const definitions none;
-            if (parameter p; declaration_reader{none}.read(k.argument_info.keep(declaration), p))
-                k.slots[i].from_source = p;
+        if (program.source) {
+            const preprocessed& text = program.source->text;
+            kernel_.sealed_because = "its source cannot be read: " +
+                                     (text.failure ? text.failure->reason : "its head is of an unknown form");
+            const built_program& built =
+                program.derive(*queue_, text.flat, "argument information", where_, true);
+            if (built.native) described = create(built.native.get());
         }
+        for (cl_uint i = 0; i < kernel_.parameters.size(); ++i)
+            read_argument_info(described ? described.get() : native, i);
+    }
+
+    /// A driver may answer only some of the questions. rusticl, for one, can know the qualifiers but not the
+    /// names.
+    void read_argument_info(cl_kernel native, cl_uint index) {
+        const auto ask = [&](cl_uint key, auto& answer) {
+            return clGetKernelArgInfo(native, index, key, sizeof answer, &answer, nullptr) == CL_SUCCESS;
+        };
+        const auto text = [&](cl_uint key) {
+            std::size_t bytes = 0;
+            const bool known = clGetKernelArgInfo(native, index, key, 0, nullptr, &bytes) == CL_SUCCESS;
+            return known ? query_text(where_, clGetKernelArgInfo, native, index, key) : std::string{};
+        };
+        cl_kernel_arg_address_qualifier space = 0;
+        cl_kernel_arg_access_qualifier access = 0;
+        cl_kernel_arg_type_qualifier qualifiers = 0;
+        if (!ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER, space) || !ask(CL_KERNEL_ARG_ACCESS_QUALIFIER, access) ||
+            !ask(CL_KERNEL_ARG_TYPE_QUALIFIER, qualifiers))
+            return;
+        const std::string type = text(CL_KERNEL_ARG_TYPE_NAME);
+        if (type.empty()) return;
+
+        std::string declaration;
+        if (space == CL_KERNEL_ARG_ADDRESS_GLOBAL) declaration += "global ";
+        if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) declaration += "local ";
+        if (space == CL_KERNEL_ARG_ADDRESS_CONSTANT) declaration += "constant ";
+        if (access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY) declaration += "write_only ";
+        if (access == CL_KERNEL_ARG_ACCESS_READ_WRITE) declaration += "read_write ";
+        if ((qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0) declaration += "const ";
+        const std::string name = text(CL_KERNEL_ARG_NAME);
+        declaration += join({type, " ", name.empty() ? join({"parameter_", index + 1}) : name});
+        const definitions none;
+        parameter read;
+        if (declaration_reader{none}.read(kernel_.argument_info.keep(declaration), read))
+            kernel_.parameters[index].from_source = read;
     }
 
     void check_signature() {
-        kernel_state& k = *k_;
-        const std::span<const declared_parameter> declared = k.declared->parameters;
-        if (declared.size() != k.slots.size()) refuse_count(k, declared.size(), "declared", where_);
+        const std::span<const declared_parameter> declared = kernel_.declared->parameters;
+        if (declared.size() != kernel_.parameters.size())
+            refuse_count(kernel_, declared.size(), "declared", where_);
         for (std::size_t i = 0; i < declared.size(); ++i) {
-            parameter_slot& s = k.slots[i];
-            s.declared = &declared[i];
-            check_declared(k, i, where_);
-            if (s.kind() == binding::unknown &&
-                (declared[i].type != nullptr || declared[i].kind == binding::sampler))
-                s.from_source.kind = declared[i].kind,
-                s.from_source.read_only = declared[i].input && !declared[i].output;
-            k.equations.push_back(declared[i].contract);
-            if (!declared[i].contract.expression.empty()) k.contracted.add(i);
+            parameter_info& target = kernel_.parameters[i];
+            target.declared = &declared[i];
+            check_declared(kernel_, i, where_);
+            const bool tells_kind = declared[i].type != nullptr || declared[i].kind == binding::sampler;
+            if (target.kind() == binding::unknown && tells_kind) {
+                target.from_source.kind = declared[i].kind;
+                target.from_source.read_only = declared[i].input && !declared[i].output;
+            }
+            if (!declared[i].contract.expression.empty()) kernel_.contracted.add(i);
         }
-        k.equations.insert(k.equations.end(), k.declared->over.begin(), k.declared->over.end());
-        if (!k.declared->over.empty()) k.contracted = index_set::all();
+        if (!kernel_.declared->over.empty()) kernel_.contracted = index_set::all();
     }
 
-    queue_state& q_;
+    const queue_ptr& queue_;
     call_site where_;
-    bool adopted_ = false;
-    std::shared_ptr<kernel_state> k_ = std::make_shared<kernel_state>();
+    kernel_definition kernel_;
 };
 
 }  // namespace clsafe::detail

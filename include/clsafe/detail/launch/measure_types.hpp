@@ -1,7 +1,7 @@
 // Has the device's compiler settle the types of a kernel's parameters that are not built in.
 #pragma once
 
-#include "kernel_state.hpp"
+#include "kernel_definition.hpp"
 
 namespace clsafe::detail {
 
@@ -40,12 +40,12 @@ inline bool measure(program_state& program, std::span<const parameter> types, qu
     return true;
 }
 
-inline void measure_types(kernel_state& k, queue_state& q, call_site where) {
+inline void measure_types(kernel_definition& k, queue_state& q, call_site where) {
     program_state& program = *k.program;
-    std::vector<parameter_slot*> open;
+    std::vector<parameter_info*> open;
     std::vector<parameter> unmeasured;
     std::set<std::string> listed;
-    for (parameter_slot& s : k.slots) {
+    for (parameter_info& s : k.parameters) {
         const parameter& p = s.from_source;
         if (p.type || p.untyped || p.type_name.empty() ||
             (p.kind != binding::value && p.kind != binding::unknown && !is_pointer(p.kind)))
@@ -60,7 +60,7 @@ inline void measure_types(kernel_state& k, queue_state& q, call_site where) {
         for (const parameter& p : unmeasured) measure(program, {&p, 1}, q, where);
 
     const std::lock_guard lock{program.mutex};
-    for (parameter_slot* s : open) {
+    for (parameter_info* s : open) {
         s->layout = program.layouts[layout_probe::type_of(s->from_source)];
         s->from_source.type = s->layout.builtin;
         if (s->kind() == binding::unknown && s->layout.size != 0) s->from_source.kind = binding::value;

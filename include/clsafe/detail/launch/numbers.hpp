@@ -1,19 +1,9 @@
 // Reads scalars of any type, and stores them as a parameter's.
 #pragma once
 
-#include <bit>
-#include <cstring>
-
-#include "kernel_state.hpp"
+#include "arguments.hpp"
 
 namespace clsafe::detail {
-
-template <class Value>
-Value load(const void* bytes) {
-    Value value;
-    std::memcpy(&value, bytes, sizeof value);
-    return value;
-}
 
 /// The value of any scalar, as far as a double holds it.
 inline double value_at(const void* bytes, scalar type) {
@@ -43,39 +33,50 @@ inline double value_at(const void* bytes, scalar type) {
     }
 }
 
-template <class Value>
-void store(parameter_slot& s, Value value) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &value, sizeof value);
-    s.identity = s.value = bits;
-    s.data = &s.value;
-    s.size = sizeof value;
+/// Stores an integer as a floating-point number. False if that rounds it.
+inline bool store_as_floating(bound_argument& slot, std::uint64_t magnitude, bool negative) {
+    const double value = negative ? -static_cast<double>(magnitude) : static_cast<double>(magnitude);
+    const std::uint64_t significand = magnitude == 0 ? 0 : magnitude >> std::countr_zero(magnitude);
+    switch (slot.number_type.element) {
+        case scalar::f64:
+            slot.store(value);
+            return significand >> 53 == 0;
+        case scalar::f32:
+            slot.store(static_cast<float>(value));
+            return significand >> 24 == 0;
+        default:
+            slot.store(double_to_half(value));
+            return significand >> 11 == 0 && magnitude < 65536;
+    }
 }
 
 /// Stores an integer as the parameter's type. False if that type cannot hold it exactly.
-inline bool store_integer(parameter_slot& s, std::uint64_t bits, bool negative) {
-    const scalar type = s.number_type.element;
-    const std::uint64_t size = negative ? 0 - bits : bits;
-    if (is_floating(type)) {
-        const double value = negative ? -static_cast<double>(size) : static_cast<double>(size);
-        type == scalar::f64   ? store(s, value)
-        : type == scalar::f32 ? store(s, static_cast<float>(value))
-                              : store(s, double_to_half(value));
-        const std::uint64_t significant = size == 0 ? 0 : size >> std::countr_zero(size);
-        return significant >> (type == scalar::f64   ? 53
-                               : type == scalar::f32 ? 24
-                                                     : 11) ==
-                   0 &&
-               (type != scalar::f16 || size < 65536);
-    }
+/// With `any_sign`, as for an enum, the sign bit may hold a part of a positive value.
+inline bool store_integer(bound_argument& slot, std::uint64_t bits, bool negative, bool any_sign = false) {
+    const scalar type = slot.number_type.element;
+    const std::uint64_t magnitude = negative ? 0 - bits : bits;
+    if (is_floating(type)) return store_as_floating(slot, magnitude, negative);
     const std::size_t bytes = size_of(type);
-    bytes == 4   ? store(s, static_cast<std::uint32_t>(bits))
-    : bytes == 8 ? store(s, bits)
-    : bytes == 2 ? store(s, static_cast<std::uint16_t>(bits))
-                 : store(s, static_cast<std::uint8_t>(bits));
-    const std::uint64_t most =
-        UINT64_MAX >> (64 - 8 * bytes + (is_signed(type) && (negative || !s.layout.is_integer) ? 1 : 0));
-    return negative ? is_signed(type) && size - 1 <= most : size <= most;
+    if (bytes == 4)
+        slot.store(static_cast<std::uint32_t>(bits));
+    else if (bytes == 8)
+        slot.store(bits);
+    else if (bytes == 2)
+        slot.store(static_cast<std::uint16_t>(bits));
+    else
+        slot.store(static_cast<std::uint8_t>(bits));
+    const std::uint64_t all_ones = UINT64_MAX >> (64 - 8 * bytes);
+    if (negative) return is_signed(type) && magnitude - 1 <= all_ones / 2;
+    return magnitude <= (is_signed(type) && !any_sign ? all_ones / 2 : all_ones);
+}
+
+/// Gives the two parameters of `steps` an interval, counted from the first step.
+inline void store_steps(bound_arguments& arguments, std::uint64_t skipped, std::uint64_t count) {
+    if (arguments.steps.parameter == SIZE_MAX) return;
+    const std::uint64_t begin = static_cast<std::uint64_t>(arguments.steps.first) + skipped;
+    const std::uint64_t end = begin + count;
+    store_integer(arguments.slots[arguments.steps.parameter], begin, static_cast<std::int64_t>(begin) < 0);
+    store_integer(arguments.slots[arguments.steps.parameter + 1], end, static_cast<std::int64_t>(end) < 0);
 }
 
 }  // namespace clsafe::detail

@@ -1,4 +1,4 @@
-// The start of every launch: it takes the kernel, binds the arguments, and chooses how to run.
+// The start of every launch: it takes the kernel, tries the warm route, and otherwise binds and runs afresh.
 #pragma once
 
 #include "stream.hpp"
@@ -7,52 +7,59 @@
 namespace clsafe::detail {
 
 /// Throws if the kernel, the queue or the device rules the launch out.
-CLSAFE_OUT_OF_LINE inline void require_launchable(const kernel_state& k, const queue_state& q,
-                                                  call_site where) {
-    if (k.launching) throw error{k.subject(), where, {"is launched from its own progress callback"}};
-    if (q.context != k.home->context)
+CLSAFE_OUT_OF_LINE inline void require_launchable(const kernel_state& kernel, const launch_call& call) {
+    const std::string subject = kernel.definition.subject();
+    if (kernel.launching) throw error{subject, call.where, {"is launched from its own progress callback"}};
+    if (call.queue->context != kernel.home->context)
+        throw error{subject,
+                    call.where,
+                    {"is launched on a queue of another context; make a kernel from that queue"}};
+    call.queue->context->health->require_alive(subject, call.where);
+}
+
+/// Whether a launch's options need a look before it runs.
+inline bool may_forbid(const launch_control& control) {
+    return (control.slice && !(control.slice->count() > 0)) || !control.also_on.empty() ||
+           reason_to_stop(&control) != nullptr;
+}
+
+inline void obey_control(const kernel_state& kernel, const launch_call& call) {
+    const kernel_definition& definition = kernel.definition;
+    if (!(call.budget() > 0)) throw error{definition.subject(), call.where, {"needs a positive slice time"}};
+    if (!call.control->also_on.empty() && !kernel.arguments.streamed)
         throw error{
-            k.subject(), where, {"is launched on a queue of another context; make a kernel from that queue"}};
-    q.context->health->require_alive(k.subject(), where);
+            definition.subject(), call.where, {"can run on several devices only with chunked arguments"}};
+    if (const char* reason = reason_to_stop(call.control))
+        throw_cancelled(definition.subject(), call.where, reason, 0);
 }
 
-CLSAFE_OUT_OF_LINE inline void obey_control(const launch_job& job) {
-    kernel_state& k = job.k;
-    if (!(job.budget() > 0)) throw error{k.subject(), job.where, {"needs a positive slice time"}};
-    if (!job.control->also_on.empty() && !job.streamed)
-        throw error{k.subject(), job.where, {"can run on several devices only with chunked arguments"}};
-    if (const char* reason = reason_to_stop(job.control))
-        k.last = {}, throw_cancelled(k.subject(), job.where, reason, 0);
+CLSAFE_OUT_OF_LINE inline void launch_afresh(kernel_state& kernel, const launch_call& call) {
+    kernel.route.forget();
+    kernel.history.last = {};
+    const bound_arguments& arguments = kernel.arguments;
+    binder{kernel.definition, kernel.arguments, call}.bind_all();
+    if (call.items.empty() || arguments.steps.count == 0) return;
+    if (call.control != nullptr) obey_control(kernel, call);
+    if (arguments.streamed) return stream{kernel, call}.run();
+
+    if (kernel.definition.is_sealed() && arguments.shifted()) return run_with_whole_buffers(kernel, call);
+    run_launch(kernel, call);
 }
 
-CLSAFE_OUT_OF_LINE inline void forget_last_launch(kernel_state& k) {
-    k.last = {};
-    k.notes.clear();
-    k.pieces.clear();
-}
+CLSAFE_OUT_OF_LINE inline void start_launch(kernel_state& kernel, const launch_call& call) {
+    const std::lock_guard lock{kernel.mutex};
+    const context_state& context = *call.queue->context;
+    if (kernel.launching || &context != kernel.home->context.get() || context.health->is_lost())
+        require_launchable(kernel, call);
+    kernel.launching = true;
+    const auto clear = [](bool* flag) { *flag = false; };
+    const std::unique_ptr<bool, decltype(clear)> guard{&kernel.launching, clear};
 
-CLSAFE_OUT_OF_LINE inline void run_with_other_memory(launch_job& job, std::span<const argument> arguments) {
-    job.streamed ? stream{job, arguments}.run() : run_with_whole_buffers(job, arguments);
-}
-
-CLSAFE_OUT_OF_LINE inline void start_launch(kernel_state& k, const queue_ptr& q,
-                                            const launch_control* control, const launch_range& items,
-                                            std::span<const argument> arguments) {
-    const std::lock_guard lock{k.mutex};
-    if (k.launching || q->context != k.home->context || q->context->health->is_lost())
-        require_launchable(k, *q, items.where);
-    k.launching = true;
-    const auto reset = [](bool* flag) { *flag = false; };
-    const std::unique_ptr<bool, decltype(reset)> guard{&k.launching, reset};
-
-    launch_job job{k, q, control, items.value, items.where};
-    binder::bind(job, arguments);
-    const bool empty = job.items.empty() || job.steps == 0;
-    if (job.route == nullptr || empty) forget_last_launch(k);
-    if (empty) return;
-    if (control != nullptr) obey_control(job);
-    if (job.streamed || (job.shifted && !k.rewritable())) return run_with_other_memory(job, arguments);
-    run_launch(job);
+    const bool is_free_to_run =
+        call.control == nullptr || !kernel.route.exists() || !may_forbid(*call.control);
+    if (is_free_to_run && kernel.route.follow(kernel.definition, kernel.arguments, kernel.history, call))
+        return;
+    launch_afresh(kernel, call);
 }
 
 }  // namespace clsafe::detail

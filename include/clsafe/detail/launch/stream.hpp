@@ -1,245 +1,63 @@
-// Launches with `chunked` arguments. Workers, each with its own queue, take pieces of the range in turn and
-// upload, run and download them; several on one device overlap those stages.
+// Runs a launch with `chunked` arguments.
+//
+// Each worker has a thread, on which it takes a piece of the range, uploads its rows, runs the kernel on them
+// and downloads the results. The caller's thread supervises: it alone runs the user's callbacks. If the
+// launch ends early, the error and the report say which host elements hold results.
 #pragma once
 
-#include "../plan/pieces.hpp"
-#include "make_kernel.hpp"
-#include "run.hpp"
+#include "stream_workers.hpp"
 
 namespace clsafe::detail {
 
+/// The elements of an argument that belong to some rows.
+inline std::vector<element_range> elements_in(const std::vector<piece>& rows, std::uint64_t elements_in_row) {
+    std::vector<element_range> elements;
+    elements.reserve(rows.size());
+    for (const piece& run : rows)
+        elements.push_back({run.first * elements_in_row, (run.first + run.rows) * elements_in_row});
+    return elements;
+}
+
 class stream {
 public:
-    stream(launch_job& job, std::span<const argument> arguments)
-        : job_{job}, k_{job.k}, arguments_{arguments}, outer_{job.items.dimensions() - 1} {}
+    stream(kernel_state& kernel, const launch_call& call)
+        : launch_{kernel.definition, kernel.arguments, call},
+          record_{kernel.history.last},
+          layout_{launch_, kernel.history},
+          workers_{kernel, call, layout_, record_.stream.notes},
+          dealer_{layout_.rows(), call.budget()} {}
 
     void run() {
-        require_streamable();
-        k_.last = {true};
-        k_.notes.clear();
-        hire_workers();
-        share_out();
-        job_.q().finish(k_.subject(), job_.where);
-        prepare_workers();
-        thread_team{}.run(workers_.size() + 1,
-                          [&](std::size_t i) { i == 0 ? supervise() : work(workers_[i - 1]); });
-        if (failure_) std::rethrow_exception(failure_);
+        record_.decision = layout_.decision();
+        record_.decision.waits = true;
+        record_.local = record_.decision.group.local;
+        record_.stream.rows = layout_.rows();
+        record_.stream.pieces.assign(workers_.devices.size(), 0);
+        launch_.queue().finish(launch_.kernel.subject(), launch_.call.where);
+        workers_.share_out(dealer_);
+        at_work_ = workers_.all.size();
+        thread_team{}.run(workers_.all.size() + 1,
+                          [&](std::size_t i) { i == 0 ? supervise() : work(workers_.all[i - 1]); });
+        if (failure_) throw_failure();
     }
 
 private:
-    struct worker {
-        kernel_state* kernel;
-        std::size_t device;
-        std::vector<memory_span>
-            memory;  ///< For each argument: room for a piece, or a copy on another device.
-        std::vector<argument> arguments;
-        std::vector<std::vector<char>> results;  ///< For each argument: a piece, until all of it is here.
-    };
-
-    bool is_chunked(std::size_t i) const { return arguments_[i].kind == argument_kind::chunked; }
-    bool is_output(std::size_t i) const {
-        const parameter_slot& s = k_.slots[i];
-        const origin_set origin = k_.code->origin_of(i);
-        const pointer_flow& flow = k_.code->flow;
-        const auto writes_it = [&](const access& a) { return a.write && (a.origins & origin) != 0; };
-        return s.may_be_written(arguments_[i]) && s.used && (s.declared == nullptr || s.declared->output) &&
-               (is_image(s.kind()) || origin == 0 || (flow.untraced & origin) != 0 ||
-                std::ranges::any_of(flow.accesses, writes_it));
-    }
-    bool may_write_buffer(std::size_t i) const { return k_.slots[i].memory != nullptr && is_output(i); }
-    char* host(std::size_t i) const { return static_cast<char*>(const_cast<void*>(arguments_[i].data)); }
-    std::uint64_t host_bytes(std::size_t i) const { return arguments_[i].number * arguments_[i].type->size; }
-
-    [[noreturn]] void refuse(std::string_view reason) const {
-        throw limit_error{k_.subject(), job_.where, {"cannot take chunked data, because ", reason}};
-    }
-
-    void require_streamable() const {
-        if (!k_.rewritable()) refuse(k_.sealed_because);
-        if (job_.items.is_whole()) refuse("its range is .whole()");
-        if (job_.items.first()[outer_] != 0)
-            refuse("its range has an offset; pass that part of the host data instead");
-        for (std::size_t i = 0; i < arguments_.size(); ++i) {
-            if (!is_chunked(i)) continue;
-            const std::string& name = k_.slots[i].name;
-            if (k_.code->origin_of(i) == 0 || (k_.code->flow.untraced & k_.code->origin_of(i)) != 0)
-                refuse(join({"not every use of '", name, "' can be checked against its piece"}));
-            if (arguments_[i].halo != 0 && is_output(i))
-                refuse(join({"'", name, "' has a halo and the kernel writes it"}));
-            for (std::size_t j = 0; j < arguments_.size(); ++j) {
-                const bool overlap = j != i && is_chunked(j) && is_output(j) &&
-                                     std::less{}(host(i), host(j) + host_bytes(j)) &&
-                                     std::less{}(host(j), host(i) + host_bytes(i));
-                if (overlap && (host(i) != host(j) || host_bytes(i) != host_bytes(j) ||
-                                arguments_[i].halo != 0 || is_output(i)))
-                    refuse(join({"'", name, "' overlaps the output '", k_.slots[j].name, "'"}));
-            }
-        }
-    }
-
-    void hire_workers() {
-        if (std::exchange(k_.stream_queue, job_.queue).lock() != job_.queue) k_.stream_workers.clear();
-        devices_ = {job_.queue};
-        if (job_.control != nullptr)
-            devices_.insert(devices_.end(), job_.control->also_on.begin(), job_.control->also_on.end());
-        // Two queues must not write one buffer at once, and two devices cannot.
-        bool shared_output = false, simulating = false;
-        for (std::size_t i = 0; i < arguments_.size(); ++i) {
-            shared_output |= may_write_buffer(i);
-            if (devices_.size() > 1 && (may_write_buffer(i) || is_image(k_.slots[i].kind()) ||
-                                        k_.slots[i].kind() == binding::sampler))
-                refuse(
-                    join({"on several devices each argument is a value, a chunked range or a buffer that is "
-                          "only read, and '",
-                          k_.slots[i].name, "' is not"}));
-        }
-        for (std::size_t d = 0; d < devices_.size(); ++d) {
-            queue_state& q = *devices_[d];
-            const bool simulated = !q.device().quirks.is_thread_safe;
-            const char* const left_out = q.context->health->lost ? "it was lost earlier"
-                                         : simulated && std::exchange(simulating, true)
-                                             ? "Oclgrind cannot run on two threads"
-                                             : nullptr;
-            lanes_.push_back(left_out != nullptr                                    ? 0
-                             : shared_output || q.device().type != device_type::gpu ? 1
-                                                                                    : 3);
-            if (left_out != nullptr)
-                k_.notes.push_back(join({q.device().name, " was left out, because ", left_out}));
-            auto kept = k_.stream_workers.begin();
-            for (std::size_t lane = 0; lane < lanes_.back(); ++lane, ++kept) {
-                kept = std::find_if(kept, k_.stream_workers.end(), [&](const auto& w) {
-                    return w->home->context == q.context &&
-                           std::none_of(workers_.begin(), workers_.end(),
-                                        [&](const worker& busy) { return busy.kernel == w.get(); });
-                });
-                if (kept == k_.stream_workers.end()) {
-                    auto own = std::make_shared<queue_state>(q.context, nullptr, q.options, job_.where);
-                    if (q.context == job_.q().context) own->profile = job_.q().profile;
-                    auto program = q.context == job_.q().context
-                                       ? k_.program
-                                       : program_builder::build(*own, *k_.program->recipe, job_.where);
-                    kept = k_.stream_workers.insert(
-                        kept, kernel_maker::from_program(own, program, k_.name, k_.declared, job_.where));
-                }
-                workers_.push_back({kept->get(), d, {}, {arguments_.begin(), arguments_.end()}, {}});
-            }
-        }
-        std::erase_if(k_.stream_workers, [&](const auto& w) {
-            return std::none_of(workers_.begin(), workers_.end(),
-                                [&](const worker& busy) { return busy.kernel == w.get(); });
-        });
-        k_.pieces.assign(devices_.size(), 0);
-    }
-
-    /// A row is the least that a piece can have: one step of the outermost dimension, or one group's worth.
-    void share_out() {
-        const launch_plan& plan = plan_launch(job_);
-        const extent& local = k_.last.local = plan.group.local;
-        if (local[0] == 0) refuse("it has no stated group size");
-        row_items_ = k_.kind == kernel_kind::independent ? 1 : local[outer_];
-        rows_ = job_.items.size()[outer_] / row_items_;
-        items_ = plan.group.free ? job_.items : job_.items.local(local[0], local[1], local[2]);
-        std::uint64_t row_bytes = 0, halo_bytes = 0, widest = 1, widest_halo = 0;
-        for (std::size_t i = 0; i < arguments_.size(); ++i) {
-            if (!is_chunked(i)) continue;
-            if (arguments_[i].number % rows_ != 0 || arguments_[i].number == 0)
-                throw size_error{k_.subject(),
-                                 job_.where,
-                                 {"is passed ", arguments_[i].number, " chunked elements for '",
-                                  k_.slots[i].name, "', which do not share out equally among its ", rows_,
-                                  row_items_ > 1 ? " groups"
-                                  : outer_ > 0   ? " rows"
-                                                 : " work-items"}};
-            row_bytes += share_bytes(i), halo_bytes += 2 * halo(i);
-            widest = std::max(widest, share_bytes(i)), widest_halo = std::max(widest_halo, 2 * halo(i));
-        }
-        dealer_.emplace(rows_, job_.budget());
-        for (std::size_t d = 0; d < devices_.size(); ++d) {
-            const memory_report memory = report_memory(*devices_[d]->context);
-            const std::uint64_t free =
-                (memory.device_bytes -
-                 std::min(memory.live_bytes + (d > 0 ? mirrored_bytes() : 0), memory.device_bytes)) /
-                workers_on(*devices_[d]->context);
-            const auto rows_within = [](std::uint64_t room, std::uint64_t fixed, std::uint64_t each) {
-                return (room - std::min(room, fixed)) / each;
-            };
-            const std::uint64_t fit =
-                std::min(rows_within(free, halo_bytes, row_bytes),
-                         rows_within(allocator::limit(*devices_[d]), widest_halo, widest));
-            if (fit == 0)
-                refuse(join({"its least piece needs ", bytes_text(row_bytes + halo_bytes),
-                             ", which does not fit on ", devices_[d]->device().name}));
-            const std::uint64_t most = std::max<std::uint64_t>(
-                std::min({fit / 2, (std::uint64_t{64} << 20) / widest, divide_up(rows_, 4)}), 1);
-            const std::uint64_t busy = devices_[d]->device().limits.compute_units *
-                                       (devices_[d]->device().type == device_type::gpu ? 2048 : 16);
-            most_rows_.push_back(most);
-            dealer_->add_device(
-                std::clamp<std::uint64_t>(std::min(busy / (volume(job_.items.size()) / rows_), rows_ / 32), 1,
-                                          most),
-                most, lanes_[d]);
-        }
-    }
-
-    std::uint64_t share_bytes(std::size_t i) const { return host_bytes(i) / rows_; }
-    /// A halo counts shares of single work-items, or of single rows of them.
-    std::uint64_t halo(std::size_t i) const {
-        const std::uint64_t unit =
-            divide_up(arguments_[i].number, job_.items.size()[outer_]) * arguments_[i].type->size;
-        return std::min(saturating_product(arguments_[i].halo, unit), host_bytes(i));
-    }
-    std::uint64_t mirrored_bytes() const {
-        std::uint64_t bytes = 0;
-        for (const parameter_slot& s : k_.slots) bytes += s.memory != nullptr ? s.bytes : 0;
-        return bytes;
-    }
-    std::uint64_t workers_on(const context_state& c) const {
-        const auto count = std::count_if(workers_.begin(), workers_.end(), [&](const worker& w) {
-            return w.kernel->home->context.get() == &c;
-        });
-        return std::max<std::uint64_t>(static_cast<std::uint64_t>(count), 1);
-    }
-
-    void prepare_workers() {
-        for (worker& w : workers_) {
-            const queue_ptr& q = w.kernel->home;
-            w.memory.resize(arguments_.size());
-            for (std::size_t i = 0; i < arguments_.size(); ++i) {
-                const bool mirror = k_.slots[i].memory != nullptr && q->context != job_.q().context;
-                if (!is_chunked(i) && !mirror) continue;
-                if (mirror) w.arguments[i].data = &w.memory[i];
-                if (mirror && &w != workers_.data() && (&w - 1)->device == w.device) {
-                    w.memory[i] = (&w - 1)->memory[i];
-                    continue;
-                }
-                const auto bytes = static_cast<std::size_t>(
-                    mirror ? k_.slots[i].bytes
-                           : std::min(most_rows_[w.device] * share_bytes(i) + 2 * halo(i), host_bytes(i)));
-                w.memory[i] = new_span(q, "a piece of chunked data", bytes, 1, job_.where);
-                if (!mirror) continue;
-                std::vector<char> contents(bytes);
-                transfer_now(*static_cast<const memory_span*>(arguments_[i].data), contents.data(), false,
-                             job_.where);
-                transfer_now(w.memory[i], contents.data(), true, job_.where);
-            }
-        }
-        at_work_ = workers_.size();
-    }
-
-    /// The caller's thread: it alone runs the user's callbacks.
     void supervise() {
-        progress_reporter reporter{
-            job_.control, static_cast<double>(volume(job_.items.size())) * static_cast<double>(job_.steps)};
+        const launch_call& call = launch_.call;
+        const double work = static_cast<double>(volume(call.items.size()));
+        progress_reporter reporter{call.control, work * static_cast<double>(launch_.arguments.steps.count)};
+        std::uint64_t reported = 0;
         std::unique_lock lock{mutex_};
-        for (std::uint64_t reported = 0; at_work_ > 0 || (reported != rows_done_ && !failure_);) {
-            if (reported == rows_done_) changed_.wait_for(lock, seconds{job_.budget() / 2});
-            const bool advanced = std::exchange(reported, rows_done_) != rows_done_;
-            const double fraction = static_cast<double>(reported) / static_cast<double>(rows_);
+        while (at_work_ > 0 || (reported != rows_done_ && !failure_)) {
+            if (reported == rows_done_) changed_.wait_for(lock, seconds{call.budget() / 2});
+            const bool advanced = reported != rows_done_;
+            reported = rows_done_;
+            const double fraction = static_cast<double>(reported) / static_cast<double>(layout_.rows());
             lock.unlock();
             try {
                 if (advanced) reporter.report(fraction);
-                if (const char* reason = fraction < 1 ? reason_to_stop(job_.control) : nullptr)
-                    throw_cancelled(k_.subject(), job_.where, reason, fraction);
+                if (const char* reason = fraction < 1 ? reason_to_stop(call.control) : nullptr)
+                    throw_cancelled(launch_.kernel.subject(), call.where, reason, fraction);
                 lock.lock();
             } catch (...) {
                 lock.lock();
@@ -255,30 +73,27 @@ private:
         changed_.notify_all();
     }
 
-    void work(worker& w) {
+    void work(stream_worker& worker) {
         std::unique_lock lock{mutex_};
         for (;;) {
             // A piece that is out may yet come back from a lost device.
-            changed_.wait(lock, [&] { return stopping_ || dealer_->remaining() > 0 || rows_done_ == rows_; });
-            const piece p = stopping_ ? piece{} : dealer_->take(w.device);
-            if (p.rows == 0) break;
+            changed_.wait(
+                lock, [&] { return stopping_ || dealer_.remaining() > 0 || rows_done_ == layout_.rows(); });
+            const piece rows = stopping_ ? piece{} : dealer_.take(worker.device);
+            if (rows.rows == 0) break;
             lock.unlock();
+            bool touches_host = false;
             try {
                 const double start = now();
-                run_piece(w, p);
+                run_piece(worker, rows);
+                touches_host = workers_.devices.size() == 1;
+                download(worker, rows);
                 lock.lock();
-                dealer_->finished(w.device, p, now() - start);
-                tally(w, p);
+                note_finished(worker, rows, now() - start);
             } catch (...) {
-                lock.lock();
-                const device_health& health = *w.kernel->home->context->health;
-                const bool others = std::any_of(workers_.begin(), workers_.end(), [](const worker& o) {
-                    return !o.kernel->home->context->health->lost;
-                });
-                if (!health.lost || !others) give_up();
-                dealer_->abandoned(w.device, p);
-                k_.notes.push_back(join({w.kernel->home->device().name, health.lost ? " was lost" : " failed",
-                                         "; its unfinished piece went to the other devices"}));
+                if (!lock) lock.lock();
+                if (touches_host) add_piece(damaged_, rows);
+                note_failed(worker, rows);
                 break;
             }
         }
@@ -286,74 +101,111 @@ private:
         changed_.notify_all();
     }
 
-    void tally(const worker& w, const piece& p) {
-        const launch_record& r = w.kernel->last;
-        k_.last.slices += r.slices, k_.last.checked_slices += r.checked_slices, k_.last.seconds += r.seconds;
-        k_.last.longest = std::max(k_.last.longest, r.longest);
-        ++k_.pieces[w.device];
-        rows_done_ += p.rows;
+    void note_finished(const stream_worker& worker, const piece& rows, double seconds) {
+        const launch_record& part = worker.kernel->history.last;
+        record_.slices += part.slices;
+        record_.seconds += part.seconds;
+        record_.longest = std::max(record_.longest, part.longest);
+        ++record_.stream.pieces[worker.device];
+        add_piece(record_.stream.done, rows);
+        rows_done_ += rows.rows;
+        dealer_.finished(worker.device, rows, seconds);
         changed_.notify_all();
     }
 
-    void run_piece(worker& w, const piece& p) {
-        struct flag {
+    /// Only the loss of a device is survived, and only if another is left.
+    void note_failed(const stream_worker& worker, const piece& rows) {
+        if (!worker.is_lost() || std::ranges::all_of(workers_.all, &stream_worker::is_lost)) return give_up();
+        dealer_.abandoned(worker.device, rows);
+        record_.stream.notes.push_back(worker.kernel->home->device().name +
+                                       " was lost; its unfinished piece went to the other devices");
+    }
+
+    void run_piece(stream_worker& worker, const piece& rows) {
+        struct stop_flag {
             const std::atomic<bool>* value;
             bool stop_requested() const { return *value; }
         };
         launch_control control;
-        control.stop = flag{&stopping_};
-        control.slice = seconds{job_.budget()};
-        launch_job job{*w.kernel, w.kernel->home, &control, items_, job_.where};
-        job.part.first[outer_] = static_cast<std::size_t>(p.first * row_items_);
-        job.part.size[outer_] = static_cast<std::size_t>(p.rows * row_items_);
-        binder::bind(job, w.arguments);
-        job.shifted = true;
-        job.k.scale.counts[0] = static_cast<double>(volume(job.part.size)), job.k.scale_changed = true;
-        for (std::size_t i = 0; i < arguments_.size(); ++i) {
-            if (!is_chunked(i)) continue;
-            const std::uint64_t own = p.first * share_bytes(i), first = own - std::min(own, halo(i));
-            const auto bytes = static_cast<std::size_t>(
-                std::min(own + p.rows * share_bytes(i) + halo(i), host_bytes(i)) - first);
-            parameter_slot& s = job.k.slots[i];
-            s.memory = w.memory[i].memory.get();
-            store(s, s.memory->native());
-            s.identity = s.memory->memory.id;
-            s.start = static_cast<std::int64_t>(first), s.shift = -s.start, s.bytes = bytes;
-            if (s.used) transfer_now(part_of(w.memory[i], 0, bytes), host(i) + first, true, job_.where);
+        control.stop = stop_flag{&stopping_};
+        control.slice = seconds{launch_.call.budget()};
+        // Only checks can tell that the kernel reaches past its piece.
+        control.bounds_mode = bounds::always;
+        kernel_state& kernel = *worker.kernel;
+        const launch_call call{kernel.home, &control, layout_.items(), launch_.call.where, worker.arguments};
+        binder{kernel.definition, kernel.arguments, call}.bind_all();
+        kernel.arguments.part = layout_.items_of(rows);
+        for (std::size_t i = 0; i < worker.arguments.size(); ++i) {
+            if (!layout_.is_chunked(i)) continue;
+            const host_window window = layout_.window_of(i, rows);
+            bound_argument& slot = kernel.arguments.slots[i];
+            slot.store_memory(*worker.memory[i].memory);
+            slot.start = static_cast<std::int64_t>(window.first);
+            slot.shift = -slot.start;
+            slot.bytes = window.bytes;
+            if (!kernel.definition.parameters[i].used) continue;
+            transfer_now(part_of(worker.memory[i], 0, window.bytes), layout_.host(i) + window.first, true,
+                         call.where);
         }
-        run_launch(job);
-        // A piece may have to be run again elsewhere, so then the host's data changes only once all of it is
-        // here.
-        std::vector<std::vector<char>>& results = w.results;
-        results.resize(arguments_.size());
-        for (std::size_t i = 0; i < arguments_.size(); ++i) {
-            if (!is_chunked(i) || !is_output(i)) continue;
-            const auto bytes = static_cast<std::size_t>(p.rows * share_bytes(i));
-            if (devices_.size() > 1) results[i].resize(bytes);
-            transfer_now(part_of(w.memory[i], 0, bytes),
-                         devices_.size() > 1 ? results[i].data() : host(i) + p.first * share_bytes(i), false,
-                         job_.where);
-        }
-        for (std::size_t i = 0; i < results.size(); ++i)
-            if (!results[i].empty())
-                std::memcpy(host(i) + p.first * share_bytes(i), results[i].data(), results[i].size());
+        run_launch(kernel, call);
     }
 
-    launch_job& job_;
-    kernel_state& k_;
-    std::span<const argument> arguments_;
-    std::size_t outer_;
-    range items_{0};
-    std::uint64_t rows_ = 1, row_items_ = 1;
-    std::vector<queue_ptr> devices_;
-    std::vector<std::size_t> lanes_;
-    std::vector<std::uint64_t> most_rows_;
-    std::vector<worker> workers_;
+    /// With several devices a piece may have to be run again elsewhere, so then the host's data changes only
+    /// once all of the piece is here. An output has no halo, so its window is the piece's own rows.
+    void download(stream_worker& worker, const piece& rows) const {
+        const bool staged = workers_.devices.size() > 1;
+        for (std::size_t i = 0; i < worker.arguments.size(); ++i) {
+            if (!layout_.is_chunked(i) || !layout_.is_output(i)) continue;
+            const host_window window = layout_.window_of(i, rows);
+            if (staged) worker.results[i].resize(window.bytes);
+            char* const target = staged ? worker.results[i].data() : layout_.host(i) + window.first;
+            transfer_now(part_of(worker.memory[i], 0, window.bytes), target, false, launch_.call.where);
+        }
+        for (std::size_t i = 0; i < worker.results.size(); ++i) {
+            const std::vector<char>& result = worker.results[i];
+            if (result.empty()) continue;
+            std::memcpy(layout_.host(i) + layout_.window_of(i, rows).first, result.data(), result.size());
+        }
+    }
 
-    std::mutex mutex_;
+    /// "[0, 500), [750, 1000)"
+    std::string elements_text(const std::vector<piece>& rows, std::size_t index) const {
+        std::string text;
+        for (const element_range& run :
+             elements_in(rows, launch_.call.arguments[index].number / layout_.rows()))
+            list_item(text, join({"[", run.first, ", ", run.end, ")"}));
+        return text;
+    }
+
+    [[noreturn]] void throw_failure() const {
+        std::string state;
+        for (std::size_t i = 0; i < launch_.call.arguments.size(); ++i) {
+            if (!layout_.is_chunked(i) || !layout_.is_output(i)) continue;
+            const std::string done = elements_text(record_.stream.done, i);
+            state += join({"\n  Of the host's '", launch_.kernel.parameters[i].name, "', ",
+                           done.empty() ? "no elements" : "elements ", done, " are done"});
+            if (!damaged_.empty())
+                state += join({", ", elements_text(damaged_, i), " may be partly overwritten"});
+            state += ", and the rest are unchanged";
+        }
+        try {
+            std::rethrow_exception(failure_);
+        } catch (error& own) {
+            own.append(state);
+            throw;
+        }
+    }
+
+    const bound_launch launch_;
+    launch_record& record_;
+    const stream_layout layout_;
+    stream_workers workers_;
+
+    std::mutex mutex_;  ///< For `record_` and the members below.
     std::condition_variable changed_;
-    std::optional<piece_dealer> dealer_;
+    piece_dealer dealer_;
     std::uint64_t rows_done_ = 0;
+    std::vector<piece> damaged_;  ///< Rows whose download failed.
     std::size_t at_work_ = 0;
     std::atomic<bool> stopping_{false};
     std::exception_ptr failure_;

@@ -1,12 +1,12 @@
 // Compares host types and arguments with a kernel's parameters, at run time.
 #pragma once
 
-#include "kernel_state.hpp"
+#include "arguments.hpp"
 
 namespace clsafe::detail {
 
-inline std::string parameter_text(const parameter_slot& s) {
-    const parameter& p = s.from_source;
+inline std::string parameter_text(const parameter_info& target) {
+    const parameter& p = target.from_source;
     if (is_image(p.kind))
         return join({p.read_only    ? "read_only "
                      : p.write_only ? "write_only "
@@ -21,23 +21,26 @@ inline std::string parameter_text(const parameter_slot& s) {
                : type;
 }
 
-[[noreturn]] inline void refuse_argument(const kernel_state& k, std::size_t index, call_site where,
+[[noreturn]] inline void refuse_argument(const kernel_definition& kernel, std::size_t index, call_site where,
                                          std::string_view problem) {
-    const parameter_slot& s = k.slots[index];
+    const parameter_info& target = kernel.parameters[index];
     throw signature_error{
-        k.subject(),
+        kernel.subject(),
         where,
-        {"has parameter ", index + 1, ", '", s.name, "'",
-         s.kind() == binding::unknown ? "" : ", which is " + parameter_text(s), ", but ", problem}};
+        {"has parameter ", index + 1, ", '", target.name, "'",
+         target.kind() == binding::unknown ? "" : ", which is " + parameter_text(target), ", but ", problem}};
 }
 
-[[noreturn]] inline void refuse_count(const kernel_state& k, std::size_t count, const char* verb,
+[[noreturn]] inline void refuse_count(const kernel_definition& kernel, std::size_t count, const char* verb,
                                       call_site where) {
     std::string list;
-    for (const parameter_slot& s : k.slots)
-        list_item(list, s.kind() == binding::unknown ? "?" : join({parameter_text(s), " ", s.name}));
+    for (const parameter_info& target : kernel.parameters)
+        list_item(list,
+                  target.kind() == binding::unknown ? "?" : join({parameter_text(target), " ", target.name}));
     throw signature_error{
-        k.subject(), where, {"has ", k.slots.size(), " parameters (", list, "), but ", count, " are ", verb}};
+        kernel.subject(),
+        where,
+        {"has ", kernel.parameters.size(), " parameters (", list, "), but ", count, " are ", verb}};
 }
 
 /// Calls `each(offset, scalar)` for every lane of a member.
@@ -95,10 +98,10 @@ inline std::string row_difference(builtin_type element, const host_type& host) {
 }
 
 /// Why a host type cannot stand for a parameter's element or value; empty if it can.
-inline std::string type_difference(const parameter_slot& s, const host_type& host) {
-    const parameter& p = s.from_source;
-    if (p.untyped || (!p.type && s.layout.size == 0)) return {};
-    const std::uint64_t size = p.type ? p.type.size() : s.layout.size;
+inline std::string type_difference(const parameter_info& target, const host_type& host) {
+    const parameter& p = target.from_source;
+    if (p.untyped || (!p.type && target.layout.size == 0)) return {};
+    const std::uint64_t size = target.type_size();
     if (host.untyped)
         return is_pointer(p.kind) || host.size == size
                    ? ""
@@ -112,79 +115,87 @@ inline std::string type_difference(const parameter_slot& s, const host_type& hos
                : host.size == size         ? "the host type is " + host.name()
                                            : sizes;
     if (host.size != size) return sizes;
-    if (s.layout.is_integer && !is_integer(host.builtin.element)) return "the host type is " + host.name();
-    if (!p.type && !host.builtin && host.alignment != s.layout.alignment)
+    if (target.layout.is_integer && !is_integer(host.builtin.element))
+        return "the host type is " + host.name();
+    if (!p.type && !host.builtin && host.alignment != target.layout.alignment)
         return join({"the host type is aligned to ", host.alignment, " bytes, and the device's to ",
-                     s.layout.alignment, "; use clsafe's vector types for its members, or alignas"});
-    if (!p.type) return member_difference(members_in(host), s.layout.members);
-    const std::vector<device_member> whole{{s.name, 0, size, p.type}};
+                     target.layout.alignment, "; use clsafe's vector types for its members, or alignas"});
+    if (!p.type) return member_difference(members_in(host), target.layout.members);
+    const std::vector<device_member> whole{{target.name, 0, size, p.type}};
     return member_difference(members_in(host), whole);
 }
 
-inline void check_declared(const kernel_state& k, std::size_t index, call_site where) {
-    const parameter_slot& s = k.slots[index];
-    const declared_parameter& d = *s.declared;
-    const parameter& p = s.from_source;
+inline void check_declared(const kernel_definition& kernel, std::size_t index, call_site where) {
+    const parameter_info& target = kernel.parameters[index];
+    const declared_parameter& d = *target.declared;
+    const parameter& p = target.from_source;
     constexpr const char* kinds[] = {"",        "a value",    "a __global buffer", "constant<>",
                                      "local<>", "an image2d", "an image3d",        "a sampler"};
     if (p.kind == binding::unknown) return;
     if (p.kind != d.kind)
-        refuse_argument(k, index, where, join({"it is declared as ", kinds[static_cast<int>(d.kind)]}));
-    if (d.output && p.read_only) refuse_argument(k, index, where, "it is declared as an output");
-    if (d.input && !d.output && (s.written || p.write_only))
-        refuse_argument(k, index, where, "it is declared as in<>, and the kernel writes to it");
+        refuse_argument(kernel, index, where, join({"it is declared as ", kinds[static_cast<int>(d.kind)]}));
+    if (d.output && p.read_only) refuse_argument(kernel, index, where, "it is declared as an output");
+    if (d.input && !d.output && (target.written || p.write_only))
+        refuse_argument(kernel, index, where, "it is declared as in<>, and the kernel writes to it");
     if (d.type == nullptr || is_image(p.kind)) return;
-    if (const std::string problem = type_difference(s, *d.type); !problem.empty())
-        refuse_argument(k, index, where, problem);
+    if (const std::string problem = type_difference(target, *d.type); !problem.empty())
+        refuse_argument(kernel, index, where, problem);
 }
 
 /// The type that a number is converted to for this parameter, or nothing if it takes no number.
-inline builtin_type number_type_of(const parameter_slot& s, const host_type& given) {
-    const parameter& p = s.from_source;
+inline builtin_type number_type_of(const parameter_info& target, const host_type& given) {
+    const parameter& p = target.from_source;
     if (p.type) return p.type.lanes == 1 ? p.type : builtin_type{};
-    if (s.declared != nullptr && s.declared->type != nullptr) return s.declared->type->builtin;
-    if (s.layout.size == 0) return given.builtin;
-    if (s.layout.is_integer && s.layout.size <= 8)
-        return {s.layout.size == 8   ? scalar::i64
-                : s.layout.size == 4 ? scalar::i32
-                : s.layout.size == 2 ? scalar::i16
-                                     : scalar::i8};
-    return type_difference(s, given).empty() ? given.builtin : builtin_type{};
+    if (target.declared != nullptr && target.declared->type != nullptr) return target.declared->type->builtin;
+    if (target.layout.size == 0) return given.builtin;
+    if (target.layout.is_integer && target.layout.size <= 8)
+        return {target.layout.size == 8   ? scalar::i64
+                : target.layout.size == 4 ? scalar::i32
+                : target.layout.size == 2 ? scalar::i16
+                                          : scalar::i8};
+    return type_difference(target, given).empty() ? given.builtin : builtin_type{};
 }
 
-/// Runs when a parameter first gets an argument of this kind and type.
-CLSAFE_OUT_OF_LINE inline void check_argument(kernel_state& k, std::size_t index, const argument& a,
-                                              call_site where) {
-    parameter_slot& s = k.slots[index];
-    const parameter& p = s.from_source;
-    if (p.kind != binding::unknown && !binds_to(a.kind, p.kind)) {
+/// The type that a number or a step is converted to.
+inline builtin_type check_number(const kernel_definition& kernel, std::size_t index,
+                                 const argument_type& given, call_site where) {
+    const parameter_info& target = kernel.parameters[index];
+    const builtin_type type = number_type_of(target, *given.type);
+    const bool is_unknown = target.type_size() == 0 && target.kind() == binding::unknown;
+    if (given.kind != argument_kind::number && (!is_integer(type.element) || is_unknown))
+        refuse_argument(kernel, index, where, "steps fills two parameters that are known to be integers");
+    if (type && converts(given.type->builtin.element, type.element)) return type;
+    std::string problem = "the argument is " + given.type->name();
+    if (!target.from_source.type && !type)
+        problem +=
+            join({", of ", given.type->size, " bytes, and the device's type has ", target.layout.size});
+    refuse_argument(kernel, index, where, problem);
+}
+
+/// Runs when a parameter first gets an argument of this kind and type, and notes that it has passed.
+CLSAFE_OUT_OF_LINE inline void accept_type(const kernel_definition& kernel, std::size_t index,
+                                           const argument_type& given, bound_argument& slot,
+                                           call_site where) {
+    const parameter_info& target = kernel.parameters[index];
+    const parameter& p = target.from_source;
+    if (p.kind != binding::unknown && !binds_to(given.kind, p.kind)) {
         constexpr const char* kinds[] = {"a number",   "a value",    "steps",     "steps",
                                          "a buffer",   "nullptr",    "local<>",   "per_item<>",
                                          "an image2d", "an image3d", "a sampler", "chunked"};
-        refuse_argument(k, index, where, join({"the argument is ", kinds[static_cast<int>(a.kind)]}));
+        refuse_argument(kernel, index, where,
+                        join({"the argument is ", kinds[static_cast<int>(given.kind)]}));
     }
-    if (a.is_const && (s.written || p.write_only || (is_image(p.kind) && !p.read_only)))
-        refuse_argument(k, index, where, "the argument is const, and the kernel writes to it");
-    if (a.kind == argument_kind::number || a.kind == argument_kind::step_begin ||
-        a.kind == argument_kind::step_end) {
-        s.number_type = number_type_of(s, *a.type);
-        const scalar from = a.type->builtin.element, to = s.number_type.element;
-        if (a.kind != argument_kind::number &&
-            (!is_integer(to) || (!p.type && s.layout.size == 0 && p.kind == binding::unknown)))
-            refuse_argument(k, index, where, "steps fills two parameters that are known to be integers");
-        if (!s.number_type || !converts(from, to))
-            refuse_argument(
-                k, index, where,
-                "the argument is " + a.type->name() +
-                    (p.type || s.number_type ? ""
-                                             : join({", of ", a.type->size,
-                                                     " bytes, and the device's type has ", s.layout.size})));
-    } else if (a.type != nullptr && !is_image(p.kind)) {
-        if (const std::string problem = type_difference(s, *a.type); !problem.empty())
-            refuse_argument(k, index, where, problem);
+    if (given.is_const && (target.written || p.write_only || (is_image(p.kind) && !p.read_only)))
+        refuse_argument(kernel, index, where, "the argument is const, and the kernel writes to it");
+    if (given.kind == argument_kind::number || given.kind == argument_kind::step_begin ||
+        given.kind == argument_kind::step_end) {
+        slot.number_type = check_number(kernel, index, given, where);
+    } else if (given.type != nullptr && !is_image(p.kind)) {
+        if (const std::string problem = type_difference(target, *given.type); !problem.empty())
+            refuse_argument(kernel, index, where, problem);
     }
-    s.accepted = a;
-    s.has_accepted = true;
+    slot.accepted = given;
+    slot.has_accepted = true;
 }
 
 }  // namespace clsafe::detail

@@ -26,7 +26,10 @@ public:
     void report(double fraction) {
         if (control_ == nullptr || !control_->on_progress) return;
         const double time = now(), speed = (fraction - base_fraction_) / std::max(time - base_time_, 1e-9);
-        if (base_fraction_ == 0) base_fraction_ = fraction, base_time_ = time;
+        if (base_fraction_ == 0) {
+            base_fraction_ = fraction;
+            base_time_ = time;
+        }
         control_->on_progress({fraction, total_ * speed, seconds{time - start_},
                                seconds{speed > 0 ? (1 - fraction) / speed : 0}});
     }

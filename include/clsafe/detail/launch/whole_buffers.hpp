@@ -5,65 +5,71 @@
 
 namespace clsafe::detail {
 
-/// Returns the first argument that is the same view as argument `i`. Buffers that merely overlap would not
-/// see each other's writes.
-inline std::size_t first_same_view(const launch_job& job, std::span<const argument> arguments,
-                                   std::size_t i) {
-    const parameter_slot& s = job.k.slots[i];
-    std::size_t first = i;
-    for (std::size_t j = 0; j < arguments.size(); ++j) {
-        const parameter_slot& other = job.k.slots[j];
-        const auto reaches = [](const parameter_slot& a, const parameter_slot& b) {
-            return a.shift + static_cast<std::int64_t>(a.bytes) > b.shift;
-        };
-        if (other.memory != s.memory || other.bytes == 0 || !reaches(s, other) || !reaches(other, s))
+/// Returns the first argument that is the same view as argument `index`. Buffers that merely overlap would
+/// not see each other's writes.
+inline std::size_t first_same_view(const kernel_state& kernel, std::size_t index, call_site where) {
+    const std::vector<parameter_info>& parameters = kernel.definition.parameters;
+    const bound_argument& slot = kernel.arguments.slots[index];
+    const auto reaches = [](const bound_argument& from, const bound_argument& to) {
+        return from.shift + static_cast<std::int64_t>(from.bytes) > to.shift;
+    };
+    std::size_t first = index;
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+        const bound_argument& other = kernel.arguments.slots[i];
+        if (other.memory != slot.memory || other.bytes == 0 || !reaches(slot, other) || !reaches(other, slot))
             continue;
-        if (other.shift == s.shift && other.bytes == s.bytes)
-            first = std::min(first, j);
-        else if (s.may_be_written(arguments[i]) || other.may_be_written(arguments[j]))
-            throw limit_error{
-                job.k.subject(),
-                job.where,
-                {"cannot take views that overlap for '", s.name, "' and '", other.name, "', because ",
-                 job.k.sealed_because, "; copy the input to a buffer of its own"}};
+        if (other.shift == slot.shift && other.bytes == slot.bytes)
+            first = std::min(first, i);
+        else if (parameters[index].may_be_written(slot.accepted) ||
+                 parameters[i].may_be_written(other.accepted))
+            throw limit_error{kernel.definition.subject(),
+                              where,
+                              {"cannot take views that overlap for '", parameters[index].name, "' and '",
+                               parameters[i].name, "', because ", kernel.definition.sealed_because,
+                               "; copy the input to a buffer of its own"}};
     }
     return first;
 }
 
-inline void run_with_whole_buffers(launch_job& job, std::span<const argument> arguments) {
-    std::vector<handle<cl_mem>> sub_buffers;
-    std::vector<memory_span> copies(arguments.size());
-    std::vector<bool> written(arguments.size());
-    const auto view_at = [&](std::size_t i) {
-        memory_span view = *static_cast<const memory_span*>(arguments[i].data);
-        view.queue = job.queue;
-        return view;
-    };
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-        parameter_slot& s = job.k.slots[i];
-        if (s.memory == nullptr || s.shift == 0 || s.bytes == 0) continue;
-        const std::size_t first = first_same_view(job, arguments, i);
-        if (s.may_be_written(arguments[i])) written[first] = true;
-        if (first != i) {
-            store(s, load<cl_mem>(&job.k.slots[first].value));
-        } else {
-            const memory_span view = view_at(i);
-            const cl_buffer_region region{view.offset, view.bytes};
-            cl_int status = CL_MISALIGNED_SUB_BUFFER_OFFSET;
-            if (view.offset % job.q().device().limits.alignment == 0)
-                sub_buffers.push_back(job.q().context->own(clCreateSubBuffer(
-                    s.memory->native(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status)));
-            if (status != CL_SUCCESS) {
-                copies[i] = new_span(job.queue, "the copy of a view", view.bytes, 1, job.where);
-                copy_apart(copies[i], view, job.where);
-            }
-            store(s, status == CL_SUCCESS ? sub_buffers.back().get() : copies[i].memory->native());
-        }
-        s.identity = unique_number();
+/// A view as a `cl_mem` of its own, for the length of one launch.
+struct whole_buffer {
+    memory_span view;
+    handle<cl_mem> sub_buffer;
+    memory_span copy;  ///< If the device takes no sub-buffer at the view's offset.
+    bool written = false;
+
+    cl_mem native() const { return sub_buffer ? sub_buffer.get() : copy.memory->native(); }
+};
+
+inline whole_buffer make_whole(const launch_call& call, std::size_t index) {
+    whole_buffer whole;
+    whole.view = *static_cast<const memory_span*>(call.arguments[index].data);
+    whole.view.queue = call.queue;
+    if (whole.view.offset % call.queue->device().limits.alignment == 0) {
+        const cl_buffer_region region{whole.view.offset, whole.view.bytes};
+        whole.sub_buffer = call.queue->context->own(clCreateSubBuffer(
+            whole.view.memory->native(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr));
     }
-    run_launch(job);
-    for (std::size_t i = 0; i < arguments.size(); ++i)
-        if (written[i] && copies[i].memory) copy_apart(view_at(i), copies[i], job.where);
+    if (whole.sub_buffer) return whole;
+    whole.copy = new_span(call.queue, "the copy of a view", whole.view.bytes, 1, call.where);
+    copy_apart(whole.copy, whole.view, call.where);
+    return whole;
+}
+
+inline void run_with_whole_buffers(kernel_state& kernel, const launch_call& call) {
+    std::vector<whole_buffer> buffers(call.arguments.size());
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+        bound_argument& slot = kernel.arguments.slots[i];
+        if (slot.memory == nullptr || slot.shift == 0 || slot.bytes == 0) continue;
+        const std::size_t first = first_same_view(kernel, i, call.where);
+        if (first == i) buffers[i] = make_whole(call, i);
+        buffers[first].written |= kernel.definition.parameters[i].may_be_written(slot.accepted);
+        slot.store(buffers[first].native());
+        slot.identity = unique_number();
+    }
+    run_launch(kernel, call);
+    for (const whole_buffer& whole : buffers)
+        if (whole.written && whole.copy.memory) copy_apart(whole.view, whole.copy, call.where);
 }
 
 }  // namespace clsafe::detail

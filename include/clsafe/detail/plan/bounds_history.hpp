@@ -8,13 +8,9 @@
 #include <vector>
 
 #include "index_set.hpp"
+#include "time_history.hpp"
 
 namespace clsafe::detail {
-
-constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-    return hash ^ (hash >> 29);
-}
 
 /// A launch is described by fields: its range, lengths, integers, and the versions of its integer buffers.
 class bounds_history {

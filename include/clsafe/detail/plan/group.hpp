@@ -1,4 +1,8 @@
 // The size of a work-group, solved against all limits together.
+//
+// `choose_group` takes what a launch asks for and what the device and the kernel allow. An independent kernel
+// gets whatever suits the device, since surplus work-items are masked. Any other kernel keeps the size that
+// the user stated, or is refused with the limit that it passes.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +22,25 @@ struct group_limits {
     std::uint64_t local_memory = 0;
     bool cpu = false;
     bool has_loops = true;  ///< So its work-items may be long, and differ in length.
+    /// The work-items whose private memory fits on the one stack that a CPU driver runs a group on.
+    std::uint64_t stack_items = UINT64_MAX;
+    std::size_t largest_required = 0;  ///< A required size up to this runs even above `device`.
+    bool non_uniform = false;          ///< The last group of a range may be smaller than the others.
 };
+
+/// The `stack_items` of a kernel. The driver's own frames lie on the stack too. `stack_bytes` is 0 if private
+/// memory is not on a stack.
+constexpr std::uint64_t items_on_stack(std::uint64_t stack_bytes, std::uint64_t private_bytes) {
+    if (stack_bytes == 0 || private_bytes == 0) return UINT64_MAX;
+    return (stack_bytes - stack_bytes / 16) / private_bytes;
+}
+
+/// The most work-items in a group that the library chooses. The driver's own use of the stack is unknown, so
+/// most of it is left free.
+constexpr std::size_t largest_chosen_group(const group_limits& limits) {
+    const std::uint64_t on_stack = std::max<std::uint64_t>(limits.stack_items / 4, 1);
+    return static_cast<std::size_t>(std::min<std::uint64_t>({limits.kernel, limits.device, on_stack}));
+}
 
 struct group_request {
     range items{0};
@@ -37,7 +59,8 @@ enum class group_refusal : std::uint8_t {
     above_kernel,
     above_item_limit,
     does_not_divide,
-    local_memory
+    local_memory,
+    private_memory
 };
 
 struct group_choice {
@@ -80,7 +103,7 @@ constexpr extent padded_shape(const extent& global, const group_limits& limits, 
     for (std::size_t d = 0; d < 3; ++d)
         caps[d] =
             std::min(std::bit_ceil(std::min<std::size_t>(global[d], 4096)), std::bit_floor(limits.item[d]));
-    return shape_within(caps, std::min(items, std::bit_floor(std::min(limits.kernel, limits.device))), width);
+    return shape_within(caps, std::min(items, std::bit_floor(largest_chosen_group(limits))), width);
 }
 
 /// A CPU runs a group as one vectorised loop over x: long rows, and enough of them to keep each core busy.
@@ -110,7 +133,7 @@ constexpr extent default_group(const extent& global, const group_limits& limits)
 constexpr extent fitted_group(const extent& global, const group_limits& limits) {
     const extent usual = default_group(global, limits);
     if (!limits.cpu || (limits.has_loops && divides(usual, global))) return usual;
-    const std::size_t most = std::min({4 * cpu_group_items(global, limits), limits.kernel, limits.device});
+    const std::size_t most = std::min(4 * cpu_group_items(global, limits), largest_chosen_group(limits));
     const auto fits = [&](const extent& local) {
         return divides(local, global) && volume(global) / volume(local) >= 4 * limits.compute_units;
     };
@@ -119,6 +142,17 @@ constexpr extent fitted_group(const extent& global, const group_limits& limits) 
     if (local[0] < 32) return usual;
     if (limits.has_loops) return local;
     for (local[1] = std::min(most / local[0], limits.item[1]); !fits(local);) --local[1];
+    return local;
+}
+
+/// A group so small that each core of a CPU gets one in a slice of `slice_items`. A new size costs a compile,
+/// so the steps are wide.
+constexpr extent shrunk_group(extent local, const extent& global, const group_limits& limits,
+                              double slice_items) {
+    while (volume(local) > 1 && static_cast<double>(volume(local) * limits.compute_units) > slice_items) {
+        const std::size_t items = std::bit_floor(static_cast<std::size_t>(volume(local))) / 16;
+        local = padded_shape(global, limits, std::max<std::size_t>(items, 1), 4096);
+    }
     return local;
 }
 
@@ -136,22 +170,32 @@ inline std::vector<extent> group_candidates(const range& items, const group_limi
     return shapes;
 }
 
+/// The bytes of `__local` memory that a group of this size needs.
+constexpr std::uint64_t local_bytes(const group_request& request, const extent& local) {
+    return saturating_sum(request.local_fixed, saturating_product(request.local_per_item, volume(local)));
+}
+
+/// The first limit of the device that a group passes.
 constexpr group_refusal refusal_of(const extent& local, const group_request& request,
                                    const group_limits& limits) {
-    if (volume(local) > limits.device) return group_refusal::above_device;
+    // Only a size that is compiled into the kernel can pass the reported limits.
+    const bool can_be_required =
+        limits.required[0] != 0 || (request.kind != kernel_kind::sealed && !request.items.allows_any_local());
+    const std::size_t beyond = can_be_required ? limits.largest_required : 0;
+    if (volume(local) > std::max(limits.device, beyond)) return group_refusal::above_device;
     for (std::size_t d = 0; d < 3; ++d)
-        if (local[d] > limits.item[d]) return group_refusal::above_item_limit;
-    if (request.kind != kernel_kind::independent && !divides(local, request.items.size()))
-        return group_refusal::does_not_divide;
-    if (saturating_sum(request.local_fixed, saturating_product(request.local_per_item, volume(local))) >
-        limits.local_memory)
-        return group_refusal::local_memory;
+        if (local[d] > std::max(limits.item[d], beyond)) return group_refusal::above_item_limit;
+    const bool must_divide =
+        request.kind != kernel_kind::independent && (!limits.non_uniform || request.items.allows_any_local());
+    if (must_divide && !divides(local, request.items.size())) return group_refusal::does_not_divide;
+    if (local_bytes(request, local) > limits.local_memory) return group_refusal::local_memory;
+    if (volume(local) > limits.stack_items) return group_refusal::private_memory;
     return group_refusal::none;
 }
 
 /// The largest power of two up to 256 that fits and divides the range. It depends on nothing else.
 constexpr extent dividing_group(const group_request& request, const group_limits& limits) {
-    std::uint64_t items = std::min<std::size_t>({256, limits.kernel, limits.device});
+    std::uint64_t items = std::min<std::size_t>(256, largest_chosen_group(limits));
     if (request.local_per_item != 0 && request.local_fixed <= limits.local_memory)
         items = std::min(items, (limits.local_memory - request.local_fixed) / request.local_per_item);
     extent caps{};
@@ -175,11 +219,13 @@ constexpr group_choice choose_group(const group_request& request, const group_li
         return conflict ? group_choice{stated, false, false, group_refusal::not_as_required}
                         : judged(limits.required);
     }
+    if (limits.stack_items == 0) return {{1, 1, 1}, false, false, group_refusal::private_memory};
     if (request.kind == kernel_kind::independent)
         return {default_group(request.items.size(), limits), false, true};
     if (stated[0] != 0) {
         group_choice choice = judged(stated);
-        if (choice.refusal == group_refusal::none && volume(stated) > limits.kernel) {
+        if (choice.refusal == group_refusal::none &&
+            volume(stated) > std::min(limits.kernel, limits.device)) {
             choice.recompile = request.kind != kernel_kind::sealed && !any;
             if (!choice.recompile) choice.refusal = group_refusal::above_kernel;
         }
@@ -190,10 +236,11 @@ constexpr group_choice choose_group(const group_request& request, const group_li
         return judged(dividing_group(request, limits));
     if (request.kind == kernel_kind::cooperative || request.local_per_item != 0)
         return {{}, false, false, group_refusal::missing};
-    return {{},
-            false,
-            false,
-            request.local_fixed > limits.local_memory ? group_refusal::local_memory : group_refusal::none};
+    // Any size will do now. A driver would choose one without regard to the stack.
+    if (limits.stack_items / 4 < limits.kernel) return judged(dividing_group(request, limits));
+    group_choice left_to_driver;
+    if (request.local_fixed > limits.local_memory) left_to_driver.refusal = group_refusal::local_memory;
+    return left_to_driver;
 }
 
 }  // namespace clsafe::detail

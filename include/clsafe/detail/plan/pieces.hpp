@@ -12,6 +12,20 @@ struct piece {
     std::uint64_t first = 0, rows = 0;
 };
 
+/// Adds a piece to a list that is in order, and joins those that touch.
+inline void add_piece(std::vector<piece>& list, piece added) {
+    const auto is_later = [&](const piece& other) { return other.first > added.first; };
+    auto place = std::find_if(list.begin(), list.end(), is_later);
+    if (place != list.end() && place->first == added.first + added.rows) {
+        added.rows += place->rows;
+        place = list.erase(place);
+    }
+    if (place != list.begin() && (place - 1)->first + (place - 1)->rows == added.first)
+        (place - 1)->rows += added.rows;
+    else
+        list.insert(place, added);
+}
+
 class piece_dealer {
 public:
     piece_dealer(std::uint64_t rows, double budget) : left_{{0, rows}}, remaining_{rows}, budget_{budget} {}
@@ -42,7 +56,8 @@ public:
         }
         const piece p{left_.back().first, std::min(left_.back().rows, rows)};
         left_.back().first += p.rows;
-        if ((left_.back().rows -= p.rows) == 0) left_.pop_back();
+        left_.back().rows -= p.rows;
+        if (left_.back().rows == 0) left_.pop_back();
         remaining_ -= p.rows;
         return p;
     }
@@ -51,12 +66,15 @@ public:
         device& d = devices_[index];
         const auto rows = static_cast<double>(p.rows);
         d.pace.record(rows, seconds);
-        d.rate = rows / std::max(seconds, 1e-9), d.grown = 4 * rows, d.measured = true;
+        d.rate = rows / std::max(seconds, 1e-9);
+        d.grown = 4 * rows;
+        d.measured = true;
     }
 
     /// Takes back the piece of a device that was lost.
     void abandoned(std::size_t index, const piece& p) {
-        devices_[index].rate = 0, devices_[index].measured = true;
+        devices_[index].rate = 0;
+        devices_[index].measured = true;
         left_.push_back(p);
         remaining_ += p.rows;
     }

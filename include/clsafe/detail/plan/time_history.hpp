@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -13,10 +15,44 @@ struct magnitudes {
     std::vector<double> reals;   ///< The absolute values of floating-point scalars.
 };
 
+/// Writes a launch's magnitudes over those of the launch before it, and tells whether they differ.
+class magnitude_writer {
+public:
+    explicit magnitude_writer(magnitudes& target) : target_{target} {}
+
+    void add_count(double value) { add(target_.counts, counts_++, value < 0 ? value : std::max(value, 1.0)); }
+    void add_real(double value) { add(target_.reals, reals_++, value); }
+
+    bool finish() {
+        changed_ |= counts_ != target_.counts.size() || reals_ != target_.reals.size();
+        target_.counts.resize(counts_);
+        target_.reals.resize(reals_);
+        return changed_;
+    }
+
+private:
+    /// A prediction is only good to a factor of two, so a slight drift is not worth a new one.
+    void add(std::vector<double>& list, std::size_t index, double value) {
+        if (index == list.size())
+            list.push_back(value);
+        else if (std::fabs(value - list[index]) > std::fabs(list[index]) / 32)
+            list[index] = value;
+        else
+            return;
+        changed_ = true;
+    }
+
+    magnitudes& target_;
+    std::size_t counts_ = 0, reals_ = 0;
+    bool changed_ = false;
+};
+
 struct prediction {
-    double seconds = -1;  ///< Negative if no launch was like this one.
-    double peak = 0;      ///< The most seconds that one work-item took for one step.
-    bool known() const { return seconds >= 0; }
+    double seconds = -1;   ///< Negative if no launch was like this one.
+    double peak = 0;       ///< The most seconds that one work-item took for one step.
+    bool doubted = false;  ///< New contents of a buffer may have changed the cost.
+    bool is_even = false;  ///< All work-items are known to cost about the same.
+    constexpr bool known() const { return seconds >= 0; }
 };
 
 class time_history {
@@ -100,6 +136,38 @@ private:
     std::vector<entry> entries_;
     std::size_t recorded_ = 0;
     bool straight_ = false;
+};
+
+constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+    return hash ^ (hash >> 29);
+}
+
+/// Remembers which contents of its buffers a kernel was timed with. A key stands for one set of contents.
+class contents_history {
+public:
+    /// Whether a launch with these contents is to be timed before its prediction is trusted.
+    bool doubts(std::uint64_t key) {
+        if (std::find(timed_.begin(), timed_.end(), key) != timed_.end()) return false;
+        if (trusted_ == 0) return true;
+        --trusted_;
+        return false;
+    }
+
+    /// A program that writes new contents for every launch cannot wait for each. So once many in a row have
+    /// taken their predicted time, ever more are trusted between two that are timed.
+    void record(std::uint64_t key, bool as_predicted) {
+        if (!as_predicted) streak_ = trusted_ = 0;
+        if (std::find(timed_.begin(), timed_.end(), key) != timed_.end()) return;
+        timed_[recorded_++ % timed_.size()] = key;
+        if (as_predicted) ++streak_;
+        if (streak_ > 16) trusted_ = 1U << std::min(streak_ - 16, 12U);
+    }
+
+private:
+    std::array<std::uint64_t, 16> timed_{};
+    std::size_t recorded_ = 0;
+    unsigned streak_ = 0, trusted_ = 0;
 };
 
 }  // namespace clsafe::detail
