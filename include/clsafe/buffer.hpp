@@ -34,7 +34,7 @@ public:
     /// A copy of host data.
     template <detail::host_range Host>
     buffer(const queue& q, const Host& host, call_site where = call_site::here())
-        : buffer{q, fixed ? Length : std::size(host), false, where} {
+        : buffer{q, fixed ? Length : detail::host_size(host), false, where} {
         this->write(host, where);
     }
     buffer(const queue& q, std::initializer_list<T> host, call_site where = call_site::here())

@@ -20,8 +20,16 @@ struct call_site {
         return {file, line};
     }
 
+    /// Whether it is in the standard library, which made an object for the caller, as `make_unique` does.
+    bool is_in_standard_library() const {
+        for (const char* folder : {"include/c++/", "include\\c++\\", "/c++/v1/", "/MSVC/", "\\MSVC\\"})
+            if (detail::contains(file, folder)) return true;
+        return false;
+    }
+
     /// "main.cpp:41", or only the name if there is no line.
     std::string text() const {
+        if (is_in_standard_library()) return "a call through make_unique or emplace";
         const std::string_view path = file;
         const std::string_view name = path.substr(path.find_last_of("/\\") + 1);
         return line == 0 ? std::string{name} : detail::join({name, ":", line});

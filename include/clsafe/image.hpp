@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "detail/shell/host_range.hpp"
+#include "pitched.hpp"
 #include "queue.hpp"
 
 namespace clsafe {
@@ -71,7 +71,7 @@ private:
     bool normalized_ = false;
 };
 
-/// Zeroed and move-only. Host data is in row order, with no padding.
+/// Zeroed and move-only. Host data is in row order, with no padding unless it is `pitched`.
 template <class Pixel, unsigned Dimensions>
 class image {
     static constexpr detail::builtin_type channels = detail::builtin_of<Pixel>;
@@ -117,9 +117,7 @@ public:
     /// `host` holds just the box `part`.
     template <class Host>
     void write(const Host& host, const range& part, call_site where = call_site::here()) {
-        if constexpr (detail::check_host<Pixel, std::dynamic_extent, const Host, false>())
-            move_pixels(const_cast<void*>(static_cast<const void*>(std::data(host))), std::size(host), part,
-                        true, where);
+        detail::transfer_host_box<Pixel, true>(span_, host, part, shape(), where);
     }
 
     template <class Host>
@@ -130,8 +128,7 @@ public:
 
     template <class Host>
     void read(Host&& host, const range& part, call_site where = call_site::here()) const {
-        if constexpr (detail::check_host<Pixel, std::dynamic_extent, std::remove_reference_t<Host>, true>())
-            move_pixels(std::data(host), std::size(host), part, false, where);
+        detail::transfer_host_box<Pixel, false>(span_, host, part, shape(), where);
     }
 
     [[nodiscard]] std::vector<Pixel> read(call_site where = call_site::here()) const {
@@ -150,12 +147,6 @@ private:
         : span_{detail::core::allocate_image(state_of(q), shape, format.for_pixel(channels, where),
                                              sizeof(Pixel), where)},
           shape_{shape} {}
-
-    void move_pixels(void* host, std::size_t length, const range& part, bool to_device,
-                     call_site where) const {
-        detail::core::transfer_box(span_, sizeof(Pixel), part, shape().size(), host, length, to_device,
-                                   where);
-    }
 
     detail::memory_span span_;
     range shape_{0, 0};

@@ -39,7 +39,7 @@ protected:
     kernel_handle(queue_ptr q, core::kernel_ptr state) : queue_{std::move(q)}, state_{std::move(state)} {}
     CLSAFE_OUT_OF_LINE kernel_handle(const program& p, std::string_view name,
                                      const declared_signature* declared, call_site where)
-        : queue_{queue_of(p)}, state_{core::make_kernel(queue_, state_of(p), name, declared, where)} {}
+        : queue_{queue_of(p)}, state_{core::make_kernel(queue_, state_of(p, where), name, declared, where)} {}
     // What each kernel of a source needs is out of line, so that using one more costs little compile time.
     CLSAFE_OUT_OF_LINE kernel_handle(const queue& q, const source& code, const build_options* options,
                                      const char* name, const declared_signature* declared, call_site where)

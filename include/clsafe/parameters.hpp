@@ -63,7 +63,7 @@ class chunked {
 public:
     template <detail::host_range Host>
     // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a chunked is no host_range.
-    explicit chunked(Host&& host) : elements_{std::data(host), std::size(host)} {}
+    explicit chunked(Host&& host) : elements_{first_element(host), detail::host_size(host)} {}
 
     /// Lets a work-item also read the shares of this many neighbours on either side.
     [[nodiscard]] chunked halo(count shares) const {
@@ -75,6 +75,11 @@ public:
 private:
     template <class Argument>
     friend detail::argument* detail::pack(detail::argument*, Argument&);
+
+    template <class Host>
+    static detail::host_element<Host>* first_element(Host& host) {
+        return static_cast<detail::host_element<Host>*>(detail::host_data(host));
+    }
 
     std::span<T> elements_;
     std::size_t halo_ = 0;

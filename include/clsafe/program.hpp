@@ -22,6 +22,9 @@ detail::loaded_file load(const Path& path, call_site where = call_site::here()) 
 /// A shared handle. Programs of one text, options and context share a build.
 class program {
 public:
+    /// An empty handle, to be assigned later. Any other use of it throws.
+    program() = default;
+
     template <class Text>
     requires std::is_convertible_v<const Text&, std::string_view> program(const queue& q, const Text& text,
                                                                           const build_options& options = {},
@@ -29,15 +32,16 @@ public:
         : program{q, source{std::string_view{text}}, options, where} {}
     program(const queue& q, const source& code, const build_options& options = {},
             call_site where = call_site::here())
-        : queue_{q},
+        : queue_{state_of(q)},
           state_{detail::core::build(*state_of(q), code, false, options.flags(), options.defines(), where)} {}
     program(const queue& q, const detail::loaded_file& file, const build_options& options = {},
             call_site where = call_site::here())
-        : queue_{q},
+        : queue_{state_of(q)},
           state_{detail::core::build(*state_of(q), {file.text, file.path}, true, options.flags(),
                                      options.defines(), where)} {}
 
-    program(const queue& q, detail::core::program_ptr state) : queue_{q}, state_{std::move(state)} {}
+    program(const queue& q, detail::core::program_ptr state)
+        : queue_{state_of(q)}, state_{std::move(state)} {}
     program(const program&) = default;
     // The old program must go before the old queue, whose context it lives in.
     program& operator=(program other) noexcept {
@@ -59,17 +63,25 @@ public:
         return {q, detail::core::adopt_program(*state_of(q), detail::native_of(native), where)};
     }
 
-    std::vector<std::string> kernel_names() const { return detail::core::kernel_names(*state_); }
-    std::vector<unsigned char> binary(call_site where = call_site::here()) const {
-        return detail::core::binary_of(*state_, where);
-    }
-    cl_program native() const { return detail::core::native_program(*state_); }
+    explicit operator bool() const { return state_ != nullptr; }
 
-    friend const detail::queue_ptr& queue_of(const program& p) { return state_of(p.queue_); }
-    friend const detail::core::program_ptr& state_of(const program& p) { return p.state_; }
+    std::vector<std::string> kernel_names(call_site where = call_site::here()) const {
+        return detail::core::kernel_names(*state_of(*this, where));
+    }
+    std::vector<unsigned char> binary(call_site where = call_site::here()) const {
+        return detail::core::binary_of(*state_of(*this, where), where);
+    }
+    /// Null for an empty handle.
+    cl_program native() const { return state_ ? detail::core::native_program(*state_) : nullptr; }
+
+    friend const detail::queue_ptr& queue_of(const program& p) { return p.queue_; }
+    friend const detail::core::program_ptr& state_of(const program& p, call_site where) {
+        if (!p) throw error{"a program", where, {"is empty: assign one that was built before you use it"}};
+        return p.state_;
+    }
 
 private:
-    queue queue_;
+    detail::queue_ptr queue_;
     detail::core::program_ptr state_;
 };
 

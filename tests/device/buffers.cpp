@@ -243,7 +243,7 @@ TEST_CASE("an asynchronous transfer owns its host memory, and hands it back") {
 
 TEST_CASE("large transfers of odd sizes arrive whole, at odd offsets") {
     const clsafe::queue q;
-    const std::size_t most = q.device().type() == clsafe::device_type::gpu ? 70'000'003 : 3'000'001;
+    const std::size_t most = test::is_real_gpu(q) ? 70'000'003 : 3'000'001;
     std::vector<unsigned char> sent(most + 1), back(most + 1);
     for (std::size_t i = 0; i < sent.size(); ++i) sent[i] = static_cast<unsigned char>(i % 251 + 1);
     for (const std::size_t bytes : {most, most, most / 3, most / 17}) {

@@ -23,6 +23,7 @@ limits any_gpu(const char* platform, const char* device) {
     gpu.local_memory = 64 * kib;
     gpu.constant_arguments = 8;
     gpu.parameter_bytes = 1024;
+    gpu.max_allocation = kib * kib * kib;
     gpu.narrow_ids = true;
     return gpu;
 }

@@ -64,8 +64,7 @@ CLSAFE_API event_ptr transfer_async(const memory_span& m, void* host, bool to_de
                                     std::shared_ptr<void> owner, call_site where);
 /// `shape` is that of a buffer's elements; an image has its own.
 CLSAFE_API void transfer_box(const memory_span& m, std::size_t element, const range& part,
-                             const extent& shape, void* host, std::size_t host_count, bool to_device,
-                             call_site where);
+                             const extent& shape, const host_rows& host, bool to_device, call_site where);
 CLSAFE_API void fill(const memory_span& m, const void* value, std::size_t size, call_site where);
 CLSAFE_API void copy(const memory_span& to, const memory_span& from, call_site where);
 CLSAFE_API std::shared_ptr<void> map(const memory_span& m, bool writable, call_site where);

@@ -71,6 +71,15 @@ struct memory_span {
     std::size_t offset = 0, bytes = 0;
 };
 
+/// Host elements that hold a box in row order.
+struct host_rows {
+    void* data = nullptr;
+    std::size_t count = 0;
+    bool is_pitched = false;
+    std::size_t row_pitch = 0;       ///< In elements.
+    std::size_t rows_per_plane = 0;  ///< 0 if planes are not padded.
+};
+
 enum class argument_kind : std::uint8_t {
     number,
     bytes,

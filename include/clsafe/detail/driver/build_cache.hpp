@@ -107,10 +107,16 @@ private:
              i.increment(failed)) {
             if (i->path().extension() != ".clsafe") continue;
             const std::uint64_t bytes = std::max<std::uint64_t>(i->file_size(ignored), 65536);
-            if (!ignored) total += bytes, by_age.insert({i->last_write_time(ignored), {i->path(), bytes}});
+            if (ignored) continue;
+            total += bytes;
+            by_age.insert({i->last_write_time(ignored), {i->path(), bytes}});
         }
-        for (auto i = by_age.begin(); i != by_age.end() && total > most_bytes; total -= (i++)->second.second)
-            std::filesystem::remove(i->second.first, ignored);
+        for (const auto& [last_used, entry] : by_age) {
+            if (total <= most_bytes) break;
+            const auto& [file, bytes] = entry;
+            std::filesystem::remove(file, ignored);
+            total -= bytes;
+        }
     }
 
     std::filesystem::path folder_;

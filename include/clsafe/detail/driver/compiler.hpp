@@ -1,4 +1,5 @@
-// Text or a binary in, a built `cl_program` out.
+// Runs the driver's compiler: text or a binary goes in, and a built `cl_program` or the log comes out.
+// A source is first looked for in the disk cache, under a key of everything that can change its binary.
 #pragma once
 
 #include "build_cache.hpp"
@@ -42,7 +43,8 @@ inline std::string program_binary(cl_program program, cl_device_id device, call_
         query_list<std::size_t>(where, clGetProgramInfo, program, cl_uint{CL_PROGRAM_BINARY_SIZES});
     std::vector<std::string> binaries;
     std::vector<char*> targets;
-    binaries.reserve(sizes.size()), targets.reserve(sizes.size());
+    binaries.reserve(sizes.size());
+    targets.reserve(sizes.size());
     for (const std::size_t size : sizes) targets.push_back(binaries.emplace_back(size, '\0').data());
     require(clGetProgramInfo(program, CL_PROGRAM_BINARIES, targets.size() * sizeof(char*), targets.data(),
                              nullptr),

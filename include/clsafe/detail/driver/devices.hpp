@@ -1,4 +1,4 @@
-// Finding devices, reading their limits, and choosing one.
+// Lists the devices of all platforms, reads their limits and quirks, and chooses one for a queue.
 #pragma once
 
 #include <algorithm>
@@ -12,38 +12,40 @@
 
 namespace clsafe::detail {
 
-inline device_limits read_limits(const device_info& d, call_site where) {
+inline device_limits read_limits(const device_info& device, call_site where) {
     const auto number = [&]<class Value>(Value, cl_device_info key) {
-        return query<Value>(where, clGetDeviceInfo, d.id, key);
+        return query<Value>(where, clGetDeviceInfo, device.id, key);
     };
-    device_limits l;
-    l.compute_units = std::max<cl_uint>(number(cl_uint{}, CL_DEVICE_MAX_COMPUTE_UNITS), 1);
-    l.group = std::max<std::size_t>(number(std::size_t{}, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1);
-    const auto items =
-        query_list<std::size_t>(where, clGetDeviceInfo, d.id, cl_device_info{CL_DEVICE_MAX_WORK_ITEM_SIZES});
-    for (std::size_t i = 0; i < 3 && i < items.size(); ++i) l.items[i] = std::max<std::size_t>(items[i], 1);
-    l.global_memory = number(cl_ulong{}, CL_DEVICE_GLOBAL_MEM_SIZE);
-    l.allocation = number(cl_ulong{}, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-    l.local_memory = number(cl_ulong{}, CL_DEVICE_LOCAL_MEM_SIZE);
-    l.constant_memory = number(cl_ulong{}, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
-    l.constant_arguments = number(cl_uint{}, CL_DEVICE_MAX_CONSTANT_ARGS);
-    l.alignment = std::max<cl_uint>(number(cl_uint{}, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1);
-    l.address_bits = number(cl_uint{}, CL_DEVICE_ADDRESS_BITS);
+    device_limits limits;
+    limits.compute_units = std::max<cl_uint>(number(cl_uint{}, CL_DEVICE_MAX_COMPUTE_UNITS), 1);
+    limits.group = std::max<std::size_t>(number(std::size_t{}, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1);
+    const auto items = query_list<std::size_t>(where, clGetDeviceInfo, device.id,
+                                               cl_device_info{CL_DEVICE_MAX_WORK_ITEM_SIZES});
+    for (std::size_t i = 0; i < 3 && i < items.size(); ++i)
+        limits.items[i] = std::max<std::size_t>(items[i], 1);
+    limits.global_memory = number(cl_ulong{}, CL_DEVICE_GLOBAL_MEM_SIZE);
+    limits.allocation = number(cl_ulong{}, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    limits.local_memory = number(cl_ulong{}, CL_DEVICE_LOCAL_MEM_SIZE);
+    limits.constant_memory = number(cl_ulong{}, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    limits.constant_arguments = number(cl_uint{}, CL_DEVICE_MAX_CONSTANT_ARGS);
+    limits.alignment = std::max<cl_uint>(number(cl_uint{}, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1);
+    limits.address_bits = number(cl_uint{}, CL_DEVICE_ADDRESS_BITS);
     // OpenCL 2.0 deprecates this query, so a driver need not know it.
-    cl_bool unified = d.type == device_type::gpu ? CL_FALSE : CL_TRUE;
-    clGetDeviceInfo(d.id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, nullptr);
-    l.shares_host_memory = unified != 0;
-    l.has_double = contains(d.extensions, "_fp64");
+    cl_bool unified = device.type == device_type::gpu ? CL_FALSE : CL_TRUE;
+    clGetDeviceInfo(device.id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, nullptr);
+    limits.shares_host_memory = unified != 0;
+    limits.has_double = contains(device.extensions, "_fp64");
     if (number(cl_bool{}, CL_DEVICE_IMAGE_SUPPORT) != 0) {
         const auto size = [&](cl_device_info key) { return number(std::size_t{}, key); };
-        l.image2d = {size(CL_DEVICE_IMAGE2D_MAX_WIDTH), size(CL_DEVICE_IMAGE2D_MAX_HEIGHT), 1};
-        l.image3d = {size(CL_DEVICE_IMAGE3D_MAX_WIDTH), size(CL_DEVICE_IMAGE3D_MAX_HEIGHT),
-                     size(CL_DEVICE_IMAGE3D_MAX_DEPTH)};
+        limits.image2d = {size(CL_DEVICE_IMAGE2D_MAX_WIDTH), size(CL_DEVICE_IMAGE2D_MAX_HEIGHT), 1};
+        limits.image3d = {size(CL_DEVICE_IMAGE3D_MAX_WIDTH), size(CL_DEVICE_IMAGE3D_MAX_HEIGHT),
+                          size(CL_DEVICE_IMAGE3D_MAX_DEPTH)};
     }
     constexpr cl_device_info nvidia_kernel_timeout = 0x4005;
-    if (contains(d.extensions, "cl_nv_device_attribute_query"))
-        l.watchdog = number(cl_bool{}, nvidia_kernel_timeout) != 0 ? watchdog::present : watchdog::absent;
-    return l;
+    if (contains(device.extensions, "cl_nv_device_attribute_query"))
+        limits.watchdog =
+            number(cl_bool{}, nvidia_kernel_timeout) != 0 ? watchdog::present : watchdog::absent;
+    return limits;
 }
 
 /// The stack that a driver's thread gets unless it asks for another.
@@ -91,33 +93,34 @@ inline driver_quirks read_quirks(const device_info& device, call_site where) {
 
 inline device_info describe_device(cl_device_id id, call_site where) {
     const auto text = [&](cl_device_info key) { return query_text(where, clGetDeviceInfo, id, key); };
-    device_info d;
-    d.id = id;
-    d.platform = query<cl_platform_id>(where, clGetDeviceInfo, id, cl_device_info{CL_DEVICE_PLATFORM});
-    d.platform_name = query_text(where, clGetPlatformInfo, d.platform, cl_platform_info{CL_PLATFORM_NAME});
-    d.name = text(CL_DEVICE_NAME);
-    d.version = text(CL_DEVICE_VERSION);
-    d.driver_version = text(CL_DRIVER_VERSION);
-    d.extensions = text(CL_DEVICE_EXTENSIONS);
+    device_info device;
+    device.id = id;
+    device.platform = query<cl_platform_id>(where, clGetDeviceInfo, id, cl_device_info{CL_DEVICE_PLATFORM});
+    device.platform_name =
+        query_text(where, clGetPlatformInfo, device.platform, cl_platform_info{CL_PLATFORM_NAME});
+    device.name = text(CL_DEVICE_NAME);
+    device.version = text(CL_DEVICE_VERSION);
+    device.driver_version = text(CL_DRIVER_VERSION);
+    device.extensions = text(CL_DEVICE_EXTENSIONS);
     const auto type = query<cl_device_type>(where, clGetDeviceInfo, id, cl_device_info{CL_DEVICE_TYPE});
-    const std::string name = lower_case(d.name);
-    d.type = (type & CL_DEVICE_TYPE_GPU) != 0   ? device_type::gpu
-             : (type & CL_DEVICE_TYPE_CPU) != 0 ? device_type::cpu
-                                                : device_type::accelerator;
+    const std::string name = lower_case(device.name);
+    device.type = (type & CL_DEVICE_TYPE_GPU) != 0   ? device_type::gpu
+                  : (type & CL_DEVICE_TYPE_CPU) != 0 ? device_type::cpu
+                                                     : device_type::accelerator;
     for (const char* mark : {"oclgrind", "llvmpipe", "simulat", "emulat", "basic render"})
-        if (contains(name, mark)) d.type = device_type::simulator;
-    if (d.version.starts_with("OpenCL 1.0") || d.version.starts_with("OpenCL 1.1"))
-        d.unusable = join({"its driver has ", d.version, ", and OpenCL 1.2 is needed"});
+        if (contains(name, mark)) device.type = device_type::simulator;
+    if (device.version.starts_with("OpenCL 1.0") || device.version.starts_with("OpenCL 1.1"))
+        device.unusable = join({"its driver has ", device.version, ", and OpenCL 1.2 is needed"});
     else if (query<cl_bool>(where, clGetDeviceInfo, id, cl_device_info{CL_DEVICE_AVAILABLE}) == 0)
-        d.unusable = "its driver reports it as not available";
-    d.limits = read_limits(d, where);
-    d.quirks = read_quirks(d, where);
+        device.unusable = "its driver reports it as not available";
+    device.limits = read_limits(device, where);
+    device.quirks = read_quirks(device, where);
     cl_device_id parent = nullptr;
     clGetDeviceInfo(id, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent,
                     nullptr);  // OpenCL 1.1 has no such query.
     if (parent != nullptr && clRetainDevice(id) == CL_SUCCESS)
-        d.reference = {id, [](cl_device_id held) { clReleaseDevice(held); }};
-    return d;
+        device.reference = {id, [](cl_device_id held) { clReleaseDevice(held); }};
+    return device;
 }
 
 /// One broken driver must not hide the others' devices, nor change their indices.
@@ -125,11 +128,12 @@ inline device_info describe_even_if_broken(cl_device_id id, call_site where) {
     try {
         return describe_device(id, where);
     } catch (const device_error&) {
-        device_info d;
-        d.id = id;
-        d.name = "an unknown device", d.platform_name = "an unknown platform";
-        d.unusable = "its driver fails to describe it";
-        return d;
+        device_info device;
+        device.id = id;
+        device.name = "an unknown device";
+        device.platform_name = "an unknown platform";
+        device.unusable = "its driver fails to describe it";
+        return device;
     }
 }
 
@@ -153,6 +157,23 @@ inline std::vector<device_info> all_devices(call_site where) {
     return devices;
 }
 
+/// `wanted` is a value of CLSAFE_DEVICE in lower case. An empty one matches every device.
+inline bool matches_request(const device_info& device, std::size_t index, const std::string& wanted) {
+    if (wanted == "gpu") return device.type == device_type::gpu;
+    if (wanted == "cpu") return device.type == device_type::cpu || contains(device.name, "llvmpipe");
+    const bool is_index =
+        !wanted.empty() && wanted.size() < 3 && wanted.find_first_not_of("0123456789") == std::string::npos;
+    if (is_index) return wanted == join({index});
+    return contains(lower_case(join({device.name, "\n", device.platform_name, "\n", device.version})),
+                    wanted);
+}
+
+/// Lower is better: a usable device, then by type, then one with memory of its own.
+inline int rank_of(const device_info& device) {
+    return (device.unusable.empty() ? 0 : 100) + 2 * static_cast<int>(device.type) +
+           (device.limits.shares_host_memory ? 1 : 0);
+}
+
 inline const device_info& choose_device(const std::vector<device_info>& devices, std::string_view request,
                                         call_site where) {
     if (devices.empty())
@@ -162,24 +183,14 @@ inline const device_info& choose_device(const std::vector<device_info>& devices,
             {"found no OpenCL device. Install your GPU vendor's OpenCL driver, or PoCL to run on the "
              "CPU (Debian and Ubuntu: pocl-opencl-icd; elsewhere: pocl)"}};
     const std::string wanted = lower_case(request);
-    const bool by_index =
-        !wanted.empty() && wanted.size() < 3 && wanted.find_first_not_of("0123456789") == std::string::npos;
-    const auto rank = [](const device_info& d) {
-        return (d.unusable.empty() ? 0 : 100) + 2 * static_cast<int>(d.type) +
-               (d.limits.shares_host_memory ? 1 : 0);
-    };
     const device_info* best = nullptr;
     std::string listing;
     for (std::size_t i = 0; i < devices.size(); ++i) {
-        const device_info& d = devices[i];
-        const bool matches =
-            wanted == "gpu"   ? d.type == device_type::gpu
-            : wanted == "cpu" ? d.type == device_type::cpu || contains(d.name, "llvmpipe")
-            : by_index        ? wanted == join({i})
-                       : contains(lower_case(join({d.name, "\n", d.platform_name, "\n", d.version})), wanted);
-        if (matches && (best == nullptr || rank(d) < rank(*best))) best = &d;
-        listing += join({"\n  ", i, ": ", d.name, " (", d.platform_name, ")", d.unusable.empty() ? "" : ": ",
-                         d.unusable});
+        const device_info& device = devices[i];
+        if (matches_request(device, i, wanted) && (best == nullptr || rank_of(device) < rank_of(*best)))
+            best = &device;
+        listing += join({"\n  ", i, ": ", device.name, " (", device.platform_name, ")",
+                         device.unusable.empty() ? "" : ": ", device.unusable});
     }
     if (best == nullptr)
         throw device_error{

@@ -104,29 +104,8 @@ CLSAFE_API event_ptr transfer_async(const memory_span& m, void* host, bool to_de
 }
 
 CLSAFE_API void transfer_box(const memory_span& m, std::size_t element, const range& part,
-                             const extent& shape, void* host, std::size_t host_count, bool to_device,
-                             call_site where) {
-    const char* const what = to_device ? "a write" : "a read";
-    const std::string size = extent_text(part.size(), part.dimensions());
-    if (saturating_product(volume(shape), element) > m.bytes)
-        throw size_error{what,
-                         where,
-                         {"takes the buffer as ", extent_text(shape, part.dimensions()), ", but it has ",
-                          m.bytes / element, " elements"}};
-    for (std::size_t d = 0; d < 3 && !part.empty(); ++d)
-        if (saturating_sum(part.first()[d], part.size()[d]) > shape[d])
-            throw size_error{what,
-                             where,
-                             {"of ", size, " elements from ", extent_text(part.first(), part.dimensions()),
-                              " does not lie within ", extent_text(shape, part.dimensions())}};
-    if (volume(part.size()) != host_count)
-        throw size_error{what,
-                         where,
-                         {"has ", host_count, " elements on the host, but ", size, " = ", volume(part.size()),
-                          " on the device"}};
-    if (part.empty()) return;
-    if (m.memory->image_size[0] != 0) return transfer_pixels(m, element, part, host, to_device, where);
-    transfer_part(m, element, part, shape, host, to_device, where);
+                             const extent& shape, const host_rows& host, bool to_device, call_site where) {
+    transfer_checked_box(m, element, part, shape, host, to_device, where);
 }
 
 CLSAFE_API void fill(const memory_span& m, const void* value, std::size_t size, call_site where) {

@@ -1,7 +1,8 @@
 // Image formats, and the creation of images within the device's limits.
 #pragma once
 
-#include "transfers.hpp"
+#include "box_transfers.hpp"
+#include "copies.hpp"
 
 namespace clsafe::detail {
 

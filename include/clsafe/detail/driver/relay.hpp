@@ -47,7 +47,7 @@ private:
     }
 
     std::mutex mutex_;
-    earned_block pinned_{block_bytes};
+    deferred_pinned_block pinned_{block_bytes};
     std::weak_ptr<queue_state> writer_;
     std::shared_ptr<driver_queue> queue_;
     std::size_t used_ = 0;

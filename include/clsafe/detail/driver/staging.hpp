@@ -1,5 +1,9 @@
 // Large transfers of ordinary host memory, through pinned blocks that several threads fill or empty.
 // A driver does the same on one thread, and so reaches a fraction of the bus's rate.
+//
+// A transfer is cut into blocks, which take turns in a ring of slots of pinned memory. While the bus moves
+// one slot, threads copy another between the slot and the user's memory, a grain at a time. The thread that
+// copies a block's last grain enqueues that slot's next transfer.
 #pragma once
 
 #include <cstring>
@@ -8,7 +12,8 @@
 #include <emmintrin.h>
 #endif
 
-#include "memory.hpp"
+#include "allocator.hpp"
+#include "pinned_block.hpp"
 #include "thread_team.hpp"
 
 namespace clsafe::detail {
@@ -35,14 +40,16 @@ struct staged_transfer {
         enqueue;
 };
 
+/// A pinned block that is made only once it will repay its cost.
 /// Pinning takes about as long as moving as many bytes, so a program that moves little never pays for it.
-class earned_block {
+class deferred_pinned_block {
 public:
-    explicit earned_block(std::size_t bytes) : bytes_{bytes} {}
+    explicit deferred_pinned_block(std::size_t bytes) : bytes_{bytes} {}
 
     /// Null until the `worth` of all calls adds up to the block's size, or if the driver has no such memory.
     char* get(queue_state& q, std::size_t worth, call_site where) {
-        if (!pinned_ && !unavailable_ && (seen_ += worth) >= bytes_) {
+        seen_ += worth;
+        if (!pinned_ && !unavailable_ && seen_ >= bytes_) {
             try {
                 pinned_.emplace(q, bytes_, where);
             } catch (const limit_error&) {
@@ -67,20 +74,21 @@ public:
     bool transfer(queue_state& q, const staged_transfer& t, const command& c) {
         if (t.unit > slot_bytes || q.out_of_order || most_threads() < 2) return false;
         const std::lock_guard lock{mutex_};
-        if ((memory_ = pinned_.get(q, t.bytes, c.where)) == nullptr) return false;
+        memory_ = pinned_.get(q, t.bytes, c.where);
+        if (memory_ == nullptr) return false;
         if (!t.to_device) q.finish(c.what, c.where);
         const std::size_t wanted = std::clamp(t.bytes / 4, 2 * grain_bytes, slot_bytes);
-        job j{q, t, std::max<std::size_t>(wanted / t.unit, 1) * t.unit};
+        job active{q, t, std::max<std::size_t>(wanted / t.unit, 1) * t.unit};
         for (std::size_t block = 0; block < slot_count; ++block)
             slot_of(block).stage = t.to_device ? 2 * block + 1 : 0;
         const double start = now();
         team_.run(std::min(t.bytes / (2 * grain_bytes), most_threads()), [&](std::size_t worker) {
             for (std::size_t block = 0; worker == 0 && !t.to_device && block < slot_count; ++block)
-                pass_on(j, block, block);
-            work(j);
+                pass_on(active, block, block);
+            work(active);
         });
-        first_slot_ += j.blocks;
-        if (j.status != CL_SUCCESS) q.fail(j.status, c.what, c.where, start);
+        first_slot_ += active.blocks;
+        if (active.status != CL_SUCCESS) q.fail(active.status, c.what, c.where, start);
         return true;
     }
 
@@ -95,7 +103,6 @@ public:
     }
 
 private:
-    // The bus moves a block at a time, through a slot. Threads share out each block's copy in grains.
     static constexpr std::size_t slot_count = 7, slot_bytes = std::size_t{4} << 20, grain_bytes = 128 << 10;
 
     struct slot {
@@ -105,16 +112,16 @@ private:
         std::atomic<std::size_t> grains_left{0};
     };
     struct job {
-        queue_state& q;
-        const staged_transfer& t;
+        queue_state& queue;
+        const staged_transfer& transfer;
         std::size_t block_bytes;
-        std::size_t blocks = static_cast<std::size_t>(divide_up(t.bytes, block_bytes));
+        std::size_t blocks = static_cast<std::size_t>(divide_up(transfer.bytes, block_bytes));
         std::size_t grains = static_cast<std::size_t>(divide_up(block_bytes, grain_bytes));  ///< Of a block.
         std::atomic<std::size_t> next_grain{0};
         std::atomic<cl_int> status{CL_SUCCESS};
 
         std::size_t size_of(std::size_t block) const {
-            return std::min(block_bytes, t.bytes - block * block_bytes);
+            return std::min(block_bytes, transfer.bytes - block * block_bytes);
         }
         bool succeeded(cl_int result) {
             if (result != CL_SUCCESS) status = result;
@@ -133,40 +140,47 @@ private:
     }
 
     /// Puts block `moved` on the bus, and then leaves its slot to block `next`.
-    void pass_on(job& j, std::size_t moved, std::size_t next) {
-        if (moved >= j.blocks) return;
+    void pass_on(job& active, std::size_t moved, std::size_t next) {
+        if (moved >= active.blocks) return;
         cl_event event = nullptr;
-        if (j.succeeded(
-                j.t.enqueue(moved * j.block_bytes, j.size_of(moved), memory_of(moved), CL_FALSE, &event)))
-            j.succeeded(clFlush(j.q.native()));
-        slot_of(moved).busy = j.q.context->own(event);
+        if (active.succeeded(active.transfer.enqueue(moved * active.block_bytes, active.size_of(moved),
+                                                     memory_of(moved), CL_FALSE, &event)))
+            active.succeeded(clFlush(active.queue.native()));
+        slot_of(moved).busy = active.queue.context->own(event);
         slot_of(moved).stage = 2 * next + 1;
     }
 
-    void work(job& j) {
-        for (std::size_t grain = 0; (grain = j.next_grain++) < j.blocks * j.grains;) {
-            const std::size_t block = grain / j.grains, at = grain % j.grains * grain_bytes;
+    void work(job& active) {
+        for (std::size_t grain = 0; (grain = active.next_grain++) < active.blocks * active.grains;) {
+            const std::size_t block = grain / active.grains;
+            const std::size_t at = grain % active.grains * grain_bytes;
             slot& s = slot_of(block);
-            poll_until([&] { return s.stage == 2 * block + (at == 0 ? 1 : 2) || j.status != CL_SUCCESS; });
-            if (j.status != CL_SUCCESS) return;
+            poll_until(
+                [&] { return s.stage == 2 * block + (at == 0 ? 1 : 2) || active.status != CL_SUCCESS; });
+            if (active.status != CL_SUCCESS) return;
             if (at == 0) {
-                if (cl_event event = s.busy.get(); event && !j.succeeded(j.q.own->wait_for(event))) return;
-                s.grains_left = j.grains;
+                if (cl_event event = s.busy.get();
+                    event && !active.succeeded(active.queue.own->wait_for(event)))
+                    return;
+                s.grains_left = active.grains;
                 s.stage = 2 * block + 2;
             }
-            if (at < j.size_of(block)) {
-                char *const pinned = memory_of(block) + at, *const host =
-                                                                j.t.host + block * j.block_bytes + at;
-                const std::size_t bytes = std::min(grain_bytes, j.size_of(block) - at);
-                j.t.to_device ? copy_for_bus(pinned, host, bytes) : void(std::memcpy(host, pinned, bytes));
+            if (at < active.size_of(block)) {
+                char* const pinned = memory_of(block) + at;
+                char* const host = active.transfer.host + block * active.block_bytes + at;
+                const std::size_t bytes = std::min(grain_bytes, active.size_of(block) - at);
+                if (active.transfer.to_device)
+                    copy_for_bus(pinned, host, bytes);
+                else
+                    std::memcpy(host, pinned, bytes);
             }
             if (--s.grains_left == 0)
-                pass_on(j, j.t.to_device ? block : block + slot_count, block + slot_count);
+                pass_on(active, active.transfer.to_device ? block : block + slot_count, block + slot_count);
         }
     }
 
     std::mutex mutex_;
-    earned_block pinned_{slot_count * slot_bytes};
+    deferred_pinned_block pinned_{slot_count * slot_bytes};
     char* memory_ = nullptr;
     slot slots_[slot_count];
     thread_team team_;

@@ -42,7 +42,9 @@ public:
     /// Then throws what one of them threw. One caller at a time.
     void run(std::size_t size, const std::function<void(std::size_t)>& work) {
         while (threads_.size() + 1 < size) threads_.emplace_back([this] { serve(); });
-        work_ = &work, unfinished_ = size, failure_ = nullptr;
+        work_ = &work;
+        unfinished_ = size;
+        failure_ = nullptr;
         announce([&] { unclaimed_ = size - 1; });
         perform(0);
         perform_unclaimed();

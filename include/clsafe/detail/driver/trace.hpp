@@ -5,7 +5,6 @@
 #include <mutex>
 
 #include "calls.hpp"
-#include "files.hpp"
 
 namespace clsafe::detail {
 
@@ -28,14 +27,17 @@ inline std::string json_string(std::string_view text) {
     std::string out = "\"";
     for (std::size_t i = 0; i < text.size(); ++i) {
         const auto byte = static_cast<unsigned char>(text[i]);
-        if (const std::size_t length = utf8_length(text.substr(i)))
-            out += text.substr(i, length), i += length - 1;
-        else if (byte < 0x20 || byte >= 0x7f || byte == '"' || byte == '\\')
-            out.append("\\u00")
-                .append(1, "0123456789abcdef"[byte >> 4])
-                .append(1, "0123456789abcdef"[byte & 15]);
-        else
+        if (const std::size_t length = utf8_length(text.substr(i))) {
+            out += text.substr(i, length);
+            i += length - 1;
+        } else if (byte < 0x20 || byte >= 0x7f || byte == '"' || byte == '\\') {
+            constexpr std::string_view hex_digits = "0123456789abcdef";
+            out += "\\u00";
+            out += hex_digits[byte >> 4];
+            out += hex_digits[byte & 15];
+        } else {
             out += text[i];
+        }
     }
     return out + '"';
 }

@@ -1,8 +1,8 @@
 // What buffers and their views can do.
 #pragma once
 
+#include "../../pitched.hpp"
 #include "../../queue.hpp"
-#include "host_range.hpp"
 
 namespace clsafe {
 
@@ -44,7 +44,7 @@ public:
     template <class Host>
     void write(const Host& host, call_site where = call_site::here()) {
         if constexpr (check_writable<const Host>())
-            core::write(matching(std::size(host), "a write", where), std::data(host), where);
+            core::write(matching(host_size(host), "a write", where), std::data(host), where);
     }
     void write(std::initializer_list<T> host, call_site where = call_site::here()) {
         write(std::span{host.begin(), host.size()}, where);
@@ -54,7 +54,7 @@ public:
     requires(!std::is_same_v<std::remove_cvref_t<Host>, call_site>) void read(
         Host&& host, call_site where = call_site::here()) const {
         if constexpr (check_host<T, Length, std::remove_reference_t<Host>, true>())
-            core::read(matching(std::size(host), "a read", where), std::data(host), where);
+            core::read(matching(host_size(host), "a read", where), std::data(host), where);
     }
 
     [[nodiscard]] std::vector<T> read(call_site where = call_site::here()) const {
@@ -63,19 +63,16 @@ public:
         return host;
     }
 
-    /// Transfers the box `part` of a buffer that holds `shape` in row order. `host` holds just that box.
+    /// Transfers the box `part` of a buffer that holds `shape` in row order. `host` holds just that box, or
+    /// is `pitched`.
     template <class Host>
     void write(const Host& host, const range& part, const range& shape, call_site where = call_site::here()) {
-        if constexpr (check_writable<const Host, std::dynamic_extent>())
-            core::transfer_box(span_, sizeof(T), part, shape.size(),
-                               const_cast<void*>(static_cast<const void*>(std::data(host))), std::size(host),
-                               true, where);
+        if constexpr (check_writable<std::span<T>>())
+            transfer_host_box<T, true>(span_, host, part, shape, where);
     }
     template <class Host>
     void read(Host&& host, const range& part, const range& shape, call_site where = call_site::here()) const {
-        if constexpr (check_host<T, std::dynamic_extent, std::remove_reference_t<Host>, true>())
-            core::transfer_box(span_, sizeof(T), part, shape.size(), std::data(host), std::size(host), false,
-                               where);
+        transfer_host_box<T, false>(span_, host, part, shape, where);
     }
 
     /// Starts a transfer that takes over `host`, a `std::vector` or a `pinned_array`.
@@ -168,19 +165,22 @@ protected:
     elements(const elements&) = default;
     elements& operator=(const elements&) = default;
     elements(elements&& other) noexcept : span_{std::exchange(other.span_, {})} {}
-    elements& operator=(elements&& other) noexcept { return span_ = std::exchange(other.span_, {}), *this; }
+    elements& operator=(elements&& other) noexcept {
+        span_ = std::exchange(other.span_, {});
+        return *this;
+    }
     ~elements() = default;
 
     memory_span span_;
 
 private:
-    template <class Host, std::size_t Wanted = Length>
+    template <class Host>
     static constexpr bool check_writable() {
         static_assert(!std::is_const_v<Element>, "clsafe: a const buffer cannot be written");
         if constexpr (std::is_const_v<Element>)
             return false;
         else
-            return check_host<T, Wanted, Host, false>();
+            return check_host<T, Length, Host, false>();
     }
 
     const memory_span& matching(std::size_t host, const char* what, call_site where) const {
@@ -220,8 +220,8 @@ private:
                 !std::is_same_v<host_element<const Host>, host_element<Host>>,
                 "clsafe: an asynchronous transfer must own its host memory; pass a vector or a pinned_array");
             auto owned = std::make_shared<Host>(std::move(host));
-            void* const data = const_cast<void*>(static_cast<const void*>(std::data(*owned)));
-            return {core::transfer_async(matching(std::size(*owned), to_device ? "a write" : "a read", where),
+            void* const data = host_data(*owned);
+            return {core::transfer_async(matching(host_size(*owned), to_device ? "a write" : "a read", where),
                                          data, to_device, owned, where),
                     owned};
         } else {

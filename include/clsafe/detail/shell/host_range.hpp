@@ -15,16 +15,37 @@ concept host_range = requires(Host& host) {
     std::size(host);
 };
 
+/// What the range itself holds: an element, or a row of them if it is an array such as `float[N][M]`.
+template <host_range Host>
+using host_item = std::remove_pointer_t<decltype(std::data(std::declval<Host&>()))>;
+
 /// With its `const`.
 template <host_range Host>
-using host_element = std::remove_pointer_t<decltype(std::data(std::declval<Host&>()))>;
+using host_element = std::remove_all_extents_t<host_item<Host>>;
+
+template <host_range Host>
+inline constexpr std::size_t elements_in_item = sizeof(host_item<Host>) / sizeof(host_element<Host>);
+
+/// The core takes all host memory as `void*`, and writes only what `check_host` found writable.
+template <host_range Host>
+void* host_data(Host& host) {
+    return const_cast<void*>(static_cast<const void*>(std::data(host)));
+}
+
+/// In elements.
+template <host_range Host>
+std::size_t host_size(Host& host) {
+    return static_cast<std::size_t>(std::size(host)) * elements_in_item<Host>;
+}
 
 template <class Host>
 constexpr std::size_t static_length() {
-    if constexpr (requires(Host & host) { std::span{host}; })
-        return decltype(std::span{std::declval<Host&>()})::extent;
-    else
+    if constexpr (requires(Host & host) { std::span{host}; }) {
+        constexpr std::size_t items = decltype(std::span{std::declval<Host&>()})::extent;
+        return items == std::dynamic_extent ? items : items * elements_in_item<Host>;
+    } else {
         return std::dynamic_extent;
+    }
 }
 
 /// One type, or two spellings of one built-in type, such as `long` and `long long`, or `cl_float4` and

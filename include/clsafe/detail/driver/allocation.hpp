@@ -1,0 +1,124 @@
+// The device memory behind a buffer or an image, and its entry in the context's ledger.
+//
+// Buffers and views share one `allocation`. When the last of them goes, its `cl_mem` joins the context's
+// pool, unless other code may still hold the handle.
+#pragma once
+
+#include "queue_state.hpp"
+
+namespace clsafe::detail {
+
+struct mapped_region {
+    std::size_t offset, bytes;  ///< In the allocation's `root`.
+    bool writable;
+
+    bool overlaps(std::size_t start, std::size_t size) const {
+        return offset < start + size && start < offset + bytes;
+    }
+    bool operator==(const mapped_region&) const = default;
+};
+
+struct allocation {
+    // What a warm launch reads comes first.
+    std::atomic<std::uint64_t> version{unique_number()};  ///< Changes when the host changes the contents.
+    std::atomic<std::uint32_t> mapped_count{0};
+    std::atomic<bool> exposed{false};  ///< Other code has the handle: it may write at any time, or keep it.
+    bool untouched = true;             ///< This and `mapped` are under the context's lock.
+    std::atomic<bool> staged{false};   ///< A write has returned sooner than the driver's own would have.
+    bool zeroed = false;  ///< Zeroing is put off until the first use, which often overwrites it all.
+    std::shared_ptr<context_state> context;
+    std::shared_ptr<allocation> whole;  ///< What an adopted sub-buffer is a part of, from byte `origin`.
+    std::shared_ptr<void> storage;      ///< Host memory that the buffer lies over.
+    block memory;
+    std::size_t bytes = 0, origin = 0;
+    call_site where;
+    cl_mem_flags flags = 0;  ///< Of adopted memory.
+    extent image_size{};     ///< Zeros for a buffer.
+    cl_image_format format{};
+    std::vector<mapped_region> mapped;
+
+    allocation(std::shared_ptr<context_state> c, block b, std::size_t size, call_site site,
+               std::shared_ptr<allocation> part_of = {})
+        : context{std::move(c)}, whole{std::move(part_of)}, memory{std::move(b)}, bytes{size}, where{site} {
+        if (whole) return;
+        const std::lock_guard lock{context->mutex};
+        context->live.insert(this);
+        context->live_bytes += bytes;
+        context->peak_bytes = std::max(context->peak_bytes, context->live_bytes);
+    }
+
+    allocation(const allocation&) = delete;
+    allocation& operator=(const allocation&) = delete;
+
+    ~allocation() {
+        const bool poolable = !exposed && !storage && !is_image();
+        if (storage) let_go_of_storage();
+        const std::lock_guard lock{context->mutex};
+        const auto shared = context->exposed.find(native());
+        if (shared != context->exposed.end() && shared->second.expired()) context->exposed.erase(shared);
+        if (context->live.erase(this) != 0) context->live_bytes -= bytes;
+        const std::uint64_t pool_limit =
+            std::min(context->device.limits.global_memory / 4, std::uint64_t{4} << 30);
+        if (!poolable || memory.capacity > pool_limit) return;
+        context->pooled_bytes += memory.capacity;
+        context->pool.push_back(std::move(memory));
+        context->trim_pool(pool_limit, 64);
+    }
+
+    cl_mem native() const { return memory.native.get(); }
+    bool is_image() const { return image_size[0] != 0; }
+
+    /// Holds what a buffer and its sub-buffers share: the last queue, the mappings and the ledger's entry.
+    allocation& root() { return whole ? *whole : *this; }
+    const allocation& root() const { return whole ? *whole : *this; }
+
+    bool is_mapped() const { return root().mapped_count.load(std::memory_order_relaxed) != 0; }
+
+    bool allows_host(bool to_write) const {
+        return (flags &
+                (CL_MEM_HOST_NO_ACCESS | (to_write ? CL_MEM_HOST_READ_ONLY : CL_MEM_HOST_WRITE_ONLY))) == 0;
+    }
+
+private:
+    /// Storage must outlive the commands on it, and the `cl_mem`, which other code may have retained.
+    void let_go_of_storage() {
+        if (context->health->lost || memory.last_queue->finish() != CL_SUCCESS)
+            return keep_forever(std::move(storage));
+        if (!exposed) return;
+        auto* const held = new std::shared_ptr<void>{std::move(storage)};
+        if (clSetMemObjectDestructorCallback(native(), drop, held) == CL_SUCCESS) return;
+        keep_forever(std::move(*held));
+        delete held;
+    }
+
+    static void CL_CALLBACK drop(cl_mem, void* held) { delete static_cast<std::shared_ptr<void>*>(held); }
+};
+
+/// Notes that other code has the handle. Returns whether commands that it cannot know of may be pending.
+inline bool expose(const std::shared_ptr<allocation>& a) {
+    const std::lock_guard lock{a->context->mutex};
+    a->exposed = true;
+    a->context->exposed[a->native()] = a;
+    return a->staged.exchange(false) || a->untouched;
+}
+
+inline memory_report report_memory(context_state& c) {
+    const std::lock_guard lock{c.mutex};
+    memory_report report{c.live_bytes, c.peak_bytes, c.pooled_bytes, c.device.limits.global_memory, {}};
+    std::map<std::string, memory_report::site> by_site;
+    for (const allocation* a : c.live) {
+        memory_report::site& site = by_site[a->where.text()];
+        ++site.count;
+        site.bytes += a->bytes;
+    }
+    for (auto& [where, site] : by_site) {
+        site.where = where;
+        const auto smaller = [&, bytes = site.bytes](const memory_report::site& other) {
+            return other.bytes < bytes;
+        };
+        report.sites.insert(std::find_if(report.sites.begin(), report.sites.end(), smaller), site);
+    }
+    return report;
+}
+
+}  // namespace clsafe::detail
