@@ -70,9 +70,9 @@ private:
         add_bounds(access);
         if (access.pointer == no_id && access.bounds.empty()) return;
 
-        const bool is_arrow_swizzle = is_part_of_vector(access.addressed) && tree_[access.addressed].is_arrow;
+        access.is_vector_at_pointer = is_part_of_vector(access.addressed) && tree_[access.addressed].is_arrow;
         const type_id touched =
-            is_arrow_swizzle ? tree_.type_of(access.pointer).target : tree_[access.addressed].type;
+            access.is_vector_at_pointer ? tree_.type_of(access.pointer).target : tree_[access.addressed].type;
         if (types_[touched].kind == type_kind::void_type) return;
         access.size = types_.size_of(touched);
         if (tree_[user].kind == node_kind::assembly)

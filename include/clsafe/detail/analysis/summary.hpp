@@ -66,6 +66,7 @@ struct memory_access {
     node_id pointer = no_id;
     /// For a `place`: `node` without its swizzles and vector subscripts. That whole vector must be inside.
     node_id addressed = no_id;
+    bool is_vector_at_pointer = false;  ///< `addressed` is `p->xy`, which stands for all of `*p`.
     node_id count = no_id;
     node_id spacing = no_id;  ///< None for 1.
     std::uint64_t size = 0;   ///< 0 if it is not known.

@@ -6,15 +6,11 @@
 namespace clsafe::detail {
 
 // program = (declaration | static-assertion | ";")*
-inline std::vector<token_range> parser::read_program() {
-    std::vector<token_range> function_declarations;
+inline void parser::read_program() {
     while (in_.peek()) {
         if (in_.accept(';') || skip_static_assertion()) continue;
-        const token_id first = in_.position();
         read_declaration();
-        if (declares_only_functions_) function_declarations.push_back({first, in_.end_of_taken()});
     }
-    return function_declarations;
 }
 
 inline bool parser::skip_static_assertion() {
@@ -27,9 +23,7 @@ inline bool parser::skip_static_assertion() {
 //             | specifiers declarator block
 inline node_id parser::read_declaration() {
     const node_start start = here();
-    const std::size_t earlier_records = types_.records.size();
     const declaration_specifiers specifiers = read_specifiers();
-    bool only_functions = types_.records.size() == earlier_records && !in_.peek().is(';');
     std::vector<node_id> declarators;
     while (!in_.accept(';')) {
         const node_start declarator_start = here();
@@ -37,19 +31,16 @@ inline node_id parser::read_declaration() {
         if (declarator.name == no_id) in_.fail("a name");
         const bool is_function =
             !declarator.steps.empty() && types_[declarator.type].kind == type_kind::function;
-        only_functions &= is_function && !specifiers.is_typedef;
         if (specifiers.is_typedef) {
             declare_typedef(declarator);
         } else if (!is_function) {
             declarators.push_back(read_variable(specifiers, declarator, declarator_start));
         } else if (const function_id id = declare_function(specifiers, declarator); in_.peek().is('{')) {
             read_function_body(id, declarator, start.token);
-            declares_only_functions_ = false;
             return no_id;
         }
         if (!in_.peek().is(';')) in_.expect(',');
     }
-    declares_only_functions_ = only_functions;
     return add_node(node_kind::declaration, start, declarators);
 }
 

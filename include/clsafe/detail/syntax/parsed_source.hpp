@@ -12,14 +12,13 @@ class parsed_source {
 public:
     preprocessed text;  ///< If its `failure` is set, the tree is empty.
     syntax_tree tree;
-    std::vector<token_range> prototypes;  ///< The declarations outside functions that declare only functions.
 
     /// `address_bytes` is the size of a pointer on the device.
     parsed_source(preprocessed source, unsigned address_bytes)
         : text{std::move(source)}, tree{address_bytes} {
         if (text.failure) return;
         try {
-            prototypes = parser{text, tree}.read_program();
+            parser{text, tree}.read_program();
             note_uses_of_variables();
             resolve_calls_without_bodies();
         } catch (source_failure& failure) {

@@ -65,8 +65,8 @@ class parser {
 public:
     parser(const preprocessed& text, syntax_tree& tree) : in_{text}, tree_{tree}, types_{tree.types} {}
 
-    /// Reads the whole source. Returns the tokens of all that declares nothing but functions.
-    std::vector<token_range> read_program();
+    /// Adds the whole source to the tree.
+    void read_program();
 
 private:
     /// Where a node starts: its first token, and the id that its first descendant gets.
@@ -168,8 +168,7 @@ private:
     scopes names_;
     scopes tags_;
     std::unordered_map<std::string_view, std::vector<function_id>> overloads_;
-    function_id function_ = no_id;          ///< The one whose body is being read.
-    bool declares_only_functions_ = false;  ///< Of the latest declaration.
+    function_id function_ = no_id;  ///< The one whose body is being read.
     int depth_ = 0;
 };
 

@@ -1,0 +1,85 @@
+// A variant while it is being written: what all edits share.
+//
+// Code that an edit adds reaches the hidden words and the work-item's fault through one private struct, the
+// state. The kernel declares it, and each function that needs it is handed a pointer to it. Once the driver
+// has inlined the functions, it is a few registers. Added code uses only keywords and names that start with
+// `clsafe_`, because the user's code may give any other name a meaning of its own.
+#pragma once
+
+#include "../analysis/pointer_sources.hpp"
+#include "../driver/quirks.hpp"
+#include "token_edits.hpp"
+#include "variant.hpp"
+
+namespace clsafe::detail {
+
+/// What the edits add to one of the user's functions.
+struct function_additions {
+    bool uses_state = false;
+    std::string parameters;  ///< Each with a comma before it.
+    std::string prologue;    ///< Declarations and statements before the first of the user's.
+    std::string epilogue;    ///< Of the kernel only. It runs however the kernel returns.
+};
+
+class variant_draft {
+public:
+    const kernel_summary& summary;
+    const parsed_source& source;
+    const syntax_tree& tree;
+    const variant_form& form;
+    const driver_quirks& quirks;
+    token_edits edits;
+    emitted_variant result;
+    std::vector<function_additions> additions;  ///< By function id.
+    function_id current;                        ///< The function that is being edited.
+
+    // The text that goes before and after the user's program.
+    std::string types;
+    std::string state_members;
+    std::string library;  ///< Functions, which may use the state.
+    std::string appendix;
+
+    variant_draft(const kernel_summary& kernel, const variant_form& wanted, const driver_quirks& driver)
+        : summary{kernel},
+          source{*kernel.source},
+          tree{kernel.tree()},
+          form{wanted},
+          quirks{driver},
+          edits{source},
+          additions(tree.functions.size()),
+          current{kernel.entry} {}
+
+    /// The pointer to the state, for use in the current function.
+    const char* state() {
+        additions[current].uses_state = true;
+        return "clsafe_state";
+    }
+
+    /// A hidden word as a `size_t`, for use where `clsafe_state` is declared.
+    std::string word(word_meaning meaning, std::uint32_t index = 0) {
+        const auto is_wanted = [&](const hidden_word& listed) {
+            return listed.meaning == meaning && listed.index == index;
+        };
+        const auto found = std::find_if(result.words.begin(), result.words.end(), is_wanted);
+        const auto place = static_cast<std::size_t>(found - result.words.begin());
+        if (found == result.words.end()) result.words.push_back({meaning, index});
+        return join({"((clsafe_size)clsafe_state->words.w", place, ")"});
+    }
+
+    /// An expression as it is edited so far.
+    std::string text(node_id id) const { return edits.text(tree[id].tokens); }
+    void wrap(node_id id, std::string_view before, std::string_view after) {
+        edits.wrap(tree[id].tokens, before, after);
+    }
+    void replace(node_id id, std::string text) { edits.replace(tree[id].tokens, std::move(text)); }
+
+    /// The start of a statement that evaluates an expression into a new variable; `));` ends it. The comma
+    /// takes the qualifiers and the address space off the type.
+    static std::string start_of_copy(std::string_view name) {
+        return join({"__auto_type ", name, " = ((void)0, ("});
+    }
+
+    bool is_moved(std::uint32_t parameter) const { return form.moved.contains(parameter); }
+};
+
+}  // namespace clsafe::detail

@@ -1,0 +1,139 @@
+// Writes a variant of a kernel: the user's tokens, with the edits that a `variant_form` asks for.
+//
+// Each edit is a file of its own. This one sets them up, shows them every node of every function that the
+// kernel reaches, operands first, and joins the results. Helpers come before their callers, so that a call
+// knows whether its function needs the state.
+#pragma once
+
+#include "arguments.hpp"
+#include "check.hpp"
+#include "functions.hpp"
+#include "join_marks.hpp"
+#include "loop_guards.hpp"
+#include "slice.hpp"
+
+namespace clsafe::detail {
+
+class variant_writer {
+public:
+    variant_writer(const kernel_summary& summary, const variant_form& form, const driver_quirks& quirks)
+        : draft_{summary, form, quirks} {}
+
+    emitted_variant write() {
+        move_constants(draft_);
+        open_kernel();
+        if (!draft_.form.checked.empty() || !draft_.form.realigned.empty()) prepare_checks();
+        for (const function_id id : draft_.summary.functions) edit_function(id);
+        close_kernel();
+        const std::string program = functions_.program();
+        draft_.result.entry = new_name(draft_, draft_.summary.entry);
+        draft_.result.text = prelude() + program + draft_.appendix;
+        return std::move(draft_.result);
+    }
+
+private:
+    function_additions& kernel() { return draft_.additions[draft_.summary.entry]; }
+
+    void open_kernel() {
+        const kernel_summary& summary = draft_.summary;
+        kernel().uses_state = true;
+        // PoCL 7 aborts on some loops that it can prove a whole group runs, but not on one behind a mask.
+        const bool is_checked = !draft_.form.checked.empty();
+        if (summary.kind == kernel_kind::independent || (is_checked && !summary.may_wait()))
+            kernel().prologue += slices_.mask();
+        if (draft_.form.is_shifted) kernel().prologue += shift_arguments(draft_);
+    }
+
+    void prepare_checks() {
+        slices_.define("get_global_id");
+        add_check_library(draft_);
+        spans_.emplace(draft_);
+        checks_.emplace(draft_, *spans_);
+        loop_guards_.emplace(draft_);
+        spans_->declare_parameters();
+    }
+
+    void edit_function(function_id owner) {
+        const syntax_tree& tree = draft_.tree;
+        draft_.current = owner;
+        for_each_evaluated(tree, tree.functions[owner].body, [&](node_id id) {
+            slices_.visit(id);
+            if (is_source_call(tree[id])) pass_state(draft_, id, spans_ ? spans_->arguments_of(id) : "");
+            if (checks_) {
+                checks_->visit(id);
+                spans_->visit(id);
+                loop_guards_->visit(id);
+            }
+            functions_.visit(id);
+            join_marks_.visit(id);
+        });
+    }
+
+    /// Only now is it known how many words there are, and so whether they fit among the parameters.
+    void close_kernel() {
+        emitted_variant& result = draft_.result;
+        if (result.words.empty()) draft_.word(word_meaning::first_id);
+        result.word_bytes = draft_.quirks.address_bits == 32 || !draft_.quirks.has_64_bit_integers ? 4 : 8;
+        result.has_words_in_buffer = parameter_bytes() > draft_.quirks.parameter_bytes;
+        const bool in_buffer = result.has_words_in_buffer;
+        kernel().parameters.insert(
+            0, in_buffer ? ", __global const clsafe_words* clsafe_given" : ", clsafe_words clsafe_given");
+        kernel().prologue.insert(0,
+                                 join({"clsafe_item clsafe_own = {", in_buffer ? "*" : "", "clsafe_given};\n",
+                                       "clsafe_item* const clsafe_state = &clsafe_own;\n"}));
+        const std::array<std::size_t, 3>& size = draft_.form.required;
+        if (size[0] == 0) return;
+        draft_.edits.insert_before(
+            draft_.tree.functions[draft_.summary.entry].tokens.begin,
+            join({"__attribute__((reqd_work_group_size(", size[0], ", ", size[1], ", ", size[2], ")))"}));
+    }
+
+    std::uint64_t parameter_bytes() const {
+        constexpr std::uint64_t handle_bytes = 8;
+        std::uint64_t bytes = 0;
+        for (const kernel_parameter& counted : draft_.summary.parameters) {
+            const bool is_value = counted.declared.kind == binding::value && counted.layout.size != 0;
+            bytes = rounded_up(bytes, is_value ? counted.layout.alignment : handle_bytes);
+            bytes += is_value ? counted.layout.size : handle_bytes;
+        }
+        const emitted_variant& result = draft_.result;
+        const std::uint64_t handles = (result.has_fault_log ? 1U : 0U) + (result.has_stray_count ? 1U : 0U);
+        return rounded_up(bytes, handle_bytes) +
+               rounded_up(result.words.size() * result.word_bytes, handle_bytes) + handles * handle_bytes;
+    }
+
+    /// The words are signed, so that a negative shift keeps its value in a wider `size_t`.
+    std::string prelude() const {
+        std::string words;
+        for (std::size_t i = 0; i < draft_.result.words.size(); ++i) list_item(words, join({"w", i}));
+        return join({draft_.form.copy == 0 ? "" : join({"typedef int clsafe_copy", draft_.form.copy, ";\n"}),
+                     deferred_macros, R"(#if __OPENCL_C_VERSION__ >= 120
+#define clsafe_inline static inline __attribute__((always_inline))
+#else
+#define clsafe_inline __attribute__((always_inline))
+#endif
+typedef uint clsafe_uint;
+typedef size_t clsafe_size;
+typedef ptrdiff_t clsafe_offset;
+typedef struct { )",
+                     draft_.result.word_bytes == 4 ? "int " : "long ", words, "; } clsafe_words;\n",
+                     draft_.types, "typedef struct {\n    clsafe_words words;\n", draft_.state_members,
+                     "} clsafe_item;\n", draft_.library});
+    }
+
+    variant_draft draft_;
+    slice_edit slices_{draft_};
+    join_mark_edit join_marks_{draft_};
+    function_writer functions_{draft_};
+    std::optional<span_edit> spans_;
+    std::optional<check_edit> checks_;
+    std::optional<loop_guard_edit> loop_guards_;
+};
+
+/// The kernel must not be sealed.
+inline emitted_variant emit_variant(const kernel_summary& summary, const variant_form& form,
+                                    const driver_quirks& quirks) {
+    return variant_writer{summary, form, quirks}.write();
+}
+
+}  // namespace clsafe::detail

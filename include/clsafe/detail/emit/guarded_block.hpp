@@ -1,0 +1,106 @@
+// Builds the expression that replaces an access: its operands first, then its checks, then the access if they
+// pass.
+//
+//     ({ __auto_type k = i + 1; int ok = 1; ok &= clsafe_index32(..., k, length); float v = 0; if (ok) v =
+//     x[k]; v; })
+//
+// Each operand is evaluated once, in the order in which the compiler evaluates the original.
+#pragma once
+
+#include "draft.hpp"
+
+namespace clsafe::detail {
+
+class guarded_block {
+public:
+    /// `outer` is the expression that is replaced.
+    guarded_block(variant_draft& draft, node_id outer)
+        : draft_{draft}, tree_{draft.tree}, outer_{outer}, passed_{join({"clsafe_ok", outer})} {}
+
+    void add_statement(std::string_view statement) { statements_ += statement; }
+
+    /// Evaluates an operand, and returns what stands for it from then on. A constant stands for itself,
+    /// because only as a literal is 0 a null pointer or an event, and so do images, of which there can be no
+    /// copies.
+    std::string operand(node_id id) {
+        const type_kind kind = tree_.type_of(id).kind;
+        const bool is_constant =
+            tree_[id].kind == node_kind::constant || (tree_[id].value && !tree_[id].has_effects);
+        if (is_constant || kind == type_kind::image || kind == type_kind::opaque)
+            return "(" + draft_.text(id) + ")";
+        std::string copy = join({"clsafe_operand", id});
+        statements_ += join({variant_draft::start_of_copy(copy), draft_.text(id), ")); "});
+        return copy;
+    }
+
+    /// Like `operand`, for the right side of `+=` or `-=`. The compiler fuses a product there with the
+    /// addition, so the product itself stays in place and only its factors are evaluated before.
+    std::string addend(node_id id) {
+        std::string opening;
+        std::string closing;
+        for (;; id = tree_.children(id).back()) {
+            const node& outer = tree_[id];
+            const bool is_sign = outer.kind == node_kind::unary && outer.op <= operation::subtract;
+            const bool is_idle_cast =
+                outer.kind == node_kind::cast && tree_.types.same(outer.type, tree_[tree_.child(id, 0)].type);
+            if (!is_sign && !is_idle_cast && outer.kind != node_kind::comma) break;
+            if (outer.kind == node_kind::comma) statements_ += draft_.text(tree_.child(id, 0)) + "; ";
+            if (!is_sign) continue;
+            opening += outer.op == operation::add ? "+(" : "-(";
+            closing += ")";
+        }
+        if (tree_[id].kind != node_kind::binary || tree_[id].op != operation::multiply)
+            return opening + operand(id) + closing;
+        const std::string left = operand(tree_.child(id, 0));
+        return join({opening, left, " * ", operand(tree_.child(id, 1)), closing});
+    }
+
+    /// Adds a call of a function from check_library.hpp. `arguments` follow the state.
+    void add_check(std::string_view function, std::string_view arguments) {
+        checks_ += join({passed_, " &= ", function, "(", draft_.state(), ", ", arguments, "); "});
+    }
+
+    /// A name for whether all checks have passed, for use in the access itself.
+    const std::string& passed() const { return passed_; }
+
+    /// The access always runs.
+    void finish_unguarded(std::string_view access) {
+        draft_.replace(outer_, join({opening(), access, "; })"}));
+    }
+
+    /// The access runs only if the checks have passed. If not, its value is zero.
+    void finish(std::string_view access) {
+        const type& given = tree_.type_of(outer_);
+        if (given.kind == type_kind::void_type || is_discarded()) {
+            return draft_.replace(outer_, join({opening(), "if (", passed_, ") ", access, "; })"}));
+        }
+        const std::string of_type = join({"__typeof__(((void)0, ", access, "))"});
+        std::string result = join({"clsafe_result", outer_});
+        std::string declaration = join({of_type, " ", result, " = 0; "});
+        if (given.kind != type_kind::number && given.kind != type_kind::pointer) {
+            declaration = join({"struct { ", of_type, " clsafe_value; } ", result, " = {}; "});
+            result += ".clsafe_value";
+        }
+        draft_.replace(outer_, join({opening(), declaration, "if (", passed_, ") ", result, " = (", access,
+                                     "); ", result, "; })"}));
+    }
+
+private:
+    std::string opening() const { return join({"({ ", statements_, "int ", passed_, " = 1; ", checks_}); }
+
+    bool is_discarded() const {
+        const node& user = tree_[tree_[outer_].parent];
+        if (user.kind != node_kind::expression) return false;
+        const node_id around = tree_[user.parent].parent;
+        return around == no_id || tree_[around].kind != node_kind::block_value;
+    }
+
+    variant_draft& draft_;
+    const syntax_tree& tree_;
+    node_id outer_;
+    std::string passed_;
+    std::string statements_;
+    std::string checks_;
+};
+
+}  // namespace clsafe::detail

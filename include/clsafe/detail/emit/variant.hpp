@@ -1,0 +1,67 @@
+// What the host asks of a variant of a kernel, and what it gets back.
+//
+// A variant is the user's kernel with a few edits (emit.hpp). Every variant can run any part of a range with
+// the built-in functions of the whole, and that of an independent kernel also masks surplus work-items. After
+// the user's own parameters it takes, in this order:
+//
+//     the hidden words, as one struct, or as a buffer that holds it if `has_words_in_buffer`
+//     the queue's fault log (fault_log.hpp), if `has_fault_log`
+//     a buffer whose first `uint` counts stray reads, if `has_stray_count`
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "../analysis/id_set.hpp"
+
+namespace clsafe::detail {
+
+struct variant_form {
+    id_set checked;    ///< The accesses whose bounds are checked.
+    id_set realigned;  ///< Those that get no more than their `element_alignment`, which is checked.
+    id_set moved;      ///< The `__constant` parameters that become `__global const`, in whole groups.
+    std::array<std::size_t, 3> required{};  ///< A group size to compile for, if not 0.
+    unsigned dimensions = 3;                ///< Those of the range, or of the group if it has more.
+    bool is_shifted = false;                ///< Some buffer's element 0 is not at the start of its `cl_mem`.
+    /// Every pointer argument starts at element 0 and has fewer than 2^31 bytes, so 32 bits can check an
+    /// index.
+    bool has_small_arguments = false;
+    bool stray_reads_give_zero = false;  ///< They are counted, and are no fault.
+    /// A failed check calls a function there and then, which is fastest on a CPU. Otherwise it is noted
+    /// without a branch and recorded when the work-item ends, which is fastest on a GPU.
+    bool records_at_once = false;
+    unsigned copy = 0;  ///< Makes the same code into a program that a driver takes for another.
+    bool operator==(const variant_form&) const = default;
+};
+
+enum class word_meaning : std::uint8_t {
+    // For the dimension `index`.
+    first_id,    ///< The global id of the part's first work-item. The variant itself is launched from id 0.
+    item_count,  ///< Of the part, without surplus work-items.
+    global_size,
+    global_offset,
+    first_group,
+    group_count,  ///< Of the whole range. 0 if the driver chooses the group.
+    // For the parameter `index`.
+    shift,         ///< Bytes from the start of the `cl_mem` to element 0. It may be negative.
+    window_start,  ///< Bytes from element 0 to the first that may be touched.
+    window_bytes,  ///< How many may be touched.
+    serial,        ///< The launch's number in the fault log: 32 bits, and not 0.
+};
+
+struct hidden_word {
+    word_meaning meaning = word_meaning::first_id;
+    std::uint32_t index = 0;
+};
+
+struct emitted_variant {
+    std::string text;
+    std::string entry;                 ///< The kernel's name in `text`.
+    std::vector<hidden_word> words;    ///< Only those that the variant uses, and at least one.
+    std::size_t word_bytes = 8;        ///< 4 on a device with 32-bit addresses.
+    bool has_words_in_buffer = false;  ///< The device's limit on parameters leaves no room for them.
+    bool has_fault_log = false;
+    bool has_stray_count = false;
+};
+
+}  // namespace clsafe::detail
