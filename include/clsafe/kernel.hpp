@@ -2,18 +2,36 @@
 #pragma once
 #include "detail/hide_macros.hpp"
 
-#include "detail/shell/static_check.hpp"
+#include "argument_list.hpp"
 #include "launch_options.hpp"
 #include "program.hpp"
 
 namespace clsafe {
 namespace detail {
 
+/// The function that can launch with these arguments.
+template <class... Arguments>
+constexpr launcher launcher_for() {
+    launcher chosen = core::launch;
+    [[maybe_unused]] const auto consider = [&]<class Traits>(Traits) {
+        if constexpr (Traits::is_handle) chosen = Traits::form::launch;
+    };
+    (consider(argument_traits<Arguments>{}), ...);
+    return chosen;
+}
+
+template <class... Arguments>
+inline constexpr bool is_list = sizeof...(Arguments) == 1 &&
+                                (std::is_same_v<std::remove_cvref_t<Arguments>, argument_list> && ...);
+
 /// What all kernel types share, apart from the check of their arguments.
 class kernel_handle {
 public:
     kernel_handle(const kernel_handle&) = default;
     kernel_handle& operator=(const kernel_handle&) = default;
+
+    /// False for a default-constructed kernel, which can only be assigned to.
+    explicit operator bool() const { return state_ != nullptr; }
 
     /// The group size of a launch over `items`; zeros if the driver chooses. Each `__local` argument counts
     /// as `per_item` unless they are all given. Only an independent kernel's can change later, by tuning.
@@ -26,16 +44,17 @@ public:
         argument packed[sizeof...(Local) + 1];
         [[maybe_unused]] argument* next = packed;
         ((next = pack(next, local_arguments)), ...);
-        return core::local_size(*state_, items, {packed, sizeof...(Local)});
+        return core::local_size(state(items.where), items, {packed, sizeof...(Local)});
     }
 
     /// Of the latest launch through this handle or any made from it.
-    launch_report report() const { return core::report_of(*state_); }
+    launch_report report(call_site where = call_site::here()) const { return core::report_of(state(where)); }
 
-    /// The kernel as written, not retained.
-    cl_kernel native() const { return core::native_kernel(*state_); }
+    /// The kernel as written, not retained. Null for an empty kernel.
+    cl_kernel native() const { return state_ ? core::native_kernel(*state_) : nullptr; }
 
 protected:
+    kernel_handle() = default;
     kernel_handle(queue_ptr q, core::kernel_ptr state) : queue_{std::move(q)}, state_{std::move(state)} {}
     CLSAFE_OUT_OF_LINE kernel_handle(const program& p, std::string_view name,
                                      const declared_signature* declared, call_site where)
@@ -54,12 +73,28 @@ protected:
         argument packed[(argument_traits<Arguments>::width + ... + 1)];
         argument* next = packed;
         ((next = pack(next, arguments)), ...);
-        core::launch(*state_, queue_, control_.get(), items, {packed, next});
+        constexpr launcher start = launcher_for<Arguments...>();
+        start(state(items.where), queue_, control_.get(), items, {packed, next});
+    }
+
+    void launch_with(const launch_range& items, const argument_list& arguments) const {
+        launch_list(state(items.where), queue_, control_.get(), items, arguments);
     }
 
 private:
     template <class>
     friend class kernel_copies;
+    template <class>
+    friend class kernel_calls;
+
+    kernel_state& state(call_site where) const {
+        if (!state_) refuse_empty(where);
+        return *state_;
+    }
+
+    [[noreturn]] CLSAFE_OUT_OF_LINE static void refuse_empty(call_site where) {
+        throw error{"a kernel", where, {"is empty; assign it one that was made from a program or a source"}};
+    }
 
     queue_ptr queue_;
     core::kernel_ptr state_;
@@ -83,6 +118,71 @@ public:
         copy.queue_ = state_of(q);
         return copy;
     }
+
+    /// Launches as a call does, and returns an event that is done when the launch is.
+    template <class... Arguments>
+    [[nodiscard]] event enqueue(const launch_range& items, Arguments&&... arguments) const {
+        const Kernel& self = static_cast<const Kernel&>(*this);
+        self(items, arguments...);
+        return event{core::mark(self.queue_, items.where)};
+    }
+};
+
+}  // namespace detail
+
+/// A kernel together with its arguments, as `bind` makes it. It keeps its buffers alive.
+///
+///     auto step = diffuse.bind(grid, 0.1f);
+///     for (int i = 0; i < 100; ++i) step(grid.size());
+class bound_kernel : public detail::kernel_handle, public detail::kernel_copies<bound_kernel> {
+public:
+    bound_kernel() = default;
+    bound_kernel(const detail::kernel_handle& kernel, argument_list arguments)
+        : kernel_handle{kernel}, arguments_{std::move(arguments)} {}
+
+    void operator()(const launch_range& items) const { launch_with(items, arguments_); }
+
+    /// Replaces the argument at `position`, counted from 0. The next launch checks it.
+    template <class Argument>
+    bound_kernel& set(std::size_t position, Argument&& value, call_site where = call_site::here()) {
+        arguments_.set(position, value, where);
+        return *this;
+    }
+
+private:
+    argument_list arguments_;
+};
+
+namespace detail {
+
+/// Launching and binding. `Kernel::check<Arguments...>()` finds the first mistake that shows at compile time.
+template <class Kernel>
+class kernel_calls : public kernel_copies<Kernel> {
+public:
+    template <class... Arguments>
+    requires(!is_list<Arguments...>) void operator()(const launch_range& items,
+                                                     Arguments&&... arguments) const {
+        constexpr finding found = Kernel::template check<std::remove_reference_t<Arguments>...>();
+        if constexpr (CLSAFE_REPORT(found) != 0 && found.what == mistake::none)
+            self().launch(items, arguments...);
+    }
+    void operator()(const launch_range& items, const argument_list& arguments) const {
+        self().launch_with(items, arguments);
+    }
+
+    /// The kernel with these arguments, which are checked as in a launch.
+    template <class... Arguments>
+    requires(!is_list<Arguments...>) bound_kernel bind(Arguments&&... arguments)
+    const {
+        constexpr finding found = Kernel::template check<std::remove_reference_t<Arguments>...>();
+        argument_list list;
+        if constexpr (CLSAFE_REPORT(found) != 0 && found.what == mistake::none) (list.add(arguments), ...);
+        return {self(), std::move(list)};
+    }
+    bound_kernel bind(argument_list arguments) const { return {self(), std::move(arguments)}; }
+
+private:
+    const kernel_handle& self() const { return static_cast<const Kernel&>(*this); }
 };
 
 }  // namespace detail
@@ -90,12 +190,13 @@ public:
 /// A declared signature: arguments are checked against it at compile time, and it against the source at
 /// construction.
 template <class... Params>
-class kernel : public detail::kernel_handle, public detail::kernel_copies<kernel<Params...>> {
+class kernel : public detail::kernel_handle, public detail::kernel_calls<kernel<Params...>> {
     using declared = detail::declared_list<Params...>;
     static constexpr detail::finding flaw = declared::check_alone();
     static_assert(CLSAFE_REPORT(flaw) != 0);
 
 public:
+    kernel() = default;
     kernel(const program& p, std::string_view name, call_site where = call_site::here())
         : kernel_handle{p, name, &detail::signature_of<Params...>::value, where} {}
 
@@ -108,16 +209,14 @@ public:
                                                  &detail::signature_of<Params...>::value, where)};
     }
 
+private:
+    friend detail::kernel_calls<kernel>;
+
     template <class... Arguments>
-    void operator()(const launch_range& items, Arguments&&... arguments) const {
-        constexpr detail::finding found =
-            declared::template check_call<std::remove_reference_t<Arguments>...>(
-                std::index_sequence_for<Arguments...>{});
-        if constexpr (CLSAFE_REPORT(found) != 0 && found.what == detail::mistake::none)
-            this->launch(items, arguments...);
+    static constexpr detail::finding check() {
+        return declared::template check_call<Arguments...>(std::index_sequence_for<Arguments...>{});
     }
 
-private:
     kernel(detail::queue_ptr q, detail::core::kernel_ptr state)
         : kernel_handle{std::move(q), std::move(state)} {}
 };
@@ -126,7 +225,7 @@ private:
 /// source.
 template <const source& Source, fixed_string Name, class... Params>
 class kernel_from : public detail::kernel_handle,
-                    public detail::kernel_copies<kernel_from<Source, Name, Params...>> {
+                    public detail::kernel_calls<kernel_from<Source, Name, Params...>> {
     using declared = detail::declared_list<Params...>;
     static constexpr bool derived = sizeof...(Params) == 0;
     static constexpr detail::finding flaw =
@@ -137,6 +236,7 @@ class kernel_from : public detail::kernel_handle,
         derived ? nullptr : &detail::signature_of<Params...>::value;
 
 public:
+    kernel_from() = default;
     explicit kernel_from(const queue& q, call_site where = call_site::here())
         : kernel_handle{q, Source, nullptr, Name.text, signature, where} {
         // Only here is it certain, as an option could define the name.
@@ -148,14 +248,9 @@ public:
     kernel_from(const queue& q, const build_options& options, call_site where = call_site::here())
         : kernel_handle{q, Source, &options, Name.text, signature, where} {}
 
-    template <class... Arguments>
-    void operator()(const launch_range& items, Arguments&&... arguments) const {
-        constexpr detail::finding found = check<std::remove_reference_t<Arguments>...>();
-        if constexpr (CLSAFE_REPORT(found) != 0 && found.what == detail::mistake::none)
-            this->launch(items, arguments...);
-    }
-
 private:
+    friend detail::kernel_calls<kernel_from>;
+
     template <class... Arguments>
     static constexpr detail::finding check() {
         if constexpr (derived)
@@ -169,8 +264,9 @@ private:
 };
 
 /// A kernel with no signature in its type: its arguments are checked against the source at the launch.
-class any_kernel : public detail::kernel_handle, public detail::kernel_copies<any_kernel> {
+class any_kernel : public detail::kernel_handle, public detail::kernel_calls<any_kernel> {
 public:
+    any_kernel() = default;
     any_kernel(const program& p, std::string_view name, call_site where = call_site::here())
         : kernel_handle{p, name, nullptr, where} {}
 
@@ -181,15 +277,14 @@ public:
                           detail::core::adopt_kernel(state_of(q), detail::native_of(native), nullptr, where)};
     }
 
+private:
+    friend detail::kernel_calls<any_kernel>;
+
     template <class... Arguments>
-    void operator()(const launch_range& items, Arguments&&... arguments) const {
-        constexpr detail::finding found =
-            detail::check_crossing({detail::shape_of<std::remove_reference_t<Arguments>>...});
-        if constexpr (CLSAFE_REPORT(found) != 0 && found.what == detail::mistake::none)
-            launch(items, arguments...);
+    static constexpr detail::finding check() {
+        return detail::check_crossing({detail::shape_of<Arguments>...});
     }
 
-private:
     any_kernel(detail::queue_ptr q, detail::core::kernel_ptr state)
         : kernel_handle{std::move(q), std::move(state)} {}
 };

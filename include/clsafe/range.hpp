@@ -114,6 +114,23 @@ private:
     bool any_local_ = false, whole_ = false;
 };
 
+namespace detail {
+
+/// `sizes` has one entry for each dimension.
+constexpr range range_over(const std::size_t* sizes, std::size_t dimensions) {
+    if (dimensions == 3) return {sizes[0], sizes[1], sizes[2]};
+    if (dimensions == 2) return {sizes[0], sizes[1]};
+    return range{dimensions == 0 ? 0 : sizes[0]};
+}
+
+/// CLHPP's `cl::NDRange`.
+template <class Sizes>
+concept nd_range = std::is_convertible_v<const Sizes&, const std::size_t*> && requires(const Sizes& sizes) {
+    sizes.dimensions();
+};
+
+}  // namespace detail
+
 /// The first argument of a launch: a count or a range. It carries the call site.
 struct launch_range {
     range value;
@@ -127,6 +144,18 @@ struct launch_range {
     constexpr launch_range(count x, count y, call_site site = call_site::here()) : value{x, y}, where{site} {}
     constexpr launch_range(count x, count y, count z, call_site site = call_site::here())
         : value{x, y, z}, where{site} {}
+
+    template <detail::nd_range Sizes>
+    launch_range(const Sizes& global, call_site site = call_site::here())
+        : value{detail::range_over(global, global.dimensions())}, where{site} {}
+    /// `local` may be `cl::NullRange`.
+    template <detail::nd_range Sizes>
+    launch_range(const Sizes& global, const Sizes& local, call_site site = call_site::here())
+        : launch_range{global, site} {
+        if (local.dimensions() == 0) return;
+        const extent group = detail::range_over(local, local.dimensions()).size();
+        value = value.local(group[0], group[1], group[2], site);
+    }
 };
 
 namespace detail {

@@ -65,11 +65,14 @@ inline std::shared_ptr<program_state> adopt_built_program(queue_state& q, cl_pro
 }
 
 /// The name that `program` lists a kernel under. PoCL prefixes one that is also the name of a built-in.
-inline std::string name_in_source(const program_state& program, cl_kernel native, call_site where) {
-    std::string name = query_text(where, clGetKernelInfo, native, cl_uint{CL_KERNEL_FUNCTION_NAME});
+inline std::string_view name_in_source(const program_state& program, std::string_view name) {
     const bool listed = std::find(program.names.begin(), program.names.end(), name) != program.names.end();
-    if (!listed && name.starts_with("_cl_")) name.erase(0, 4);
-    return name;
+    return !listed && name.starts_with("_cl_") ? name.substr(4) : name;
+}
+
+inline std::string name_in_source(const program_state& program, cl_kernel native, call_site where) {
+    const std::string name = query_text(where, clGetKernelInfo, native, cl_uint{CL_KERNEL_FUNCTION_NAME});
+    return std::string{name_in_source(program, name)};
 }
 
 }  // namespace clsafe::detail

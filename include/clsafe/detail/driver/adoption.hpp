@@ -16,6 +16,25 @@ void require_adoptable(const queue_state& q, Native native, Get get, cl_uint key
             what, where, {"belongs to another context than the queue; adopt its queue or context too"}};
 }
 
+/// The buffer that `native` is a sub-buffer of, or null.
+inline cl_mem parent_of(cl_mem native, call_site where) {
+    auto* const parent =
+        query<cl_mem>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_ASSOCIATED_MEMOBJECT});
+    if (parent == nullptr) return nullptr;
+    // A driver may name a parent that it does not answer for: one of its own, or one that was released.
+    std::size_t size = 0;
+    const cl_int status = clGetMemObjectInfo(parent, CL_MEM_SIZE, sizeof size, &size, nullptr);
+    return status != CL_INVALID_MEM_OBJECT ? parent : nullptr;
+}
+
+inline void describe_image(allocation& image, call_site where) {
+    const auto side = [&](cl_image_info key) {
+        return std::max<std::size_t>(query<std::size_t>(where, clGetImageInfo, image.native(), key), 1);
+    };
+    image.image_size = {side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT), side(CL_IMAGE_DEPTH)};
+    image.format = query<cl_image_format>(where, clGetImageInfo, image.native(), cl_uint{CL_IMAGE_FORMAT});
+}
+
 inline std::shared_ptr<allocation> adopt_memory(queue_state& q, cl_mem native, cl_mem_object_type type,
                                                 const char* what, call_site where) {
     require_adoptable(q, native, clGetMemObjectInfo, CL_MEM_CONTEXT, what, where);
@@ -37,10 +56,7 @@ inline std::shared_ptr<allocation> adopt_memory(queue_state& q, cl_mem native, c
     }
     if (memory) return memory;
 
-    // A driver may name a parent that it does not answer for: one of its own, or one that was released.
-    cl_mem parent = is_buffer ? ask(cl_mem{}, CL_MEM_ASSOCIATED_MEMOBJECT) : nullptr;
-    if (std::size_t size = 0; parent != nullptr && clGetMemObjectInfo(parent, CL_MEM_SIZE, sizeof size, &size,
-                                                                      nullptr) != CL_INVALID_MEM_OBJECT)
+    if (cl_mem parent = is_buffer ? parent_of(native, where) : nullptr)
         whole = adopt_memory(q, parent, type, what, where);
     const std::size_t bytes = ask(std::size_t{}, CL_MEM_SIZE);
     require(clRetainMemObject(native), what, where);
@@ -50,13 +66,7 @@ inline std::shared_ptr<allocation> adopt_memory(queue_state& q, cl_mem native, c
     memory->exposed = true;  // Should a query fail, the pool must not get it.
     memory->flags = ask(cl_mem_flags{}, CL_MEM_FLAGS);
     if (whole) memory->origin = ask(std::size_t{}, CL_MEM_OFFSET);
-    if (!is_buffer) {
-        const auto side = [&](cl_image_info key) {
-            return std::max<std::size_t>(query<std::size_t>(where, clGetImageInfo, native, key), 1);
-        };
-        memory->image_size = {side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT), side(CL_IMAGE_DEPTH)};
-        memory->format = query<cl_image_format>(where, clGetImageInfo, native, cl_uint{CL_IMAGE_FORMAT});
-    }
+    if (!is_buffer) describe_image(*memory, where);
     expose(memory);
     return memory;
 }

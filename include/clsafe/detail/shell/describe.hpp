@@ -18,7 +18,24 @@ struct argument_form {
     static constexpr argument_kind kind = Kind;
     static constexpr bool is_const = std::is_const_v<Element>;
     static constexpr std::size_t length = Length;
+    static constexpr bool is_handle = false;
 };
+
+/// `core::launch`, or a function that first resolves raw handles.
+using launcher = void (*)(kernel_state&, const queue_ptr&, const launch_control*, const launch_range&,
+                          std::span<const argument>);
+
+/// The element of memory that another library owns. It stands for whatever the parameter takes.
+struct any_element {
+    char unused;
+};
+template <>
+inline constexpr host_type host_type_of<any_element>{{}, 1, 1, members_of<any_element>, false, false, true};
+
+/// clhpp.hpp specialises this for the classes of CLHPP. Such a form has `is_handle` set, and has the static
+/// members `fill(argument&, value)` and `launch`.
+template <class T>
+struct handle_form {};
 
 template <class T>
 constexpr auto value_form() {
@@ -30,6 +47,8 @@ constexpr auto value_form() {
         return argument_form<argument_kind::step_begin, std::int64_t>{};
     else if constexpr (std::is_same_v<T, sampler>)
         return argument_form<argument_kind::sampler, no_element>{};
+    else if constexpr (requires { handle_form<T>::is_handle; })
+        return handle_form<T>{};
     else
         return argument_form<kind, T>{};
 }
@@ -59,7 +78,8 @@ struct argument_traits : Form {
     static constexpr bool in_memory = form::kind == argument_kind::buffer ||
                                       form::kind == argument_kind::image2d ||
                                       form::kind == argument_kind::image3d;
-    static constexpr bool is_const = form::is_const || (in_memory && std::is_const_v<Argument>);
+    static constexpr bool is_const =
+        form::is_const || (in_memory && std::is_const_v<Argument> && !form::is_handle);
     static constexpr bool crosses = form::kind == argument_kind::number ||
                                     (detail::crosses<typename form::element>() &&
                                      (in_memory || !holds_pointer<typename form::element>()) && !requires {
@@ -75,12 +95,16 @@ argument* pack(argument* out, Argument& value) {
     using traits = argument_traits<Argument>;
     using enum argument_kind;
     constexpr argument_kind kind = traits::kind;
-    *out = {{kind, traits::is_const,
-             kind == null || kind == sampler ? nullptr : &host_type_of<typename traits::element>},
-            std::addressof(value),
-            0,
-            0};
-    if constexpr (kind == number && is_integer(scalar_of<typename traits::element>())) {
+    *out = {
+        {kind, traits::is_const,
+         (kind == null || kind == sampler) && !traits::is_handle ? nullptr
+                                                                 : &host_type_of<typename traits::element>},
+        std::addressof(value),
+        0,
+        0};
+    if constexpr (traits::is_handle) {
+        traits::form::fill(*out, value);
+    } else if constexpr (kind == number && is_integer(scalar_of<typename traits::element>())) {
         out->number = static_cast<std::uint64_t>(value);  // NOLINT(bugprone-signed-char-misuse)
     } else if constexpr (traits::in_memory) {
         out->data = &span_of(value), out->number = value.size();

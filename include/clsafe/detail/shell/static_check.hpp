@@ -38,7 +38,7 @@ inline constexpr argument_shape shape_of{
 
 /// Whether a host type certainly is not the source's. A struct for a vector is compared at run time.
 constexpr bool differs(const host_type& host, const parameter& p) {
-    if (!p.type) return false;
+    if (!p.type || host.untyped) return false;
     if (p.rows && host.size > p.type.size())
         return host.builtin && !same_scalar(host.builtin.element, host.any_sign, p.type.element);
     return host.builtin ? !same_elements(host, p.type) : host.size != p.type.size();
@@ -204,7 +204,7 @@ struct declared_list {
         constexpr argument_shape a = shape_of<Argument>;
         if ((d.width == 2) != (a.kind == argument_kind::step_begin)) return mistake::needs_steps;
         if (const mistake m = check_kind(a, d.kind);
-            m != mistake::none || !d.typed || a.kind == argument_kind::null)
+            m != mistake::none || !d.typed || a.kind == argument_kind::null || a.type.untyped)
             return m;
         if (a.kind == argument_kind::number && d.type.builtin && d.type.builtin.lanes == 1)
             return check_number(a.type.builtin.element, d.type.builtin.element);
