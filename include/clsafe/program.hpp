@@ -19,6 +19,8 @@ detail::loaded_file load(const Path& path, call_site where = call_site::here()) 
     }
 }
 
+class program_object;
+
 /// A shared handle. Programs of one text, options and context share a build.
 class program {
 public:
@@ -56,6 +58,11 @@ public:
         return {q, detail::core::build_binary(*state_of(q), binary, where)};
     }
 
+    /// From sources that were compiled apart, with the driver's linker and its `options`. Its kernels are
+    /// sealed.
+    static program link(const queue& q, const std::vector<program_object>& objects,
+                        std::string_view options = {}, call_site where = call_site::here());
+
     /// Shares a built program, given as a raw handle or an object of CLHPP or Boost.Compute. Its source and
     /// options are read from the handle, and its includes from disk. Without a source its kernels are sealed.
     template <class Native>
@@ -84,6 +91,39 @@ private:
     detail::queue_ptr queue_;
     detail::core::program_ptr state_;
 };
+
+/// A source that is compiled but not linked. It is a shared handle, and takes what `program` takes.
+///
+///     const program_object noise{q, load("noise.cl")};
+///     const program clouds = program::link(q, {noise, program_object{q, load("clouds.cl")}});
+class program_object {
+public:
+    program_object(const queue& q, const source& code, const build_options& options = {},
+                   call_site where = call_site::here())
+        : compiled_{q, detail::core::build_object(*state_of(q), code, false, options.flags(),
+                                                  options.defines(), where)} {}
+    program_object(const queue& q, const detail::loaded_file& file, const build_options& options = {},
+                   call_site where = call_site::here())
+        : compiled_{q, detail::core::build_object(*state_of(q), {file.text, file.path}, true, options.flags(),
+                                                  options.defines(), where)} {}
+    template <class Text>
+    requires std::is_convertible_v<const Text&, std::string_view> program_object(
+        const queue& q, const Text& text, const build_options& options = {},
+        call_site where = call_site::here())
+        : program_object{q, source{std::string_view{text}}, options, where} {}
+
+private:
+    friend class program;
+    program compiled_;
+};
+
+inline program program::link(const queue& q, const std::vector<program_object>& objects,
+                             std::string_view options, call_site where) {
+    std::vector<const detail::program_state*> states;
+    states.reserve(objects.size());
+    for (const program_object& object : objects) states.push_back(object.compiled_.state_.get());
+    return {q, detail::core::link(*state_of(q), states, options, where)};
+}
 
 }  // namespace clsafe
 

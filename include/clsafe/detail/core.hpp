@@ -81,6 +81,11 @@ CLSAFE_API loaded_file load_file(const std::string& utf8_path, call_site where);
 /// With `is_file`, the name of `code` is a path, beside which includes are looked for.
 CLSAFE_API program_ptr build(queue_state& q, const source& code, bool is_file, std::string_view options,
                              std::string_view defines, call_site where);
+/// The same, but only compiled, for `link`.
+CLSAFE_API program_ptr build_object(queue_state& q, const source& code, bool is_file,
+                                    std::string_view options, std::string_view defines, call_site where);
+CLSAFE_API program_ptr link(queue_state& q, std::span<const program_state* const> objects,
+                            std::string_view options, call_site where);
 CLSAFE_API program_ptr build_binary(queue_state& q, std::span<const unsigned char> binary, call_site where);
 /// Takes over one reference to `native`.
 CLSAFE_API program_ptr build_native(queue_state& q, cl_program native, const char* options, call_site where);

@@ -12,17 +12,38 @@ struct built_program {
     std::string log;
 };
 
+/// What the driver says of a build, compilation or link that ended with `status`. A link may leave no
+/// `program`.
+inline std::string failure_log(const queue_state& q, cl_program program, cl_int status,
+                               const std::string& options, call_site where) {
+    if (status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY) require(status, "a build", where);
+    std::string log;
+    if (program != nullptr)
+        log = query_text(where, clGetProgramBuildInfo, program, q.device().id, cl_uint{CL_PROGRAM_BUILD_LOG});
+    log.erase(log.find_last_not_of(" \n") + 1);
+    const bool blames_code = status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE ||
+                             status == CL_LINK_PROGRAM_FAILURE;
+    if (!blames_code)
+        log += join({"\nthe driver answered ", status_text(status), " to the options '", options, "'"});
+    else if (log.empty())
+        log = "the driver gives no log, only " + status_text(status);
+    return log;
+}
+
+inline handle<cl_program> program_from_text(const queue_state& q, const std::string& text, call_site where) {
+    const char* code = text.c_str();
+    cl_int status = CL_SUCCESS;
+    auto program =
+        q.context->own(clCreateProgramWithSource(q.context->native.get(), 1, &code, nullptr, &status));
+    require(status, "a build", where);
+    return program;
+}
+
 inline built_program finish_build(const queue_state& q, handle<cl_program> program,
                                   const std::string& options, call_site where) {
     const cl_int status = clBuildProgram(program.get(), 1, &q.device().id, options.c_str(), nullptr, nullptr);
     if (status == CL_SUCCESS) return {std::move(program), {}};
-    if (status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY) require(status, "a build", where);
-    std::string log =
-        query_text(where, clGetProgramBuildInfo, program.get(), q.device().id, cl_uint{CL_PROGRAM_BUILD_LOG});
-    log.erase(log.find_last_not_of(" \n") + 1);
-    if (status != CL_BUILD_PROGRAM_FAILURE)
-        log += join({"\nthe driver answered ", status_text(status), " to the options '", options, "'"});
-    return {{}, log};
+    return {{}, failure_log(q, program.get(), status, options, where)};
 }
 
 inline built_program compile_binary(const queue_state& q, std::string_view binary, const std::string& options,
@@ -107,12 +128,7 @@ inline built_program compile(const queue_state& q, const std::string& text, cons
     }
 
     const double start = now();
-    const char* code = text.c_str();
-    cl_int status = CL_SUCCESS;
-    auto program =
-        q.context->own(clCreateProgramWithSource(q.context->native.get(), 1, &code, nullptr, &status));
-    require(status, "a build", where);
-    built_program built = finish_build(q, std::move(program), options, where);
+    built_program built = finish_build(q, program_from_text(q, text, where), options, where);
     try {
         if (built.native && cache.is_on() && worth_caching(d, built.native.get(), now() - start, where) &&
             cache.wants(key))

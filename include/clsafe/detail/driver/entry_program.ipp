@@ -2,6 +2,7 @@
 #pragma once
 
 #include "adopted_programs.hpp"
+#include "linking.hpp"
 
 namespace clsafe::detail::core {
 
@@ -17,8 +18,8 @@ CLSAFE_API loaded_file load_file(const std::string& utf8_path, call_site where) 
     return {std::move(*text), utf8_of(path)};
 }
 
-CLSAFE_API program_ptr build(queue_state& q, const source& code, bool is_file, std::string_view options,
-                             std::string_view defines, call_site where) {
+inline program_recipe recipe_of(const source& code, bool is_file, std::string_view options,
+                                std::string_view defines) {
     program_recipe recipe{{std::string{code.name}, std::string{code.text}},
                           {},
                           is_file,
@@ -26,7 +27,22 @@ CLSAFE_API program_ptr build(queue_state& q, const source& code, bool is_file, s
                           std::string{defines}};
     for (const source_file& file : code.includes)
         recipe.embedded.push_back({std::string{file.name}, std::string{file.text}});
-    return program_builder::build(q, recipe, where);
+    return recipe;
+}
+
+CLSAFE_API program_ptr build(queue_state& q, const source& code, bool is_file, std::string_view options,
+                             std::string_view defines, call_site where) {
+    return program_builder::build(q, recipe_of(code, is_file, options, defines), where);
+}
+
+CLSAFE_API program_ptr build_object(queue_state& q, const source& code, bool is_file,
+                                    std::string_view options, std::string_view defines, call_site where) {
+    return compile_object(q, recipe_of(code, is_file, options, defines), where);
+}
+
+CLSAFE_API program_ptr link(queue_state& q, std::span<const program_state* const> objects,
+                            std::string_view options, call_site where) {
+    return link_objects(q, objects, std::string{options}, where);
 }
 
 CLSAFE_API program_ptr build_binary(queue_state& q, std::span<const unsigned char> binary, call_site where) {

@@ -110,6 +110,17 @@ public:
         return program;
     }
 
+    /// Reads a source as the device's compiler would, and builds nothing of it.
+    static std::shared_ptr<program_state> read_only(queue_state& q, const program_recipe& recipe,
+                                                    call_site where) {
+        auto& store = q.context->part<program_store>(q.context->programs);
+        const std::lock_guard lock{store.mutex};
+        program_builder builder{q, recipe, where};
+        builder.prepare(store);
+        builder.settle_guesses({});
+        return builder.p_;
+    }
+
 private:
     program_builder(queue_state& q, const program_recipe& recipe, call_site where)
         : q_{q}, recipe_{recipe}, options_{parse_options(recipe.options)}, where_{where} {}
