@@ -2,8 +2,6 @@
 #pragma once
 #include "detail/hide_macros.hpp"
 
-#include <tuple>
-
 #include "pitched.hpp"
 #include "queue.hpp"
 
@@ -25,70 +23,88 @@ public:
     constexpr image_format(cl_channel_order order, cl_channel_type type) : stated_{order, type} {}
 
 private:
-    template <class, unsigned>
+    template <class, unsigned, bool>
     friend class image;
 
     cl_image_format for_pixel(detail::builtin_type pixel, call_site where) const {
         if (stated_.image_channel_order != 0) return stated_;
-        constexpr cl_channel_type plain[] = {0,
-                                             CL_SIGNED_INT8,
-                                             CL_UNSIGNED_INT8,
-                                             CL_SIGNED_INT16,
-                                             CL_UNSIGNED_INT16,
-                                             CL_SIGNED_INT32,
-                                             CL_UNSIGNED_INT32,
-                                             0,
-                                             0,
-                                             CL_HALF_FLOAT,
-                                             CL_FLOAT,
-                                             0};
-        constexpr cl_channel_type scaled[] = {0,
-                                              CL_SNORM_INT8,
-                                              CL_UNORM_INT8,
-                                              CL_SNORM_INT16,
-                                              CL_UNORM_INT16,
-                                              0,
-                                              0,
-                                              0,
-                                              0,
-                                              CL_HALF_FLOAT,
-                                              CL_FLOAT,
-                                              0};
-        const cl_channel_type type = (normalized_ ? scaled : plain)[static_cast<int>(pixel.element)];
+        const cl_channel_type type = channel_type_for(pixel.element);
         if (type == 0)
             throw limit_error{
                 "an image",
                 where,
                 {"has no ", normalized_ ? "normalized " : "", "format for ",
                  pixel ? pixel.name() : "a struct", "; state one, such as {CL_RGBA, CL_UNORM_INT8}"}};
-        return {static_cast<cl_channel_order>(pixel.lanes == 1   ? CL_R
-                                              : pixel.lanes == 2 ? CL_RG
-                                                                 : CL_RGBA),
-                type};
+        if (pixel.lanes == 1) return {CL_R, type};
+        if (pixel.lanes == 2) return {CL_RG, type};
+        return {CL_RGBA, type};
+    }
+
+    /// 0 if there is none.
+    cl_channel_type channel_type_for(detail::scalar channel) const {
+        using enum detail::scalar;
+        switch (channel) {
+            case i8:
+                return normalized_ ? CL_SNORM_INT8 : CL_SIGNED_INT8;
+            case u8:
+                return normalized_ ? CL_UNORM_INT8 : CL_UNSIGNED_INT8;
+            case i16:
+                return normalized_ ? CL_SNORM_INT16 : CL_SIGNED_INT16;
+            case u16:
+                return normalized_ ? CL_UNORM_INT16 : CL_UNSIGNED_INT16;
+            case i32:
+                return normalized_ ? 0 : CL_SIGNED_INT32;
+            case u32:
+                return normalized_ ? 0 : CL_UNSIGNED_INT32;
+            case f16:
+                return CL_HALF_FLOAT;
+            case f32:
+                return CL_FLOAT;
+            default:
+                return 0;
+        }
     }
 
     cl_image_format stated_{};
     bool normalized_ = false;
 };
 
-/// Zeroed and move-only. Host data is in row order, with no padding unless it is `pitched`.
-template <class Pixel, unsigned Dimensions>
+namespace detail {
+template <unsigned Dimensions, bool Array>
+inline constexpr image_type image_type_for = image_types[2 * (Dimensions - 1) + (Array ? 1 : 0)];
+}
+
+/// Zeroed and move-only. Host data is in row order, with no padding unless it is `pitched`. An array is
+/// several images of one size, and its layers are the last dimension of its ranges.
+///
+///     image2d<uchar4> photo{q, 640, 480, normalized};
+///     photo.write(pixels);
+///     image2d_array<float> frames{q, 640, 480, 10};
+///     frames.write(third_frame, range{640, 480, 1}.offset(0, 0, 2));
+template <class Pixel, unsigned Dimensions, bool Array = false>
 class image {
     static constexpr detail::builtin_type channels = detail::builtin_of<Pixel>;
     static_assert(detail::check_element<Pixel>());
     static_assert(channels.lanes != 3 && channels.lanes <= 4 && detail::size_of(channels.element) <= 4,
                   "clsafe: a pixel has one, two or four channels of at most 32 bits");
+    static constexpr unsigned axes = Dimensions + (Array ? 1 : 0);
+    static_assert(Dimensions >= 1 && axes <= 3,
+                  "clsafe: an image has 1 to 3 dimensions, and an array of them 1 or 2");
+    static constexpr const detail::image_type& type = detail::image_type_for<Dimensions, Array>;
 
 public:
     using value_type = Pixel;
 
     image() = default;
-    image(const queue& q, count width, count height, image_format format = {},
-          call_site where = call_site::here()) requires(Dimensions == 2)
-        : image{q, range{width, height}, format, where} {}
-    image(const queue& q, count width, count height, count depth, image_format format = {},
-          call_site where = call_site::here()) requires(Dimensions == 3)
-        : image{q, range{width, height, depth}, format, where} {}
+    image(const queue& q, count width, image_format format = {},
+          call_site where = call_site::here()) requires(axes == 1)
+        : image{q, range{width}, format, where} {}
+    image(const queue& q, count width, count height_or_layers, image_format format = {},
+          call_site where = call_site::here()) requires(axes == 2)
+        : image{q, range{width, height_or_layers}, format, where} {}
+    image(const queue& q, count width, count height, count depth_or_layers, image_format format = {},
+          call_site where = call_site::here()) requires(axes == 3)
+        : image{q, range{width, height, depth_or_layers}, format, where} {}
     image(image&&) noexcept = default;
     image& operator=(image&&) noexcept = default;
 
@@ -97,17 +113,20 @@ public:
     template <class Native>
     static image adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
         image shared;
-        std::tie(shared.span_, shared.shape_) = detail::core::adopt_image(
-            state_of(q), detail::native_of(native), Dimensions, sizeof(Pixel), where);
+        shared.span_ =
+            detail::core::adopt_image(state_of(q), detail::native_of(native), type, sizeof(Pixel), where);
+        const auto [x, y, z] = detail::core::size_of_image(shared.span_);
+        shared.shape_ = axes == 1 ? range{x} : axes == 2 ? range{x, y} : range{x, y, z};
         return shared;
     }
 
     /// The range with one work-item for each pixel.
     range shape() const { return span_.memory ? shape_ : range{0, 0}; }
     std::size_t width() const { return shape().size()[0]; }
-    std::size_t height() const { return shape().size()[1]; }
-    std::size_t depth() const { return shape().size()[2]; }
-    std::size_t size() const { return width() * height() * depth(); }
+    std::size_t height() const { return Dimensions >= 2 ? shape().size()[1] : 1; }
+    std::size_t depth() const { return Dimensions == 3 ? shape().size()[2] : 1; }
+    std::size_t layers() const requires Array { return span_.memory ? shape_.size()[axes - 1] : 0; }
+    std::size_t size() const { return static_cast<std::size_t>(detail::volume(shape().size())); }
 
     template <class Host>
     void write(const Host& host, call_site where = call_site::here()) {
@@ -144,7 +163,7 @@ public:
 
 private:
     image(const queue& q, const range& shape, image_format format, call_site where)
-        : span_{detail::core::allocate_image(state_of(q), shape, format.for_pixel(channels, where),
+        : span_{detail::core::allocate_image(state_of(q), type, shape, format.for_pixel(channels, where),
                                              sizeof(Pixel), where)},
           shape_{shape} {}
 
@@ -153,9 +172,15 @@ private:
 };
 
 template <class Pixel>
+using image1d = image<Pixel, 1>;
+template <class Pixel>
 using image2d = image<Pixel, 2>;
 template <class Pixel>
 using image3d = image<Pixel, 3>;
+template <class Pixel>
+using image1d_array = image<Pixel, 1, true>;
+template <class Pixel>
+using image2d_array = image<Pixel, 2, true>;
 
 enum class filter : cl_filter_mode { nearest = CL_FILTER_NEAREST, linear = CL_FILTER_LINEAR };
 

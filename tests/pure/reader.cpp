@@ -36,8 +36,9 @@ TEST_CASE("tokens are cut as C cuts them") {
 std::string told(std::string_view text) {
     const outlined_kernel k = find_kernel(outline{text}, "k");
     if (k.verdict != lookup::found) return k.verdict == lookup::missing ? "missing" : "?";
-    constexpr const char* kinds[] = {"?",       "value",   "global",  "constant", "local",
-                                     "image2d", "image3d", "sampler", "foreign"};
+    constexpr const char* kinds[] = {"?",       "value",         "global",  "constant",      "local",
+                                     "image1d", "image1d_array", "image2d", "image2d_array", "image3d",
+                                     "sampler", "foreign"};
     std::string out;
     for (const parameter& p : k.parameters)
         list_item(out, join({kinds[static_cast<int>(p.kind)], p.read_only ? " const " : " ",
@@ -62,8 +63,9 @@ TEST_CASE("parameters in every spelling") {
         {"__global float a[], __local int b[static 4], __global half (*c)[2], __global int d[][3]",
          "global float, local int, global half[], global int[]"},
         {"__attribute__((nosvm)) global float3* a __attribute__((aligned(16), unused))", "global float3"},
-        {"read_only image2d_t a, __write_only image3d_t b, sampler_t c, image1d_t d",
-         "image2d const ?, image3d ?, sampler const ?, foreign const ?"},
+        {"read_only image2d_t a, __write_only image3d_t b, sampler_t c, image1d_buffer_t d, image2d_array_t "
+         "e",
+         "image2d const ?, image3d ?, sampler const ?, foreign const ?, image2d_array const ?"},
         {"__global void* a, __global struct s* b, enum e c", "global ?, global ?, value ?"},
         {"__global T* a, T b, size_t c, float5 d", "global ?, ? ?, ? ?, ? ?"},
         {"long long a, float __attribute__((ext_vector_type(4))) b", "value ?, value ?"},

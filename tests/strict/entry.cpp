@@ -101,6 +101,8 @@ cl_int CL_API_CALL clInitLayer(cl_uint entries, const cl_icd_dispatch* target, c
     state->loaded = true;
     if (const char* const name = std::getenv("STRICT_PROFILE")) {
         state->outside_scopes = {strict::profile(name), true};
+        // Otherwise PoCL compiles again for each group size and offset, which no GPU driver does.
+        setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
         if (!state->now.in_scope) state->now = state->outside_scopes;
     }
     return CL_SUCCESS;

@@ -208,7 +208,9 @@ cl_int launch_range(cl_command_queue target, cl_kernel handle, cl_uint dimension
         return next.clEnqueueNDRangeKernel(target, handle, dimensions, offset, global, local, wait_count,
                                            wait_list, own);
     });
-    if (status == CL_SUCCESS && now.launch_blocks) drain(*record->home);
+    if (status != CL_SUCCESS) return status;
+    if (now.launch_blocks) drain(*record->home);
+    if (now.first_launch_loads && !record->launched.exchange(true)) await_start(*find<queue>(target));
     return status;
 }
 

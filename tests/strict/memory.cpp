@@ -65,7 +65,8 @@ cl_int memory_info(cl_mem handle, cl_mem_info name, size_t capacity, void* value
     return reply{capacity, value, size}.with(flags & ~cl_mem_flags{CL_MEM_COPY_HOST_PTR});
 }
 
-bool hidden(const limits& now, const cl_image_format& format) {
+bool hidden(const limits& now, const cl_image_format& format, cl_mem_flags flags) {
+    if (format.image_channel_order == now.read_only_order && !(flags & CL_MEM_READ_ONLY)) return true;
     return now.no_images || (now.only_rgba && format.image_channel_order != CL_RGBA);
 }
 
@@ -87,7 +88,7 @@ cl_mem create_image(cl_context owner, cl_mem_flags flags, const cl_image_format*
                     const cl_image_desc* shape, void* host, cl_int* status) {
     const settings now = current();
     if (now.no_images) return fail(status, CL_INVALID_OPERATION);
-    if (format && hidden(now, *format)) return fail(status, CL_IMAGE_FORMAT_NOT_SUPPORTED);
+    if (format && hidden(now, *format, flags)) return fail(status, CL_IMAGE_FORMAT_NOT_SUPPORTED);
     if (shape && exceeds(longest_side(*shape), now.image_extent)) return fail(status, CL_INVALID_IMAGE_SIZE);
     const cl_mem handle = next.clCreateImage(owner, flags, format, shape, host, status);
     if (!handle) return nullptr;
@@ -127,7 +128,8 @@ cl_int image_formats(cl_context owner, cl_mem_flags flags, cl_mem_object_type ty
         return status;
     std::vector<cl_image_format> all(real);
     if (real != 0) next.clGetSupportedImageFormats(owner, flags, type, real, all.data(), nullptr);
-    std::erase_if(all, [now = current()](const cl_image_format& format) { return hidden(now, format); });
+    std::erase_if(
+        all, [now = current(), flags](const cl_image_format& format) { return hidden(now, format, flags); });
     if (formats) std::copy_n(all.begin(), std::min<size_t>(capacity, all.size()), formats);
     if (count) *count = static_cast<cl_uint>(all.size());
     return CL_SUCCESS;

@@ -25,6 +25,7 @@ limits any_gpu(const char* platform, const char* device) {
     gpu.parameter_bytes = 1024;
     gpu.max_allocation = kib * kib * kib;
     gpu.narrow_ids = true;
+    gpu.first_launch_loads = true;
     return gpu;
 }
 

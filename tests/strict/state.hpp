@@ -133,6 +133,7 @@ struct kernel : object {
     std::vector<argument> arguments;  ///< Guarded by the global lock.
     std::array<std::size_t, 3> required{};
     std::size_t static_local_bytes = 0;
+    std::atomic<bool> launched = false;
 };
 
 struct faults {

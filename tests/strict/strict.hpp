@@ -51,7 +51,10 @@ struct limits {
     double timer_divisor = 0;        ///< Profiling times are reported too low by this factor.
     bool fill_needs_event = false;   ///< A fill that returns no event does nothing.
     bool launch_blocks = false;      ///< A launch's enqueue returns when the kernel has ended.
-    bool vendor_group_id = false;    ///< Kernels may call AMD's `__ockl_get_group_id`.
+    /// A kernel's first enqueue returns once it runs, so that PoCL compiles where a GPU driver loads code.
+    bool first_launch_loads = false;
+    cl_channel_order read_only_order = 0;  ///< Images of this order must be CL_MEM_READ_ONLY.
+    bool vendor_group_id = false;          ///< Kernels may call AMD's `__ockl_get_group_id`.
     /// Of a kernel without argument info, the address qualifiers are told all the same.
     bool qualifiers_without_names = false;
 };

@@ -1,6 +1,7 @@
 #include "timeline.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "entry.hpp"
@@ -187,6 +188,17 @@ void drain(context& home) {
         for (const auto& work : home.lanes) latest.push_back(retained(work->last));
     }
     for (const cl_event handle : latest) wait_and_release(handle);
+}
+
+void await_start(queue& target) {
+    std::unique_lock lock{target.home->mutex};
+    if (!target.home->open_user_events.empty()) return;
+    const cl_event last = retained(target.work->last);
+    lock.unlock();
+    next.clFlush(static_cast<cl_command_queue>(target.handle));
+    while (ask<cl_int>(next.clGetEventInfo, last, CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_RUNNING)
+        std::this_thread::sleep_for(std::chrono::microseconds{200});
+    next.clReleaseEvent(last);
 }
 
 cl_int lose(context& home, cl_int status) {

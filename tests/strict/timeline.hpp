@@ -40,6 +40,10 @@ void close_batch(queue& flushed);
 /// Waits for everything that is queued, unless a user event could hold it up. Call it with no lock held.
 void drain(context& home);
 
+/// Waits until the queue's last command has started, unless a user event could hold it up. Call it with no
+/// lock held.
+void await_start(queue& target);
+
 /// Loses the context if it is not lost yet, drains it, and returns `status`. Call it with no lock held.
 cl_int lose(context& home, cl_int status);
 

@@ -69,10 +69,12 @@ CLSAFE_API void fill(const memory_span& m, const void* value, std::size_t size, 
 CLSAFE_API void copy(const memory_span& to, const memory_span& from, call_site where);
 CLSAFE_API std::shared_ptr<void> map(const memory_span& m, bool writable, call_site where);
 
-CLSAFE_API memory_span allocate_image(const queue_ptr& q, const range& size, cl_image_format format,
-                                      std::size_t pixel, call_site where);
-CLSAFE_API std::pair<memory_span, range> adopt_image(const queue_ptr& q, cl_mem native, unsigned dimensions,
-                                                     std::size_t pixel, call_site where);
+/// The last dimension of an array's range is its layers.
+CLSAFE_API memory_span allocate_image(const queue_ptr& q, const image_type& type, const range& size,
+                                      cl_image_format format, std::size_t pixel, call_site where);
+CLSAFE_API memory_span adopt_image(const queue_ptr& q, cl_mem native, const image_type& type,
+                                   std::size_t pixel, call_site where);
+CLSAFE_API extent size_of_image(const memory_span& image);
 CLSAFE_API std::shared_ptr<sampler_state> make_sampler(const queue_ptr& q, bool normalized,
                                                        cl_addressing_mode addressing, cl_filter_mode filter,
                                                        call_site where);

@@ -28,6 +28,7 @@ struct device_limits {
     bool has_double = false;
     bool shares_host_memory = false;
     clsafe::watchdog watchdog = clsafe::watchdog::unknown;
+    std::size_t image_layers = 0;  ///< In an image array.
 };
 
 namespace detail {
@@ -89,22 +90,54 @@ enum class argument_kind : std::uint8_t {
     null,
     local,
     per_item,
+    image1d,
+    image1d_array,
     image2d,
+    image2d_array,
     image3d,
     sampler,
     chunked
 };
 
+struct image_type {
+    binding parameter;
+    argument_kind argument;
+    cl_mem_object_type native;
+    unsigned dimensions;
+    bool is_array;     ///< Its layers are then one more dimension of its extent.
+    const char* name;  ///< With "_t", that of the OpenCL C type.
+};
+
+/// In the order of `binding` and `argument_kind`.
+inline constexpr image_type image_types[] = {
+    {binding::image1d, argument_kind::image1d, CL_MEM_OBJECT_IMAGE1D, 1, false, "image1d"},
+    {binding::image1d_array, argument_kind::image1d_array, CL_MEM_OBJECT_IMAGE1D_ARRAY, 1, true,
+     "image1d_array"},
+    {binding::image2d, argument_kind::image2d, CL_MEM_OBJECT_IMAGE2D, 2, false, "image2d"},
+    {binding::image2d_array, argument_kind::image2d_array, CL_MEM_OBJECT_IMAGE2D_ARRAY, 2, true,
+     "image2d_array"},
+    {binding::image3d, argument_kind::image3d, CL_MEM_OBJECT_IMAGE3D, 3, false, "image3d"}};
+
+constexpr bool is_image(argument_kind kind) {
+    return kind >= argument_kind::image1d && kind <= argument_kind::image3d;
+}
+
+/// `kind` is a `binding` or an `argument_kind` for which `is_image` holds.
+template <class Kind>
+constexpr const image_type& image_type_of(Kind kind) {
+    return image_types[static_cast<int>(kind) - static_cast<int>(Kind::image1d)];
+}
+
 /// Whether the argument's data is a `memory_span`.
 constexpr bool is_device_memory(argument_kind kind) {
-    return kind == argument_kind::buffer || kind == argument_kind::image2d || kind == argument_kind::image3d;
+    return kind == argument_kind::buffer || is_image(kind);
 }
 
 constexpr bool binds_to(argument_kind a, binding b) {
     using enum argument_kind;
     if (a <= step_end) return b == binding::value;
     if (a == local || a == per_item) return b == binding::local;
-    if (a == image2d || a == image3d) return b == (a == image2d ? binding::image2d : binding::image3d);
+    if (is_image(a)) return b == image_type_of(a).parameter;
     return a == sampler ? b == binding::sampler : is_buffer(b);
 }
 

@@ -32,7 +32,19 @@ inline void describe_image(allocation& image, call_site where) {
         return std::max<std::size_t>(query<std::size_t>(where, clGetImageInfo, image.native(), key), 1);
     };
     image.image_size = {side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT), side(CL_IMAGE_DEPTH)};
+    const auto type =
+        query<cl_mem_object_type>(where, clGetMemObjectInfo, image.native(), cl_uint{CL_MEM_TYPE});
+    if (type == CL_MEM_OBJECT_IMAGE1D_ARRAY)
+        image.image_size = {image.image_size[0], side(CL_IMAGE_ARRAY_SIZE), 1};
+    if (type == CL_MEM_OBJECT_IMAGE2D_ARRAY) image.image_size[2] = side(CL_IMAGE_ARRAY_SIZE);
     image.format = query<cl_image_format>(where, clGetImageInfo, image.native(), cl_uint{CL_IMAGE_FORMAT});
+}
+
+/// "buffer", or such as "2-D image array".
+inline std::string memory_type_text(cl_mem_object_type native) {
+    for (const image_type& type : image_types)
+        if (type.native == native) return join({type.dimensions, "-D image", type.is_array ? " array" : ""});
+    return "buffer";
 }
 
 inline std::shared_ptr<allocation> adopt_memory(queue_state& q, cl_mem native, cl_mem_object_type type,
@@ -43,11 +55,7 @@ inline std::shared_ptr<allocation> adopt_memory(queue_state& q, cl_mem native, c
     };
     const bool is_buffer = type == CL_MEM_OBJECT_BUFFER;
     if (ask(cl_mem_object_type{}, CL_MEM_TYPE) != type)
-        throw error{what,
-                    where,
-                    {"is not a ", is_buffer                       ? "buffer"
-                                  : type == CL_MEM_OBJECT_IMAGE2D ? "2-D image"
-                                                                  : "3-D image"}};
+        throw error{what, where, {"is not a ", memory_type_text(type)}};
     std::shared_ptr<allocation> memory, whole;
     {
         const std::lock_guard lock{q.context->mutex};

@@ -32,7 +32,7 @@ struct allocation {
     block memory;
     std::size_t bytes = 0, origin = 0;
     call_site where;
-    cl_mem_flags flags = 0;  ///< Of adopted memory.
+    cl_mem_flags flags = 0;  ///< Of adopted memory, and of images.
     extent image_size{};     ///< Zeros for a buffer.
     cl_image_format format{};
     std::vector<mapped_region> mapped;

@@ -37,6 +37,7 @@ inline device_limits read_limits(const device_info& device, call_site where) {
     limits.has_double = contains(device.extensions, "_fp64");
     if (number(cl_bool{}, CL_DEVICE_IMAGE_SUPPORT) != 0) {
         const auto size = [&](cl_device_info key) { return number(std::size_t{}, key); };
+        limits.image_layers = size(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE);
         limits.image2d = {size(CL_DEVICE_IMAGE2D_MAX_WIDTH), size(CL_DEVICE_IMAGE2D_MAX_HEIGHT), 1};
         limits.image3d = {size(CL_DEVICE_IMAGE3D_MAX_WIDTH), size(CL_DEVICE_IMAGE3D_MAX_HEIGHT),
                           size(CL_DEVICE_IMAGE3D_MAX_DEPTH)};

@@ -118,21 +118,19 @@ CLSAFE_API std::shared_ptr<void> map(const memory_span& m, bool writable, call_s
     return map_elements(m, writable, where);
 }
 
-CLSAFE_API memory_span allocate_image(const queue_ptr& q, const range& size, cl_image_format format,
-                                      std::size_t pixel, call_site where) {
-    return create_image(q, size, format, pixel, where);
+CLSAFE_API memory_span allocate_image(const queue_ptr& q, const image_type& type, const range& size,
+                                      cl_image_format format, std::size_t pixel, call_site where) {
+    return create_image(q, type, size, format, pixel, where);
 }
 
-CLSAFE_API std::pair<memory_span, range> adopt_image(const queue_ptr& q, cl_mem native, unsigned dimensions,
-                                                     std::size_t pixel, call_site where) {
-    const auto memory =
-        adopt_memory(*q, native, dimensions == 2 ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_IMAGE3D,
-                     "an adopted image", where);
+CLSAFE_API memory_span adopt_image(const queue_ptr& q, cl_mem native, const image_type& type,
+                                   std::size_t pixel, call_site where) {
+    const auto memory = adopt_memory(*q, native, type.native, "an adopted image", where);
     require_pixel_size(memory->format, pixel, where);
-    const auto [width, height, depth] = memory->image_size;
-    return {{q, memory, 0, width * height * depth * pixel},
-            dimensions == 2 ? range{width, height} : range{width, height, depth}};
+    return {q, memory, 0, static_cast<std::size_t>(volume(memory->image_size)) * pixel};
 }
+
+CLSAFE_API extent size_of_image(const memory_span& image) { return image.memory->image_size; }
 
 CLSAFE_API std::shared_ptr<sampler_state> make_sampler(const queue_ptr& q, bool normalized,
                                                        cl_addressing_mode addressing, cl_filter_mode filter,

@@ -56,21 +56,29 @@ inline std::string format_text(cl_image_format format) {
     return join({channel_order_of(format).first, " ", channel_type_of(format).name});
 }
 
-inline void require_format(const queue_state& q, cl_mem_object_type type, cl_image_format format,
-                           call_site where) {
+inline std::vector<cl_image_format> formats_for(const queue_state& q, const image_type& type,
+                                                cl_mem_flags access, call_site where) {
+    cl_context context = q.context->native.get();
     cl_uint count = 0;
-    require(clGetSupportedImageFormats(q.context->native.get(), CL_MEM_READ_WRITE, type, 0, nullptr, &count),
-            "an image", where);
+    require(clGetSupportedImageFormats(context, access, type.native, 0, nullptr, &count), "an image", where);
     std::vector<cl_image_format> formats(count);
     if (count > 0)
-        require(clGetSupportedImageFormats(q.context->native.get(), CL_MEM_READ_WRITE, type, count,
-                                           formats.data(), nullptr),
+        require(clGetSupportedImageFormats(context, access, type.native, count, formats.data(), nullptr),
                 "an image", where);
+    return formats;
+}
+
+/// The most that kernels may do with an image of that format. Devices have some formats for reading only.
+inline cl_mem_flags access_for(const queue_state& q, const image_type& type, cl_image_format format,
+                               call_site where) {
     std::string others;
-    for (const cl_image_format& f : formats) {
-        if (f.image_channel_data_type != format.image_channel_data_type) continue;
-        if (f.image_channel_order == format.image_channel_order) return;
-        list_item(others, channel_order_of(f).first);
+    for (const cl_mem_flags access : {cl_mem_flags{CL_MEM_READ_WRITE}, cl_mem_flags{CL_MEM_READ_ONLY}}) {
+        others.clear();
+        for (const cl_image_format& supported : formats_for(q, type, access, where)) {
+            if (supported.image_channel_data_type != format.image_channel_data_type) continue;
+            if (supported.image_channel_order == format.image_channel_order) return access;
+            list_item(others, channel_order_of(supported).first);
+        }
     }
     throw limit_error{"an image",
                       where,
@@ -93,39 +101,50 @@ inline void require_pixel_size(cl_image_format format, std::size_t pixel, call_s
             {"has pixels of ", pixel, " bytes, but those of ", format_text(format), " have ", bytes}};
 }
 
-inline memory_span create_image(const queue_ptr& q, const range& shape, cl_image_format format,
-                                std::size_t pixel, call_site where) {
-    const bool flat = shape.dimensions() == 2;
-    const extent &size = shape.size(),
-                 &limit = flat ? q->device().limits.image2d : q->device().limits.image3d;
-    require_pixel_size(format, pixel, where);
-    if (limit[0] == 0)
+inline void require_image_size(const device_info& device, const image_type& type, const range& shape,
+                               call_site where) {
+    if (device.limits.image2d[0] == 0)
         throw limit_error{
-            "an image", where, {"cannot be made: ", q->device().name, " has no image support; use a buffer"}};
-    if (size[0] > limit[0] || size[1] > limit[1] || size[2] > limit[2])
-        throw limit_error{
-            "an image",
-            where,
-            {"is ", extent_text(size, shape.dimensions()), ", but the device's images are at most ",
-             extent_text(limit, shape.dimensions()), "; use a buffer, or tiles"}};
-    allocator source{*q, "an image", volume(size), pixel, where};
+            "an image", where, {"cannot be made: ", device.name, " has no image support; use a buffer"}};
+    extent limit = type.dimensions == 3 ? device.limits.image3d : device.limits.image2d;
+    if (type.is_array) limit[type.dimensions] = device.limits.image_layers;
+    for (std::size_t d = 0; d < shape.dimensions(); ++d)
+        if (shape.size()[d] > limit[d])
+            throw limit_error{"an image",
+                              where,
+                              {"is ", extent_text(shape.size(), shape.dimensions()),
+                               ", but the device's images are at most ",
+                               extent_text(limit, shape.dimensions()), "; use a buffer, or tiles"}};
+}
+
+inline cl_image_desc image_description(const image_type& type, const extent& size) {
     cl_image_desc description{};
-    description.image_type = flat ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_IMAGE3D;
-    require_format(*q, description.image_type, format, where);
-    const extent real = shape.empty() ? extent{1, 1, flat ? 1U : 2U} : size;  // OpenCL has no empty images
-    description.image_width = real[0], description.image_height = real[1], description.image_depth = real[2];
-    block b = source.create(
-        source.bytes(),
-        [&](cl_int& status) {
-            return clCreateImage(q->context->native.get(), CL_MEM_READ_WRITE, &format, &description, nullptr,
-                                 &status);
-        },
-        [&](cl_mem image) {
-            return zero_pixels(*q, image, {1, 1, 1});
-        });
-    auto image = std::make_shared<allocation>(q->context, std::move(b), source.bytes(), where);
-    image->image_size = real;
+    description.image_type = type.native;
+    description.image_width = size[0];
+    description.image_height = type.dimensions >= 2 ? size[1] : 1;
+    description.image_depth = type.dimensions == 3 ? size[2] : 1;
+    if (type.is_array) description.image_array_size = size[type.dimensions];
+    return description;
+}
+
+inline memory_span create_image(const queue_ptr& q, const image_type& type, const range& shape,
+                                cl_image_format format, std::size_t pixel, call_site where) {
+    require_pixel_size(format, pixel, where);
+    require_image_size(q->device(), type, shape, where);
+    allocator source{*q, "an image", volume(shape.size()), pixel, where};
+    const cl_mem_flags access = access_for(*q, type, format, where);
+    // OpenCL has no empty images.
+    const extent size = shape.empty() ? extent{1, 1, type.dimensions == 3 ? 2U : 1U} : shape.size();
+    const cl_image_desc description = image_description(type, size);
+    const auto make = [&](cl_int& status) {
+        return clCreateImage(q->context->native.get(), access, &format, &description, nullptr, &status);
+    };
+    const auto touch = [&](cl_mem image) { return zero_pixels(*q, image, {1, 1, 1}); };
+    auto image = std::make_shared<allocation>(q->context, source.create(source.bytes(), make, touch),
+                                              source.bytes(), where);
+    image->image_size = size;
     image->format = format;
+    image->flags = access;
     image->zeroed = true;
     return {q, std::move(image), 0, source.bytes()};
 }

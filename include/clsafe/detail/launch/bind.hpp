@@ -190,7 +190,7 @@ private:
             require_context(memory, *call_.queue, kernel_.subject(), call_.where);
             require_unmapped(memory, kernel_.subject(), call_.where, target.may_be_written(given));
         }
-        if (target.written && (memory.flags & CL_MEM_READ_ONLY) != 0)
+        if (target.written && (memory.flags & CL_MEM_READ_ONLY) != 0 && !memory.is_image())
             refuse_argument(kernel_, index, call_.where,
                             "the kernel writes it, and the buffer was made with CL_MEM_READ_ONLY");
 
@@ -212,6 +212,11 @@ private:
         for (std::size_t i = 0; i < bound_.slots.size(); ++i) {
             if (!is_image(kernel_.parameters[i].kind())) continue;
             check_image_function(i);
+            const allocation& image = *bound_.slots[i].memory;
+            if ((image.flags & CL_MEM_READ_ONLY) != 0 && !kernel_.parameters[i].from_source.read_only)
+                refuse_argument(kernel_, i, call_.where,
+                                join({"kernels can only read this image, which is CL_MEM_READ_ONLY with ",
+                                      format_text(image.format)}));
             for (std::size_t other = 0; other < bound_.slots.size(); ++other) {
                 const parameter_info& output = kernel_.parameters[other];
                 if (other == i || output.from_source.read_only) continue;

@@ -11,7 +11,7 @@ inline std::string parameter_text(const parameter_info& target) {
         return join({p.read_only    ? "read_only "
                      : p.write_only ? "write_only "
                                     : "",
-                     p.kind == binding::image2d ? "image2d_t" : "image3d_t"});
+                     image_type_of(p.kind).name, "_t"});
     if (p.kind == binding::sampler) return "sampler_t";
     if (p.kind == binding::foreign) return "of a type that clsafe cannot pass";
     const std::string type = p.type ? p.type.name() : p.type_name.empty() ? "void" : std::string{p.type_name};
@@ -129,8 +129,10 @@ inline void check_declared(const kernel_definition& kernel, std::size_t index, c
     const parameter_info& target = kernel.parameters[index];
     const declared_parameter& d = *target.declared;
     const parameter& p = target.from_source;
-    constexpr const char* kinds[] = {"",        "a value",    "a __global buffer", "constant<>",
-                                     "local<>", "an image2d", "an image3d",        "a sampler"};
+    constexpr const char* kinds[] = {
+        "",           "a value",          "a __global buffer", "constant<>",       "local<>",
+        "an image1d", "an image1d_array", "an image2d",        "an image2d_array", "an image3d",
+        "a sampler"};
     if (p.kind == binding::unknown) return;
     if (p.kind != d.kind)
         refuse_argument(kernel, index, where, join({"it is declared as ", kinds[static_cast<int>(d.kind)]}));
@@ -179,9 +181,10 @@ CLSAFE_OUT_OF_LINE inline void accept_type(const kernel_definition& kernel, std:
     const parameter_info& target = kernel.parameters[index];
     const parameter& p = target.from_source;
     if (p.kind != binding::unknown && !binds_to(given.kind, p.kind)) {
-        constexpr const char* kinds[] = {"a number",   "a value",    "steps",     "steps",
-                                         "a buffer",   "nullptr",    "local<>",   "per_item<>",
-                                         "an image2d", "an image3d", "a sampler", "chunked"};
+        constexpr const char* kinds[] = {"a number",   "a value",          "steps",      "steps",
+                                         "a buffer",   "nullptr",          "local<>",    "per_item<>",
+                                         "an image1d", "an image1d_array", "an image2d", "an image2d_array",
+                                         "an image3d", "a sampler",        "chunked"};
         refuse_argument(kernel, index, where,
                         join({"the argument is ", kinds[static_cast<int>(given.kind)]}));
     }

@@ -15,7 +15,10 @@ enum class binding : std::uint8_t {
     global,
     constant,
     local,
+    image1d,
+    image1d_array,
     image2d,
+    image2d_array,
     image3d,
     sampler,
     foreign
@@ -23,7 +26,7 @@ enum class binding : std::uint8_t {
 
 constexpr bool is_buffer(binding b) { return b == binding::global || b == binding::constant; }
 constexpr bool is_pointer(binding b) { return is_buffer(b) || b == binding::local; }
-constexpr bool is_image(binding b) { return b == binding::image2d || b == binding::image3d; }
+constexpr bool is_image(binding b) { return b >= binding::image1d && b <= binding::image3d; }
 
 struct parameter {
     std::string_view name;
@@ -187,14 +190,19 @@ private:
                 return p_.tag = text, tagged_ = true;
             case hash_text("void"):
                 return p_.untyped = true, one_type();
+            case hash_text("image1d_t"):
+                return object_ = binding::image1d, one_type();
+            case hash_text("image1d_array_t"):
+                return object_ = binding::image1d_array, one_type();
+            case hash_text("image2d_array_t"):
+                return object_ = binding::image2d_array, one_type();
             case hash_text("image2d_t"):
                 return object_ = binding::image2d, one_type();
             case hash_text("image3d_t"):
                 return object_ = binding::image3d, one_type();
             case hash_text("sampler_t"):
                 return object_ = binding::sampler, one_type();
-            case hash_text("image1d_t"): case hash_text("image1d_buffer_t"): case hash_text("image1d_array_t"):
-            case hash_text("image2d_array_t"): case hash_text("image2d_depth_t"):
+            case hash_text("image1d_buffer_t"): case hash_text("image2d_depth_t"):
             case hash_text("image2d_array_depth_t"):
                 return object_ = binding::foreign, one_type();
             case hash_text("__attribute__"): case hash_text("__attribute"):

@@ -60,9 +60,8 @@ template <class, class T, std::size_t Length>
 argument_form<argument_kind::buffer, T, Length> form_of(const buffer<T, Length>*);
 template <class, class T>
 argument_form<argument_kind::buffer, T> form_of(const buffer_view<T>*);
-template <class, class T, unsigned Dimensions>
-argument_form<Dimensions == 2 ? argument_kind::image2d : argument_kind::image3d, T> form_of(
-    const image<T, Dimensions>*);
+template <class, class T, unsigned Dimensions, bool Array>
+argument_form<image_type_for<Dimensions, Array>.argument, T> form_of(const image<T, Dimensions, Array>*);
 template <class, class T, auto Size>
 argument_form<argument_kind::local, T> form_of(const local<T, Size>*);
 template <class, class T>
@@ -75,9 +74,7 @@ template <class Argument,
           class Form = decltype(form_of<std::remove_const_t<Argument>>(std::declval<Argument*>()))>
 struct argument_traits : Form {
     using form = Form;
-    static constexpr bool in_memory = form::kind == argument_kind::buffer ||
-                                      form::kind == argument_kind::image2d ||
-                                      form::kind == argument_kind::image3d;
+    static constexpr bool in_memory = is_device_memory(form::kind);
     static constexpr bool is_const =
         form::is_const || (in_memory && std::is_const_v<Argument> && !form::is_handle);
     static constexpr bool crosses = form::kind == argument_kind::number ||
@@ -107,7 +104,8 @@ argument* pack(argument* out, Argument& value) {
     } else if constexpr (kind == number && is_integer(scalar_of<typename traits::element>())) {
         out->number = static_cast<std::uint64_t>(value);  // NOLINT(bugprone-signed-char-misuse)
     } else if constexpr (traits::in_memory) {
-        out->data = &span_of(value), out->number = value.size();
+        out->data = &span_of(value);
+        out->number = value.size();
     } else if constexpr (kind == step_begin) {
         out[1] = {{step_end, false, out->type}, nullptr, static_cast<std::uint64_t>(value.last), 0};
         out->number = static_cast<std::uint64_t>(value.first);
@@ -116,7 +114,9 @@ argument* pack(argument* out, Argument& value) {
     } else if constexpr (kind == sampler) {
         out->data = state_of(value);
     } else if constexpr (kind == chunked) {
-        out->data = value.elements_.data(), out->number = value.elements_.size(), out->halo = value.halo_;
+        out->data = value.elements_.data();
+        out->number = value.elements_.size();
+        out->halo = value.halo_;
     }
     return out + traits::width;
 }
@@ -136,9 +136,9 @@ struct parameter_form {
 
 template <class T, auto Size, bool Input, bool Output>
 struct memory_form : parameter_form<binding::global, T, Size, Input, Output> {};
-template <class T, unsigned Dimensions, auto Size, bool Input, bool Output>
-struct memory_form<image<T, Dimensions>, Size, Input, Output>
-    : parameter_form<Dimensions == 2 ? binding::image2d : binding::image3d, T, Size, Input, Output> {};
+template <class T, unsigned Dimensions, bool Array, auto Size, bool Input, bool Output>
+struct memory_form<image<T, Dimensions, Array>, Size, Input, Output>
+    : parameter_form<image_type_for<Dimensions, Array>.parameter, T, Size, Input, Output> {};
 
 template <class T>
 struct parameter_traits : parameter_form<binding::value, T> {};
