@@ -7,17 +7,18 @@
 
 #include <utility>
 
+#include "extension.hpp"
 #include "guarded_block.hpp"
-#include "spans.hpp"
 
 namespace clsafe::detail {
 
 class check_edit {
 public:
-    check_edit(variant_draft& draft, span_edit& spans)
-        : draft_{draft}, spans_{spans}, summary_{draft.summary}, tree_{draft.tree} {
+    /// `extension` may be null.
+    check_edit(variant_draft& draft, span_edit& spans, variant_extension* extension)
+        : draft_{draft}, spans_{spans}, extension_{extension}, summary_{draft.summary}, tree_{draft.tree} {
         for (access_id id = 0; id < summary_.accesses.size(); ++id) {
-            if (!is_checked(id) && !is_realigned(id)) continue;
+            if (!is_checked(id) && !is_realigned(id) && !is_observed(id)) continue;
             const memory_access& access = summary_.accesses[id];
             const bool is_assigned = access.kind == access_kind::place && access.writes;
             accesses_at_[is_assigned ? tree_[access.node].parent : access.node].push_back(id);
@@ -53,10 +54,20 @@ private:
                access.uncheckable_because == nullptr;
     }
 
+    bool is_observed(access_id id) const { return extension_ != nullptr && extension_->observes(id); }
+
+    /// Lets the extension add to the expression that performs an access.
+    std::string observed(std::string text, const guarded_block& block,
+                         const std::vector<std::pair<node_id, std::string>>& arguments = {}) {
+        if (touched_.empty()) return text;
+        return extension_->observe({std::move(text), block.passed(), std::exchange(touched_, {}), arguments});
+    }
+
     /// The parameter `x` if the access is just `x[i]` and can be checked by its index. Otherwise none.
     std::uint32_t indexed_argument(access_id id) const {
         const memory_access& access = summary_.accesses[id];
-        if (!draft_.form.has_small_arguments || access.kind != access_kind::place || is_realigned(id))
+        if (!draft_.form.has_small_arguments || access.kind != access_kind::place || is_realigned(id) ||
+            is_observed(id))
             return no_id;
         if (tree_[access.addressed].kind != node_kind::subscript ||
             tree_.pointer_of(access.addressed) == no_id)
@@ -105,6 +116,8 @@ private:
             check_argument_index(block, id, path);
         } else if (access.pointer != no_id) {
             check_address(block, id, "&" + path.addressed, "sizeof " + path.addressed);
+        } else if (is_observed(id)) {
+            touched_.push_back({id, "", "&" + path.addressed, "sizeof " + path.addressed});
         }
         if (is_realigned(id)) {
             const std::string loose = join({"clsafe_loose", outer});
@@ -113,11 +126,11 @@ private:
             path.addressed = join({"(*(", loose, "*)&", path.addressed, ")"});
         }
         const std::string place = path.addressed + path.rest;
-        if (!access.writes) return block.finish(place);
+        if (!access.writes) return block.finish(observed(place, block));
         const std::string_view symbol = draft_.source[change.name].text;
         if (change.kind == node_kind::increment && !change.is_postfix)
-            return block.finish(join({symbol, place}));
-        block.finish(join({place, " ", symbol, " ", assigned}));
+            return block.finish(observed(join({symbol, place}), block));
+        block.finish(observed(join({place, " ", symbol, " ", assigned}), block));
     }
 
     /// Evaluates the pointer and the indices of `p[i].a[j].x` from left to right, and spells the path with
@@ -210,6 +223,7 @@ private:
             span = join({"clsafe_locate(", draft_.state(), ", ", span, ", ", address, ", ", size, ", ",
                          spans_.table_part(space), ")"});
         }
+        if (is_observed(id)) touched_.push_back({id, span, std::string{pointer}, std::string{size}});
         if (is_checked(id)) {
             block.add_check("clsafe_within",
                             join({site(id, check_kind::address), ", ", span, ", ", address, ", ", size}));
@@ -235,7 +249,8 @@ private:
             list_item(list, is_copy && argument == first.count ? join({block.passed(), " ? ", text, " : 0"})
                                                                : text);
         }
-        const std::string guarded = join({draft_.source[tree_[call].name].text, "(", list, ")"});
+        const std::string guarded =
+            observed(join({draft_.source[tree_[call].name].text, "(", list, ")"}), block, arguments);
         if (is_copy) return block.finish_unguarded(guarded);
         block.finish(guarded);
     }
@@ -280,6 +295,8 @@ private:
 
     variant_draft& draft_;
     span_edit& spans_;
+    variant_extension* extension_;
+    std::vector<touched_memory> touched_;  ///< By the observed accesses of the expression in hand.
     const kernel_summary& summary_;
     const syntax_tree& tree_;
     std::unordered_map<node_id, std::vector<access_id>>

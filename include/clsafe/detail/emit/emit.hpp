@@ -16,13 +16,15 @@ namespace clsafe::detail {
 
 class variant_writer {
 public:
-    variant_writer(const kernel_summary& summary, const variant_form& form, const driver_quirks& quirks)
-        : draft_{summary, form, quirks} {}
+    variant_writer(const kernel_summary& summary, const variant_form& form, const driver_quirks& quirks,
+                   variant_extension* extension)
+        : draft_{summary, form, quirks}, extension_{extension} {}
 
     emitted_variant write() {
         move_constants(draft_);
         open_kernel();
-        if (!draft_.form.checked.empty() || !draft_.form.realigned.empty()) prepare_checks();
+        if (!draft_.form.checked.empty() || !draft_.form.realigned.empty() || extension_ != nullptr)
+            prepare_checks();
         for (const function_id id : draft_.summary.functions) edit_function(id);
         close_kernel();
         const std::string program = functions_.program();
@@ -48,7 +50,8 @@ private:
         slices_.define("get_global_id");
         add_check_library(draft_);
         spans_.emplace(draft_);
-        checks_.emplace(draft_, *spans_);
+        if (extension_ != nullptr) extension_->prepare(draft_, slices_);
+        checks_.emplace(draft_, *spans_, extension_);
         loop_guards_.emplace(draft_);
         spans_->declare_parameters();
     }
@@ -64,6 +67,7 @@ private:
                 spans_->visit(id);
                 loop_guards_->visit(id);
             }
+            if (extension_ != nullptr) extension_->visit(id);
             functions_.visit(id);
             join_marks_.visit(id);
         });
@@ -122,6 +126,7 @@ typedef struct { )",
     }
 
     variant_draft draft_;
+    variant_extension* extension_;
     slice_edit slices_{draft_};
     join_mark_edit join_marks_{draft_};
     function_writer functions_{draft_};
@@ -132,8 +137,8 @@ typedef struct { )",
 
 /// The kernel must not be sealed.
 inline emitted_variant emit_variant(const kernel_summary& summary, const variant_form& form,
-                                    const driver_quirks& quirks) {
-    return variant_writer{summary, form, quirks}.write();
+                                    const driver_quirks& quirks, variant_extension* extension = nullptr) {
+    return variant_writer{summary, form, quirks, extension}.write();
 }
 
 }  // namespace clsafe::detail
