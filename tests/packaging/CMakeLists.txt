@@ -1,4 +1,4 @@
-foreach(way copied subdirectory fetched installed packed starter embed_make embed_ninja)
+foreach(way copied subdirectory fetched installed packed conan vcpkg starter embed_make embed_ninja)
     clsafe_add_test(packaging/${way} packaging "${CMAKE_CURRENT_SOURCE_DIR}/check" ${way})
     set_tests_properties(packaging/${way} PROPERTIES TIMEOUT 600 COST 50
         ENVIRONMENT "${tool_environment};CMAKE=${CMAKE_COMMAND};CPACK=${CMAKE_CPACK_COMMAND}")

@@ -1,0 +1,14 @@
+# An overlay port that installs this checkout: vcpkg install clsafe --overlay-ports=packaging/vcpkg
+get_filename_component(checkout "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+
+# Nothing is compiled, so one configuration is enough.
+set(VCPKG_BUILD_TYPE release)
+vcpkg_cmake_configure(SOURCE_PATH "${checkout}" OPTIONS -DCLSAFE_BUILD_TESTS=OFF -DCLSAFE_BUILD_EXAMPLES=OFF)
+vcpkg_cmake_install()
+
+# vcpkg wants a pkg-config file that names a library, here OpenCL, under lib.
+file(MAKE_DIRECTORY "${CURRENT_PACKAGES_DIR}/lib")
+file(RENAME "${CURRENT_PACKAGES_DIR}/share/pkgconfig" "${CURRENT_PACKAGES_DIR}/lib/pkgconfig")
+
+file(WRITE "${CURRENT_PACKAGES_DIR}/share/${PORT}/copyright" "Copyright the clsafe authors.\n")
+file(INSTALL "${CMAKE_CURRENT_LIST_DIR}/usage" DESTINATION "${CURRENT_PACKAGES_DIR}/share/${PORT}")
