@@ -9,19 +9,10 @@
 
 namespace clsafe::detail {
 
-/// A span is the object that a pointer was derived from. Addresses are compared as numbers. Where a pointer
-/// may be generic, all are made generic first, because the two forms of one address can differ.
+/// A span is the object that a pointer was derived from.
 inline constexpr const char* span_types = R"(typedef struct { size_t start, bytes; uint object; } clsafe_span;
 #define clsafe_no_object 0xffffffffu
 #define clsafe_unknown_object 0xfffffffeu
-#if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_generic_address_space)
-#define clsafe_has_generic 1
-#define clsafe_address(pointer) ((clsafe_size)(const volatile void*)(pointer))
-#else
-#define clsafe_has_generic 0
-#define clsafe_address(pointer) ((clsafe_size)(pointer))
-#endif
-#define clsafe_constant_address(pointer) ((clsafe_size)(pointer))
 )";
 
 inline constexpr const char* check_state_members = R"(    __global uint* log;
@@ -112,10 +103,12 @@ clsafe_inline int clsafe_index32(clsafe_item* state, uint site, uint object, uin
 clsafe_inline int clsafe_index(clsafe_item* state, uint site, uint object, size_t index, size_t length) {
     return clsafe_verdict(state, index < length, site, object, index);
 }
-clsafe_inline size_t clsafe_room(clsafe_span span, size_t size) { return size <= span.bytes ? span.bytes - size + 1 : 0; }
+clsafe_inline int clsafe_holds(clsafe_span span, size_t offset, size_t size) {
+    return (size <= span.bytes) & (offset <= span.bytes - size);
+}
 clsafe_inline int clsafe_within(clsafe_item* state, uint site, clsafe_span span, size_t address, size_t size) {
     size_t offset = address - span.start;
-    return clsafe_verdict(state, (offset < clsafe_room(span, size)) | (size == 0), site, span.object, offset);
+    return clsafe_verdict(state, clsafe_holds(span, offset, size) | (size == 0), site, span.object, offset);
 }
 clsafe_inline int clsafe_aligned(clsafe_item* state, uint site, clsafe_span span, size_t address, size_t alignment) {
     return clsafe_note(state, (address & (alignment - 1)) == 0, site, span.object, address - span.start);
@@ -149,8 +142,8 @@ inline constexpr const char* locate_function =
     for (uint i = first; i < end; ++i) {
         clsafe_span candidate = state->escaped[i];
         size_t offset = address - candidate.start;
-        size_t room = clsafe_room(candidate, size);
-        size_t distance = offset < room ? 0 : (ptrdiff_t)offset < 0 ? -offset + size : offset - room + 1;
+        size_t distance = (ptrdiff_t)offset < 0 ? size - offset : offset + size - candidate.bytes;
+        if (clsafe_holds(candidate, offset, size)) distance = 0;
         if (candidate.start == 0 || distance >= least_distance) continue;
         least_distance = distance;
         span = candidate;

@@ -13,6 +13,21 @@
 
 namespace clsafe::detail {
 
+/// Whether a pragma belongs to the loop that follows it. Any other must stay where it is in its block.
+inline bool is_loop_hint(std::string_view pragma) {
+    return contains(pragma, "unroll") || contains(pragma, "loop") || contains(pragma, "ivdep");
+}
+
+/// The first token from `first` on that is neither such another pragma nor a kept `#undef`.
+inline token_id after_block_pragmas(const parsed_source& source, token_id first) {
+    for (;;) {
+        const bool is_operator = source[first].is("_Pragma");
+        if (!is_operator && source[first].kind != token_kind::pragma) return first;
+        if (is_loop_hint(source[first + (is_operator ? 2 : 0)].text)) return first;
+        first += is_operator ? 4 : 1;
+    }
+}
+
 /// What the edits add to one of the user's functions.
 struct function_additions {
     bool uses_state = false;
@@ -32,6 +47,7 @@ public:
     emitted_variant result;
     std::vector<function_additions> additions;  ///< By function id.
     function_id current;                        ///< The function that is being edited.
+    id_set renamed;                             ///< The variables that have a new name, see `name_of`.
 
     // The text that goes before and after the user's program.
     std::string types;
@@ -69,8 +85,31 @@ public:
     /// An expression as it is edited so far.
     std::string text(node_id id) const { return edits.text(tree[id].tokens); }
     void wrap(node_id id, std::string_view before, std::string_view after) {
-        edits.wrap(tree[id].tokens, before, after);
+        edits.wrap(tokens_of(id), before, after);
     }
+    token_range tokens_of(node_id id) const {
+        return {after_block_pragmas(source, tree[id].tokens.begin), tree[id].tokens.end};
+    }
+
+    /// The missing condition of `for (;;)` counts as 1.
+    void wrap_condition(node_id loop, std::string_view before, std::string_view after) {
+        const node_id condition = tree.condition_of(loop);
+        if (tree[condition].kind != node_kind::empty) return wrap(condition, before, after);
+        std::string& written = added_conditions_.emplace(loop, "1").first->second;
+        written = join({before, written, after});
+        edits.respell(tree[condition].tokens.begin, written + ";");
+    }
+
+    std::string name_of(variable_id id) const {
+        return renamed.contains(id) ? join({"clsafe_variable", id}) : std::string{tree.variables[id].name};
+    }
+
+    /// A statement at which all paths that lead to it meet, see join_marks.hpp. Empty where none is needed.
+    std::string join_mark() {
+        if (!quirks.miscompiles_branches_near_barriers || !summary.has(uses::group)) return {};
+        return join({"__asm__ volatile(\"/* ", ++join_marks_, " */\"); "});
+    }
+
     void replace(node_id id, std::string text) { edits.replace(tree[id].tokens, std::move(text)); }
 
     /// The start of a statement that evaluates an expression into a new variable; `));` ends it. The comma
@@ -80,6 +119,10 @@ public:
     }
 
     bool is_moved(std::uint32_t parameter) const { return form.moved.contains(parameter); }
+
+private:
+    std::unordered_map<node_id, std::string> added_conditions_;
+    unsigned join_marks_ = 0;
 };
 
 }  // namespace clsafe::detail

@@ -10,9 +10,30 @@
 #include "functions.hpp"
 #include "join_marks.hpp"
 #include "loop_guards.hpp"
+#include "resume.hpp"
 #include "slice.hpp"
 
 namespace clsafe::detail {
+
+/// Addresses are compared as numbers. Where a pointer may be generic, all are made generic first, because the
+/// two forms of one address can differ.
+inline constexpr const char* common_definitions = R"(#if __OPENCL_C_VERSION__ >= 120
+#define clsafe_inline static inline __attribute__((always_inline))
+#else
+#define clsafe_inline __attribute__((always_inline))
+#endif
+#if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_generic_address_space)
+#define clsafe_has_generic 1
+#define clsafe_address(pointer) ((clsafe_size)(const volatile void*)(pointer))
+#else
+#define clsafe_has_generic 0
+#define clsafe_address(pointer) ((clsafe_size)(pointer))
+#endif
+#define clsafe_constant_address(pointer) ((clsafe_size)(pointer))
+typedef uint clsafe_uint;
+typedef size_t clsafe_size;
+typedef ptrdiff_t clsafe_offset;
+)";
 
 class variant_writer {
 public:
@@ -25,6 +46,8 @@ public:
         open_kernel();
         if (!draft_.form.checked.empty() || !draft_.form.realigned.empty() || extension_ != nullptr)
             prepare_checks();
+        if (draft_.form.is_gated || is_resumable()) add_control(draft_);
+        if (is_resumable()) resumes_.emplace(draft_, spans_ ? &*spans_ : nullptr);
         for (const function_id id : draft_.summary.functions) edit_function(id);
         close_kernel();
         const std::string program = functions_.program();
@@ -36,12 +59,15 @@ public:
 private:
     function_additions& kernel() { return draft_.additions[draft_.summary.entry]; }
 
+    bool is_resumable() const { return draft_.form.resumes != resumption::none; }
+
     void open_kernel() {
         const kernel_summary& summary = draft_.summary;
         kernel().uses_state = true;
         // PoCL 7 aborts on some loops that it can prove a whole group runs, but not on one behind a mask.
         const bool is_checked = !draft_.form.checked.empty();
-        if (summary.kind == kernel_kind::independent || (is_checked && !summary.may_wait()))
+        const bool may_wait = summary.may_wait() || (is_resumable() && resumes_as_group(summary));
+        if (summary.kind == kernel_kind::independent || (is_checked && !may_wait))
             kernel().prologue += slices_.mask();
         if (draft_.form.is_shifted) kernel().prologue += shift_arguments(draft_);
     }
@@ -69,6 +95,7 @@ private:
             }
             if (extension_ != nullptr) extension_->visit(id);
             functions_.visit(id);
+            if (resumes_) resumes_->visit(id);
             join_marks_.visit(id);
         });
     }
@@ -101,7 +128,11 @@ private:
             bytes += is_value ? counted.layout.size : handle_bytes;
         }
         const emitted_variant& result = draft_.result;
-        const std::uint64_t handles = (result.has_fault_log ? 1U : 0U) + (result.has_stray_count ? 1U : 0U);
+        std::uint64_t handles = 0;
+        for (const bool is_passed :
+             {result.has_fault_log, result.has_stray_count, result.has_control, result.frame_bytes != 0}) {
+            handles += is_passed ? 1 : 0;
+        }
         return rounded_up(bytes, handle_bytes) +
                rounded_up(result.words.size() * result.word_bytes, handle_bytes) + handles * handle_bytes;
     }
@@ -111,15 +142,7 @@ private:
         std::string words;
         for (std::size_t i = 0; i < draft_.result.words.size(); ++i) list_item(words, join({"w", i}));
         return join({draft_.form.copy == 0 ? "" : join({"typedef int clsafe_copy", draft_.form.copy, ";\n"}),
-                     deferred_macros, R"(#if __OPENCL_C_VERSION__ >= 120
-#define clsafe_inline static inline __attribute__((always_inline))
-#else
-#define clsafe_inline __attribute__((always_inline))
-#endif
-typedef uint clsafe_uint;
-typedef size_t clsafe_size;
-typedef ptrdiff_t clsafe_offset;
-typedef struct { )",
+                     deferred_macros, common_definitions, "typedef struct { ",
                      draft_.result.word_bytes == 4 ? "int " : "long ", words, "; } clsafe_words;\n",
                      draft_.types, "typedef struct {\n    clsafe_words words;\n", draft_.state_members,
                      "} clsafe_item;\n", draft_.library});
@@ -133,6 +156,7 @@ typedef struct { )",
     std::optional<span_edit> spans_;
     std::optional<check_edit> checks_;
     std::optional<loop_guard_edit> loop_guards_;
+    std::optional<resume_edit> resumes_;
 };
 
 /// The kernel must not be sealed.

@@ -78,9 +78,10 @@ private:
         const function& edited = tree_.functions[id];
         const function_additions& added = draft_.additions[id];
         const token_range body = tree_[edited.body].tokens;
-        draft_.edits.insert_after(end_of_opening(body.begin), added.prologue);
+        // A pragma about floating point must be the first thing in its block.
+        draft_.edits.insert_after(after_block_pragmas(source_, body.begin + 1) - 1, added.prologue);
         if (!added.epilogue.empty())
-            draft_.edits.insert_before(body.end - 1, "clsafe_end: " + added.epilogue);
+            draft_.edits.insert_before(body.end - 1, draft_.join_mark() + "clsafe_end: " + added.epilogue);
         if (!added.uses_state) return;
 
         const bool is_entry = id == draft_.summary.entry;
@@ -106,18 +107,6 @@ private:
             if (one_of(bare_keyword(source_[token].text), "kernel kernel_exec")) return true;
         }
         return false;
-    }
-
-    /// A pragma about floating point must be the first thing in its block, so the prologue goes after it.
-    token_id end_of_opening(token_id brace) const {
-        for (token_id last = brace;;) {
-            const bool is_operator = source_[last + 1].is("_Pragma");
-            if (!is_operator && source_[last + 1].kind != token_kind::pragma) return last;
-            const std::string pragma = lower_case(source_[last + (is_operator ? 3 : 1)].text);
-            if (contains(pragma, "unroll") || contains(pragma, "loop") || contains(pragma, "ivdep"))
-                return last;
-            last += is_operator ? 4 : 1;
-        }
     }
 
     /// A helper that takes the state is no kernel, is not `pure`, and may be too large to be inlined

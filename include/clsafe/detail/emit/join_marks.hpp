@@ -57,7 +57,7 @@ public:
     }
 
     void visit(node_id id) {
-        if (marked_.contains(id)) draft_.wrap(id, "{", join({"__asm__ volatile(\"/* ", id, " */\"); }"}));
+        if (marked_.contains(id)) draft_.wrap(id, "{", draft_.join_mark() + "}");
     }
 
 private:

@@ -33,11 +33,8 @@ public:
         if (!guarded_.contains(id)) return;
         const std::string goes_on = condition_for(id);
         if (tree_[id].kind == node_kind::go_to) return draft_.wrap(id, join({"{ if (", goes_on, ") "}), "}");
-        const node_id condition = tree_.condition_of(id);
-        if (tree_[condition].kind == node_kind::empty)
-            return draft_.edits.insert_before(tree_[condition].tokens.begin, goes_on);
         // On a GPU, `&&` would cost a second branch in every round.
-        draft_.wrap(condition, "!!(", ") & " + goes_on);
+        draft_.wrap_condition(id, "!!(", ") & " + goes_on);
     }
 
 private:

@@ -101,6 +101,34 @@ public:
         }
     }
 
+    /// The names of a function's spans that a resumed work-item cannot compute anew.
+    std::vector<std::string> changing_spans(function_id owner) const {
+        const auto found = declared_.find(owner);
+        std::vector<std::string> names =
+            found == declared_.end() ? std::vector<std::string>{} : found->second;
+        for (const variable_id id : tree_.functions[owner].parameters) {
+            const bool may_change = owner != summary_.entry || tree_.variables[id].is_assigned;
+            if (may_change && required_.contains(id)) names.push_back(span_of_variable(id));
+        }
+        return names;
+    }
+
+    /// The entries of the table that are not for arguments.
+    std::vector<std::string> own_table_entries() const {
+        std::vector<std::string> entries;
+        for (const object_id id : table_) {
+            if (summary_.objects[id].kind != object_kind::argument) entries.push_back(table_entry(id));
+        }
+        return entries;
+    }
+
+    /// The statement that enters a variable in the table. Empty if it has no place there.
+    std::string listing_of(variable_id id) const {
+        const object_id object = summary_.object_of_variable(id);
+        if (!has_table_ || !summary_.escaped.contains(object)) return {};
+        return join({table_entry(object), " = ", span_of_own_variable(id), ";\n"});
+    }
+
     /// Call it after the node's other edits.
     void visit(node_id id) {
         if (has_table_) list_if_escaped(id);
@@ -146,6 +174,7 @@ private:
     }
 
     void declare_span(function_id owner, const std::string& name) {
+        declared_[owner].push_back(name);
         draft_.additions[owner].prologue += join({"clsafe_span ", name, " = ", no_span, ";\n"});
     }
 
@@ -192,8 +221,9 @@ private:
 
     std::string span_of_own_variable(variable_id id) const {
         const variable& own = tree_.variables[id];
-        return join({"clsafe_span_of(", address_text(tree_.types[own.type].space, join({"&", own.name})),
-                     ", sizeof ", own.name, ", ", summary_.object_of_variable(id), ")"});
+        const std::string name = draft_.name_of(id);
+        return join({"clsafe_span_of(", address_text(tree_.types[own.type].space, join({"&", name})),
+                     ", sizeof ", name, ", ", summary_.object_of_variable(id), ")"});
     }
 
     std::string span_of_source(const pointer_source& from) const {
@@ -250,8 +280,7 @@ private:
         draft_.additions[summary_.entry].prologue += "clsafe_list_lasting(clsafe_state);\n";
         draft_.appendix += join({head, " {\n"});
         for (const object_id id : summary_.escaped_at_start.members()) {
-            draft_.appendix +=
-                join({table_entry(id), " = ", span_of_own_variable(summary_.objects[id].variable), ";\n"});
+            draft_.appendix += listing_of(summary_.objects[id].variable);
         }
         draft_.appendix += "}\n";
     }
@@ -284,6 +313,7 @@ private:
     std::unordered_map<node_id, std::string> texts_;
     std::unordered_map<node_id, std::string> commits_;  ///< The span variable that follows each handed value.
     std::unordered_map<node_id, capture_plan> captures_;
+    std::unordered_map<function_id, std::vector<std::string>> declared_;
     bool has_table_ = false;
     std::vector<object_id> table_;
 };

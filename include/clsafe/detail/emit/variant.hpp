@@ -7,6 +7,8 @@
 //     the hidden words, as one struct, or as a buffer that holds it if `has_words_in_buffer`
 //     the queue's fault log (fault_log.hpp), if `has_fault_log`
 //     a buffer whose first `uint` counts stray reads, if `has_stray_count`
+//     the control buffer (resume_control.hpp), if `has_control`
+//     the frames buffer, if `frame_bytes` is not 0
 #pragma once
 
 #include <array>
@@ -15,6 +17,13 @@
 #include "../analysis/id_set.hpp"
 
 namespace clsafe::detail {
+
+/// Whether loops spend fuel, see resume.hpp. The two forms of one launch differ in nothing else.
+enum class resumption : std::uint8_t {
+    none,
+    starts,     ///< Runs the kernel from its top. Work-items may pause.
+    continues,  ///< Runs the work-items that have paused, in the same part of the range and the same groups.
+};
 
 struct variant_form {
     id_set checked;    ///< The accesses whose bounds are checked.
@@ -30,7 +39,10 @@ struct variant_form {
     /// A failed check calls a function there and then, which is fastest on a CPU. Otherwise it is noted
     /// without a branch and recorded when the work-item ends, which is fastest on a GPU.
     bool records_at_once = false;
-    unsigned copy = 0;  ///< Makes the same code into a program that a driver takes for another.
+    resumption resumes = resumption::none;
+    bool is_gated = false;  ///< It does nothing if an earlier launch has paused, see resume_control.hpp.
+    bool meters_every_loop = false;  ///< Even short ones with a constant number of rounds. Tests use it.
+    unsigned copy = 0;               ///< Makes the same code into a program that a driver takes for another.
     bool operator==(const variant_form&) const = default;
 };
 
@@ -47,6 +59,8 @@ enum class word_meaning : std::uint8_t {
     window_start,  ///< Bytes from element 0 to the first that may be touched.
     window_bytes,  ///< How many may be touched.
     serial,        ///< The launch's number in the fault log: 32 bits, and not 0.
+    fuel,          ///< What each work-item may spend in this slice: from 1 to `most_fuel` rough operations.
+    ticket,        ///< Tells this enqueue from all others in the control buffer: 32 bits, and not 0.
 };
 
 struct hidden_word {
@@ -62,6 +76,9 @@ struct emitted_variant {
     bool has_words_in_buffer = false;  ///< The device's limit on parameters leaves no room for them.
     bool has_fault_log = false;
     bool has_stray_count = false;
+    bool has_control = false;
+    std::uint64_t frame_bytes = 0;      ///< For each work-item. 0 if none can pause.
+    std::uint64_t own_local_bytes = 0;  ///< Room in the frames buffer for the kernel's own `__local` arrays.
 };
 
 }  // namespace clsafe::detail

@@ -1,0 +1,153 @@
+// Whether a kernel can be paused and resumed, and if so where.
+//
+// The points come from pauses.hpp. This file adds the test of whether all that is kept at them can be written
+// to a buffer and read back in another launch, where private and `__local` memory may be at other addresses.
+#pragma once
+
+#include "pauses.hpp"
+
+namespace clsafe::detail {
+
+/// Whether a pointer of this type may lead into memory that moves between launches.
+inline bool is_moving_pointer(const type_table& types, type_id id) {
+    const address_space space = types[types[id].target].space;
+    return types.is_pointer(id) && space != address_space::global && space != address_space::constant;
+}
+
+/// Whether a value of this type is or holds such a pointer.
+inline bool holds_moving_pointer(const type_table& types, type_id id, int& budget) {
+    const type& held = types[types.innermost(id)];
+    if (held.kind != type_kind::record) return is_moving_pointer(types, types.innermost(id));
+    const std::vector<record_member>& members = types.records[held.record].members;
+    return --budget < 0 || std::any_of(members.begin(), members.end(), [&](const record_member& member) {
+        return holds_moving_pointer(types, member.type, budget);
+    });
+}
+
+inline bool holds_moving_pointer(const type_table& types, type_id id) {
+    int budget = 4096;
+    return holds_moving_pointer(types, id, budget);
+}
+
+struct moving_pointer {
+    std::string path;  ///< Such as `rays[1].next`.
+    address_space space;
+};
+
+/// Lists the moving pointers in a value. Returns false if one is in a union, or if there are too many.
+inline bool list_moving_pointers(const type_table& types, type_id id, const std::string& path,
+                                 std::vector<moving_pointer>& found) {
+    constexpr std::size_t most_pointers = 256;
+    if (!holds_moving_pointer(types, id)) return true;
+    const type& held = types[id];
+    if (held.kind == type_kind::pointer) found.push_back({path, types[held.target].space});
+    for (std::uint64_t i = 0; held.kind == type_kind::array && i < held.length; ++i) {
+        if (!list_moving_pointers(types, held.target, join({path, "[", i, "]"}), found)) return false;
+    }
+    if (held.kind != type_kind::record) return found.size() <= most_pointers;
+    const record_type& record = types.records[held.record];
+    return !record.is_union &&
+           std::all_of(record.members.begin(), record.members.end(), [&](const record_member& member) {
+               return list_moving_pointers(
+                   types, member.type, member.name.empty() ? path : join({path, ".", member.name}), found);
+           });
+}
+
+class resume_plan {
+public:
+    metering meters;
+    std::vector<function_pauses> functions;    ///< Those in which a work-item may pause, callees first.
+    std::vector<variable_id> local_variables;  ///< The kernel's own `__local` memory.
+    bool keeps_moving_pointers = false;
+    const char* obstacle = nullptr;  ///< Why the kernel cannot be resumed. Null if it can.
+
+    resume_plan(const kernel_summary& summary, bool meters_every_loop, bool is_fragile)
+        : meters{summary, meters_every_loop}, summary_{summary}, tree_{summary.tree()}, types_{tree_.types} {
+        if (!meters.may_pause_in(summary.entry)) return;
+        for (const function_id id : summary.functions) {
+            if (meters.may_pause_in(id))
+                functions.push_back(pause_finder::find(summary, meters, id, is_fragile, obstacle));
+        }
+        for (const function_pauses& pauses : functions) {
+            for (const pause_point& point : pauses.points) examine_point(point);
+        }
+        for (const function_id owner : summary.functions) {
+            for_each_evaluated(tree_, tree_.functions[owner].body,
+                               [&](node_id id) { examine_node(owner, id); });
+        }
+        if (makes_integer_ && makes_pointer_)
+            obstacle = "it may keep the address of private or __local memory in an integer";
+        if (summary.has(uses::unknown)) obstacle = "it uses assembly or a vendor's function";
+    }
+
+private:
+    void examine_point(const pause_point& point) {
+        for (const variable_id id : point.live) {
+            const variable& kept = tree_.variables[id];
+            std::vector<moving_pointer> pointers;
+            if (types_.size_of(kept.type) == 0)
+                obstacle = "it keeps an event or a value of the driver's own across a loop";
+            if (!list_moving_pointers(types_, kept.type, "", pointers))
+                obstacle = "it keeps pointers in a union or a large array";
+            keeps_moving_pointers |= !pointers.empty();
+            if (!pointers.empty() && kept.is_address_taken) pointer_holders_.add(kept.function);
+        }
+        for (const node_id id : point.remembered) {
+            const bool has_size =
+                tree_.type_of(id).kind == type_kind::void_type || types_.size_of(tree_[id].type) != 0;
+            if (!has_size || holds_moving_pointer(types_, tree_[id].type)) {
+                obstacle = "a statement that calls a function with a long loop also loads a private pointer";
+            }
+        }
+    }
+
+    void examine_node(function_id owner, node_id id) {
+        const node& examined = tree_[id];
+        if (examined.kind == node_kind::cast) {
+            const type_id from = tree_[tree_.child(id, 0)].type;
+            const type& pointee = types_[types_[from].target];
+            makes_integer_ |= types_.is_number(examined.type) && types_.is_pointer_or_array(from) &&
+                              pointee.space != address_space::global &&
+                              pointee.space != address_space::constant;
+            makes_pointer_ |= is_moving_pointer(types_, examined.type) && types_.is_number(from) &&
+                              !tree_[tree_.child(id, 0)].value;
+        }
+        if (examined.kind == node_kind::call && examined.symbol == no_id &&
+            (*summary_.source)[examined.name].text.starts_with("sub_group")) {
+            obstacle = "its sub-groups work together";
+        }
+        if (examined.kind == node_kind::compound && meters.may_pause_in(owner) &&
+            summary_.object_of_literal(id) != no_id) {
+            obstacle = "it points to a compound literal";
+        }
+        if (examined.kind == node_kind::declarator) examine_variable(owner, examined.symbol);
+    }
+
+    void examine_variable(function_id owner, variable_id id) {
+        const type_id declared = tree_.variables[id].type;
+        if (types_[declared].space == address_space::local) {
+            local_variables.push_back(id);
+            if (owner != summary_.entry || types_.size_of(declared) == 0 ||
+                holds_moving_pointer(types_, declared)) {
+                obstacle = "its __local memory cannot be copied";
+            }
+        }
+        // A caller's pointers are mended before the helper's variables are back.
+        if (owner == summary_.entry || !meters.may_pause_in(owner) ||
+            !summary_.escaped.contains(summary_.object_of_variable(id)))
+            return;
+        for (const function_id holder : pointer_holders_.members()) {
+            if (holder != owner)
+                obstacle = "a helper with a long loop may store its own address in a caller's variable";
+        }
+    }
+
+    const kernel_summary& summary_;
+    const syntax_tree& tree_;
+    const type_table& types_;
+    id_set pointer_holders_;  ///< The functions that keep a pointer which another function could change.
+    bool makes_integer_ = false;
+    bool makes_pointer_ = false;
+};
+
+}  // namespace clsafe::detail

@@ -1,0 +1,199 @@
+// The code that writes what a paused work-item keeps to its frame, and reads it back.
+//
+// Each function in which a work-item may pause has a part of the frame, which starts with the number of the
+// point. Private and `__local` memory may be elsewhere in the next launch. So where pointers into them are
+// kept, the frame also holds the address of each object, and each pointer is moved as far as its object has
+// moved.
+#pragma once
+
+#include "../analysis/resume_plan.hpp"
+#include "resume_library.hpp"
+#include "spans.hpp"
+
+namespace clsafe::detail {
+
+/// Two pieces of code that mirror each other.
+struct frame_code {
+    std::string save;
+    std::string load;
+};
+
+class frame_writer {
+public:
+    /// `spans` is null if the variant has no checks.
+    frame_writer(variant_draft& draft, const resume_plan& plan, span_edit* spans)
+        : draft_{draft}, tree_{draft.tree}, types_{tree_.types}, plan_{plan}, spans_{spans} {}
+
+    std::uint64_t words() const { return end_; }
+    std::size_t most_moves() const { return moves_; }
+
+    /// Starts the part of the next function, and returns the place of the two words that open it.
+    std::uint64_t open_function() {
+        end_ += 2;
+        function_start_ = end_;
+        return function_start_ - 2;
+    }
+
+    /// The words that hold a value. Devices that report 32-bit addresses get room for 64-bit ones all the
+    /// same.
+    std::uint64_t words_for(type_id id) const {
+        return (types_.size_of(id) * 8 / types_.address_bytes() + 3) / 4;
+    }
+
+    frame_code code_for(function_id owner, const pause_point& point) {
+        next_ = function_start_;
+        frame_code code;
+        std::string mending;
+        for (const variable_id id : point.live) {
+            const std::string name = draft_.name_of(id);
+            keep(code, name, words_for(tree_.variables[id].type));
+            if (tree_.variables[id].is_address_taken) keep_address(code, "&" + name, "sizeof " + name, false);
+            mending += mend_pointers(id);
+            if (spans_ != nullptr) mending += spans_->listing_of(id);
+        }
+        for (const node_id id : point.remembered) {
+            keep(code, join({"clsafe_done", id}), 1);
+            if (words_for(tree_[id].type) != 0)
+                keep(code, join({"clsafe_memo", id}), words_for(tree_[id].type));
+        }
+        for (const std::string& span :
+             spans_ != nullptr ? spans_->changing_spans(owner) : std::vector<std::string>{}) {
+            keep(code, span, span_words);
+            if (plan_.keeps_moving_pointers) mending += mend_span(span);
+        }
+        code.load += mending;
+        return code;
+    }
+
+    /// What the kernel keeps for all its functions. It runs at the kernel's end, where all `__local` arrays
+    /// have names.
+    frame_code code_for_kernel() {
+        next_ = end_;
+        frame_code code;
+        if (spans_ != nullptr) {
+            for (const std::string& entry : spans_->own_table_entries()) keep(code, entry, span_words);
+        }
+        for (const local_object& object : local_objects())
+            keep_address(code, object.start, object.bytes, true);
+        for (const variable_id id : plan_.local_variables)
+            code.load += spans_ != nullptr ? spans_->listing_of(id) : "";
+        return code;
+    }
+
+    /// The whole group copies its `__local` memory. Empty if it has none.
+    frame_code code_for_group() {
+        std::string bytes = "0";
+        frame_code code;
+        for (const local_object& object : local_objects()) {
+            bytes += " + " + object.bytes;
+            const std::string copy =
+                join({"clsafe_at = clsafe_copy_local(clsafe_at, (__local unsigned char*)", object.start, ", ",
+                      object.bytes});
+            code.save += copy + ", 1);\n";
+            code.load += copy + ", 0);\n";
+        }
+        if (code.save.empty()) return code;
+        for (const variable_id id : plan_.local_variables)
+            draft_.result.own_local_bytes += 4 * words_for(tree_.variables[id].type);
+        const std::string start =
+            join({"__global unsigned char* clsafe_at = clsafe_group_frame(clsafe_state, ", bytes, ");\n"});
+        return {start + code.save, start + code.load};
+    }
+
+private:
+    static constexpr std::uint64_t span_words = 6;
+    static constexpr std::uint64_t address_words = 2;
+
+    struct local_object {
+        std::string start;
+        std::string bytes;
+    };
+
+    std::vector<local_object> local_objects() {
+        std::vector<local_object> objects;
+        for (const variable_id id : plan_.local_variables)
+            objects.push_back({"&" + draft_.name_of(id), "sizeof " + draft_.name_of(id)});
+        for (std::uint32_t place = 0; place < draft_.summary.parameters.size(); ++place) {
+            const kernel_parameter& argument = draft_.summary.parameters[place];
+            if (argument.declared.kind != binding::local || !argument.is_used) continue;
+            objects.push_back(
+                {join({"clsafe_local", place}), draft_.word(word_meaning::window_bytes, place)});
+        }
+        return objects;
+    }
+
+    std::uint64_t take(std::uint64_t count) {
+        next_ += count;
+        end_ = std::max(end_, next_);
+        return next_ - count;
+    }
+
+    void keep(frame_code& code, std::string_view name, std::uint64_t count) {
+        const std::uint64_t place = take(count);
+        code.save += join({"clsafe_save(", place, ", ", name, "); "});
+        code.load += join({"clsafe_load(", place, ", ", name, "); "});
+    }
+
+    void keep_address(frame_code& code, std::string_view start, std::string_view bytes, bool is_local) {
+        if (!plan_.keeps_moving_pointers) return;
+        const std::string arguments =
+            join({"(clsafe_state, ", take(address_words), ", clsafe_address(", start, ")"});
+        code.save += join({"clsafe_keep_start", arguments, "); "});
+        code.load += join({"clsafe_note_move", arguments, ", ", bytes, is_local ? ", 1); " : ", 0); "});
+        ++moves_;
+    }
+
+    /// The pointer is made anew from an integer, so that the compiler does not take it for one into other
+    /// memory.
+    std::string mend_pointers(variable_id id) const {
+        std::vector<moving_pointer> pointers;
+        list_moving_pointers(types_, tree_.variables[id].type, draft_.name_of(id), pointers);
+        std::string code;
+        for (const moving_pointer& pointer : pointers) {
+            const char* const kind = pointer.space == address_space::local      ? "1, 0"
+                                     : pointer.space == address_space::unstated ? "0, clsafe_has_generic"
+                                                                                : "0, 0";
+            code += join({"{ __auto_type clsafe_mended = (__typeof__(((void)0, ", pointer.path,
+                          ")))((clsafe_size)", pointer.path, " + clsafe_moved(clsafe_state, clsafe_address(",
+                          pointer.path, "), ", kind, ")); __builtin_memcpy((__private void*)&", pointer.path,
+                          ", (__private void*)&clsafe_mended, sizeof clsafe_mended); } "});
+        }
+        return code;
+    }
+
+    /// A span knows its object, and so its address space.
+    std::string mend_span(std::string_view span) {
+        if (!has_space_function_) add_space_function();
+        return join({"if (clsafe_space_of(", span, ".object) >= 0) ", span,
+                     ".start += clsafe_moved(clsafe_state, ", span, ".start, clsafe_space_of(", span,
+                     ".object), 0); "});
+    }
+
+    /// It gives 0 for private memory, 1 for `__local` memory and -1 for what does not move.
+    void add_space_function() {
+        has_space_function_ = true;
+        draft_.library += "clsafe_inline int clsafe_space_of(uint object) {\n";
+        for (object_id id = 0; id < draft_.summary.objects.size(); ++id) {
+            const memory_object& object = draft_.summary.objects[id];
+            if (object.kind == object_kind::part || object.space == address_space::global ||
+                object.space == address_space::constant)
+                continue;
+            draft_.library += join(
+                {"    if (object == ", id, ") return ", object.space == address_space::local ? 1 : 0, ";\n"});
+        }
+        draft_.library += "    return -1;\n}\n";
+    }
+
+    variant_draft& draft_;
+    const syntax_tree& tree_;
+    const type_table& types_;
+    const resume_plan& plan_;
+    span_edit* spans_;
+    std::uint64_t end_ = 1;  ///< Word 0 holds a digest of the buffers' addresses.
+    std::uint64_t function_start_ = 0;
+    std::uint64_t next_ = 0;
+    std::size_t moves_ = 0;
+    bool has_space_function_ = false;
+};
+
+}  // namespace clsafe::detail

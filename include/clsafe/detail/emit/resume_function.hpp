@@ -1,0 +1,375 @@
+// Makes one function able to pause and, in a variant that continues, to find its way back to the point.
+//
+// A loop becomes, in outline:
+//
+//     { start; if (0) { point1: load; } for (; clsafe_spend(state, cost, condition); step) body
+//       if (state->has_paused) { save; goto leave; } }
+//
+// The way back is a chain of forward jumps: from the top of the function to the head of the outer loop, from
+// the top of its body to the next, and so on. No jump enters a loop from the side, so the compiler optimises
+// it as before.
+#pragma once
+
+#include "frames.hpp"
+
+namespace clsafe::detail {
+
+class function_resumer {
+public:
+    function_resumer(variant_draft& draft, const resume_plan& plan, frame_writer& frames,
+                     const function_pauses& pauses)
+        : draft_{draft},
+          tree_{draft.tree},
+          plan_{plan},
+          pauses_{pauses},
+          is_entry_{pauses.function == draft.summary.entry},
+          continues_{draft.form.resumes == resumption::continues},
+          number_place_{frames.open_function()} {
+        rename_hiding_variables();
+        for (std::size_t number = 0; number < pauses.points.size(); ++number) {
+            const pause_point& point = pauses.points[number];
+            codes_.push_back(frames.code_for(pauses.function, point));
+            numbers_[key(point.kind, point.node)] = number;
+            for (const node_id call : point.calls) numbers_[key(pause_kind::call, call)] = number;
+            for (const node_id part : point.remembered)
+                declare_memo(part, frames.words_for(tree_[part].type));
+            if (continues_) route(number);
+        }
+    }
+
+    /// What the function does first when it is resumed.
+    std::string way_back() const {
+        const std::string jumps = jumps_from(no_id);
+        return join({"if (clsafe_state->is_resuming) { clsafe_point = clsafe_frame(clsafe_state)[",
+                     number_place_, "]; clsafe_exit = clsafe_frame(clsafe_state)[", number_place_ + 1, "]; ",
+                     jumps, "}\n"});
+    }
+
+    /// The label at which the kernel's work-items go after its last barrier. Empty if there is nothing there.
+    std::string tail_label() const {
+        const bool has_tail = !pauses_.stretches.empty() && pauses_.stretches.back().is_tail;
+        return has_tail ? label_of(pauses_.stretches.back()) : std::string{};
+    }
+
+    void visit(node_id id) {
+        if (memos_.contains(id)) remember(id);
+        if (continues_) spell_out_sampler(id);
+        if (is_source_call(tree_[id]) && plan_.meters.may_pause_in(tree_[id].symbol)) leave_after_call(id);
+        if (const std::optional<std::size_t> number = unit_number(id)) open_unit(id, *number);
+        if (tree_.is_loop(id) && plan_.meters.may_pause(id)) edit_loop(id);
+        if (tree_[id].kind == node_kind::go_to && plan_.meters.is_metered(id)) edit_jump(id);
+        for (const stretch& around : pauses_.stretches) {
+            if (std::binary_search(around.exits.begin(), around.exits.end(), id)) defer_exit(around, id);
+            if (around.last == id) edit_stretch(around);
+        }
+    }
+
+private:
+    static std::uint64_t key(pause_kind kind, node_id id) {
+        return std::uint64_t{id} << 2 | static_cast<std::uint64_t>(kind);
+    }
+    static std::string label_of(const stretch& named) { return join({"clsafe_stretch", named.last}); }
+    std::string& prologue() { return draft_.additions[pauses_.function].prologue; }
+
+    /// The point of a statement, a condition or a step with calls in it.
+    std::optional<std::size_t> unit_number(node_id id) const {
+        const auto found = numbers_.find(key(pause_kind::call, id));
+        if (found == numbers_.end() || pauses_.points[found->second].node != id) return std::nullopt;
+        return found->second;
+    }
+
+    void rename_hiding_variables() {
+        for (const variable_id id : pauses_.hiding) {
+            draft_.renamed.add(id);
+            draft_.edits.respell(tree_.variables[id].name_token, draft_.name_of(id));
+        }
+        const node_id body = tree_.functions[pauses_.function].body;
+        for (node_id id = tree_[body].first_descendant; id < body; ++id) {
+            const bool is_renamed =
+                tree_[id].kind == node_kind::variable && draft_.renamed.contains(tree_[id].symbol);
+            if (is_renamed) draft_.edits.respell(tree_[id].tokens.begin, draft_.name_of(tree_[id].symbol));
+        }
+    }
+
+    /// A sampler cannot be kept, and the way back may pass its declaration, so its value stands in for it.
+    void spell_out_sampler(node_id id) {
+        if (tree_[id].kind != node_kind::variable || tree_.type_of(id).name != "sampler_t") return;
+        const variable& sampler = tree_.variables[tree_[id].symbol];
+        if (sampler.stored == storage::automatic && sampler.initialiser != no_id)
+            draft_.replace(id, "(" + draft_.text(sampler.initialiser) + ")");
+    }
+
+    // The way back
+
+    const stretch* stretch_around(node_id id) const {
+        for (const stretch& candidate : pauses_.stretches) {
+            if (id >= tree_[candidate.first].first_descendant && id <= candidate.last) return &candidate;
+        }
+        return nullptr;
+    }
+
+    /// Whether the way back to a point at the head of a loop leads into the body, past the condition.
+    bool is_reached_through_body(const pause_point& point) const {
+        if (point.kind == pause_kind::loop) {
+            const bool tests_first = tree_[point.node].kind == node_kind::for_loop ||
+                                     tree_[point.node].kind == node_kind::while_loop;
+            return tests_first && tree_[tree_.condition_of(point.node)].has_effects;
+        }
+        if (point.kind != pause_kind::call || tree_[point.node].kind >= node_kind::empty) return false;
+        const node_id loop = tree_[point.node].parent;
+        return tree_[loop].kind == node_kind::do_loop || tree_.condition_of(loop) != point.node;
+    }
+
+    std::string load(std::size_t number) const {
+        const bool arrives = pauses_.points[number].kind != pause_kind::call;
+        return codes_[number].load + (arrives ? "clsafe_state->is_resuming = 0; " : "");
+    }
+
+    /// Adds a jump for the point at each level, from the inside out. A level is a loop, a stretch or the
+    /// function.
+    void route(std::size_t number) {
+        const pause_point& point = pauses_.points[number];
+        const bool is_in_head = point.kind == pause_kind::call && tree_[point.node].kind < node_kind::empty;
+        node_id inner = is_in_head ? tree_[point.node].parent : point.node;
+        std::string jump = join({"goto clsafe_point", number, ";"});
+        const auto add_level = [&](node_id level, std::string next_jump) {
+            jumps_[level] += join({"if (clsafe_point == ", number, ") { ", jump, " } "});
+            jump = std::move(next_jump);
+        };
+        if (is_reached_through_body(point)) {
+            jump = load(number) + (is_in_head ? "continue;" : "");
+            add_level(inner, join({"goto clsafe_loop", inner, ";"}));
+        }
+        const stretch* around = stretch_around(inner);
+        for (; tree_[inner].parent != no_id; inner = tree_[inner].parent) {
+            const node_id outer = tree_[inner].parent;
+            if (around != nullptr && outer > around->last) {
+                add_level(level_of(*around), join({"goto ", label_of(*around), ";"}));
+                around = nullptr;
+            }
+            if (tree_.is_loop(outer) && tree_.body_of(outer) == inner)
+                add_level(outer, join({"goto clsafe_loop", outer, ";"}));
+        }
+        add_level(no_id, "");
+    }
+
+    /// A stretch may end with a loop, so its level is numbered apart from the nodes.
+    node_id level_of(const stretch& level) const {
+        return static_cast<node_id>(tree_.nodes.size()) + level.last;
+    }
+
+    std::string jumps_from(node_id level) const {
+        const auto found = jumps_.find(level);
+        return found == jumps_.end() ? std::string{} : found->second;
+    }
+
+    /// Code that only the way back reaches.
+    std::string side_entrance(std::string_view label, std::string_view code) {
+        return continues_ ? join({draft_.join_mark(), "if (0) { ", label, ": ; ", code, "} "})
+                          : std::string{};
+    }
+
+    std::string entrance(std::size_t number) {
+        return side_entrance(join({"clsafe_point", number}), load(number));
+    }
+
+    // The way out
+
+    std::string save(std::size_t number) const {
+        return join({codes_[number].save, "clsafe_frame(clsafe_state)[", number_place_, "] = ", number,
+                     "; clsafe_frame(clsafe_state)[", number_place_ + 1, "] = clsafe_exit; "});
+    }
+
+    const char* function_exit() const { return is_entry_ ? "goto clsafe_end; " : "goto clsafe_leave; "; }
+
+    std::string pause_if_needed(std::size_t number) {
+        const stretch* const around = stretch_around(pauses_.points[number].node);
+        const std::string leave =
+            around != nullptr ? join({"goto clsafe_vote", around->last, "; "}) : function_exit();
+        return join({"if (", draft_.state(), "->has_paused) { ", save(number), leave, "} "});
+    }
+
+    // Loops
+
+    void edit_loop(node_id loop) {
+        std::string before = "{ ";
+        if (tree_[loop].kind == node_kind::for_loop) {
+            before += draft_.text(tree_.child(loop, 0));
+            draft_.replace(tree_.child(loop, 0), ";");
+        }
+        std::string after;
+        if (plan_.meters.is_metered(loop)) {
+            const std::size_t number = numbers_.at(key(pause_kind::loop, loop));
+            const bool waits = draft_.summary.may_wait() && (features_of(loop) & uses::barrier) != 0;
+            draft_.wrap_condition(loop,
+                                  join({waits ? "clsafe_spend_together(" : "clsafe_spend(", draft_.state(),
+                                        ", ", plan_.meters.cost_of(loop), ", !!("}),
+                                  "))");
+            if (!is_reached_through_body(pauses_.points[number])) before += entrance(number);
+            after = pause_if_needed(number);
+        }
+        const std::optional<std::size_t> in_condition = unit_number(tree_.condition_of(loop));
+        if (in_condition && !is_reached_through_body(pauses_.points[*in_condition]))
+            before += entrance(*in_condition);
+        if (jumps_.contains(loop)) {
+            const std::string enters = join({"clsafe_enters", loop});
+            prologue() += join({"int ", enters, " = 0;\n"});
+            before += side_entrance(join({"clsafe_loop", loop}), enters + " = 1; ");
+            if (tree_[loop].kind != node_kind::do_loop) draft_.wrap_condition(loop, enters + " || (", ")");
+            draft_.wrap(tree_.body_of(loop),
+                        join({"{ if (", enters, ") { ", enters, " = 0; ", jumps_from(loop), "} "}), "}");
+        }
+        draft_.wrap(loop, before, after + "}");
+    }
+
+    std::uint32_t features_of(node_id loop) const {
+        const std::vector<kernel_loop>& loops = draft_.summary.loops;
+        return std::find_if(loops.begin(), loops.end(),
+                            [&](const kernel_loop& listed) { return listed.node == loop; })
+            ->features;
+    }
+
+    void edit_jump(node_id jump) {
+        const std::size_t number = numbers_.at(key(pause_kind::loop, jump));
+        const std::string spend =
+            join({"clsafe_spend(", draft_.state(), ", ", plan_.meters.cost_of(jump), ", 1); "});
+        draft_.wrap(jump, join({"{ ", spend, pause_if_needed(number), entrance(number)}), "}");
+    }
+
+    // Calls
+
+    void leave_after_call(node_id call) {
+        const std::string pause = pause_if_needed(numbers_.at(key(pause_kind::call, call)));
+        if (tree_.type_of(call).kind == type_kind::void_type) {
+            draft_.wrap(call, "({ ", join({"; ", pause, "(void)0; })"}));
+        } else {
+            const std::string result = join({"clsafe_called", call});
+            draft_.wrap(call, "({ " + variant_draft::start_of_copy(result),
+                        join({")); ", pause, result, "; })"}));
+        }
+        if (memos_.contains(call)) write_memo(call);
+    }
+
+    void declare_memo(node_id part, std::uint64_t words) {
+        memos_.add(part);
+        prologue() += join({"int clsafe_done", part, " = 0;\n"});
+        if (words != 0) prologue() += join({"clsafe_uint clsafe_memo", part, "[", words, "];\n"});
+    }
+
+    /// A call that may pause is remembered only once it has returned without pausing.
+    void remember(node_id part) {
+        if (!is_source_call(tree_[part]) || !plan_.meters.may_pause_in(tree_[part].symbol)) write_memo(part);
+    }
+
+    void write_memo(node_id part) {
+        const std::string value = draft_.text(part);
+        const std::string done = join({"clsafe_done", part});
+        if (tree_.type_of(part).kind == type_kind::void_type) {
+            return draft_.replace(part,
+                                  join({"({ if (!", done, ") ", value, "; ", done, " = 1; (void)0; })"}));
+        }
+        const std::string copy = join({"clsafe_value", part});
+        const std::string memo = join({"(__private void*)clsafe_memo", part});
+        const type& own = tree_.type_of(part);
+        const bool has_plain_name = own.kind == type_kind::number && own.is_portable;
+        draft_.replace(
+            part, join({"({ ",
+                        has_plain_name ? own.number.name() : join({"__typeof__(((void)0, ", value, "))"}),
+                        " ",
+                        copy,
+                        "; if (",
+                        done,
+                        ") __builtin_memcpy((__private void*)&",
+                        copy,
+                        ", ",
+                        memo,
+                        ", sizeof ",
+                        copy,
+                        "); else ",
+                        copy,
+                        " = (",
+                        value,
+                        "); __builtin_memcpy(",
+                        memo,
+                        ", (__private void*)&",
+                        copy,
+                        ", sizeof ",
+                        copy,
+                        "); ",
+                        done,
+                        " = 1; ",
+                        copy,
+                        "; })"}));
+    }
+
+    /// Forgets what an earlier run of the statement remembered, and adds the way back into it.
+    void open_unit(node_id unit, std::size_t number) {
+        std::string forget;
+        for (const node_id part : pauses_.points[number].remembered)
+            forget += join({"clsafe_done", part, " = "});
+        forget += "0";
+        if (tree_[unit].kind < node_kind::empty)
+            return draft_.wrap(unit, join({"(clsafe_state->is_resuming ? 0 : (", forget, "), "}), ")");
+        const bool declares = tree_[unit].kind == node_kind::declaration;
+        draft_.wrap(unit, join({declares ? "" : "{ ", forget, "; ", entrance(number)}), declares ? "" : "}");
+    }
+
+    // Stretches between barriers
+
+    /// Every work-item must come to the vote, so a jump out of the stretch is noted and made after it.
+    void defer_exit(const stretch& around, node_id exit) {
+        const std::string value = tree_[exit].child_count == 0 ? "" : draft_.text(tree_.child(exit, 0));
+        const int code = tree_[exit].kind == node_kind::break_out       ? 1
+                         : tree_[exit].kind == node_kind::continue_loop ? 2
+                                                                        : 3;
+        draft_.replace(
+            exit, join({"{ ", value, "; clsafe_exit = ", code, "; goto clsafe_vote", around.last, "; }"}));
+    }
+
+    void edit_stretch(const stretch& around) {
+        const bool needs_braces = tree_[tree_[around.last].parent].kind != node_kind::block;
+        std::string before = needs_braces ? "{ " : "";
+        // In the tail, a work-item that had already finished matches no point.
+        const std::string vote_label = join({"clsafe_vote", around.last});
+        before +=
+            side_entrance(label_of(around), join({jumps_from(level_of(around)), "goto ", vote_label, "; "}));
+        std::string after;
+        if (around.is_tail) {
+            after = join({vote_label, ": ; "});
+        } else {
+            const std::size_t number = numbers_.at(key(pause_kind::vote, around.last));
+            after = join({entrance(number), vote_label, ": if (clsafe_vote(", draft_.state(),
+                          ", clsafe_state->has_paused)) { ", "if (!clsafe_state->has_paused) { ",
+                          save(number), "} clsafe_state->has_paused = 1; ", draft_.join_mark(),
+                          function_exit(), "} ", deferred_exits(around)});
+        }
+        draft_.edits.wrap({draft_.tokens_of(around.first).begin, tree_[around.last].tokens.end}, before,
+                          after + (needs_braces ? "}" : ""));
+    }
+
+    std::string deferred_exits(const stretch& around) const {
+        const auto has = [&](node_kind kind) {
+            return std::any_of(around.exits.begin(), around.exits.end(),
+                               [&](node_id exit) { return tree_[exit].kind == kind; });
+        };
+        return join(
+            {has(node_kind::break_out) ? "if (clsafe_exit == 1) { clsafe_exit = 0; break; } " : "",
+             has(node_kind::continue_loop) ? "if (clsafe_exit == 2) { clsafe_exit = 0; continue; } " : "",
+             has(node_kind::return_from) ? join({"if (clsafe_exit == 3) ", function_exit()}) : ""});
+    }
+
+    variant_draft& draft_;
+    const syntax_tree& tree_;
+    const resume_plan& plan_;
+    const function_pauses& pauses_;
+    bool is_entry_;
+    bool continues_;
+    std::uint64_t
+        number_place_;  ///< Where the frame holds the number of the point, and then a deferred jump.
+    std::vector<frame_code> codes_;  ///< By the number of the point.
+    std::unordered_map<std::uint64_t, std::size_t> numbers_;
+    std::unordered_map<node_id, std::string> jumps_;  ///< By level.
+    id_set memos_;
+};
+
+}  // namespace clsafe::detail
