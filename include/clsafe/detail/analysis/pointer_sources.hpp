@@ -179,9 +179,7 @@ inline std::vector<handover> handovers_at(const parsed_source& source, function_
         }
     } else if (user.kind == node_kind::list || user.kind == node_kind::assembly ||
                (user.kind == node_kind::cast && !tree.types.is_pointer(user.type)) ||
-               (user.kind == node_kind::call && source.builtin_of(id).rule == result_rule::unknown &&
-                source.builtin_of(id).role != memory_role::group_copy &&
-                source.builtin_of(id).role != memory_role::strided_copy)) {
+               (user.kind == node_kind::call && source.builtin_of(id).rule == result_rule::unknown)) {
         for (const node_id operand : operands) found.push_back({operand});
     }
     return found;

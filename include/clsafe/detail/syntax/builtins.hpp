@@ -49,6 +49,8 @@ enum class result_rule : std::uint8_t {
     widened,
     shuffled,
     same_pointer,
+    event,
+    image_size,  ///< `int2`, or `int4` for an image of three dimensions.
 };
 
 enum class memory_role : std::uint8_t {
@@ -103,8 +105,8 @@ inline constexpr builtin_row builtin_rows[] = {
     {"work_group_all work_group_any sub_group_all sub_group_any sub_group_elect", result_rule::named, "int",
      memory_role::none, uses_of_collective},
     {"sub_group_ballot", result_rule::named, "uint4", memory_role::none, uses_of_collective},
-    {"async_work_group_copy", result_rule::unknown, "", memory_role::group_copy, uses_of_collective},
-    {"async_work_group_strided_copy", result_rule::unknown, "", memory_role::strided_copy, uses_of_collective},
+    {"async_work_group_copy", result_rule::event, "", memory_role::group_copy, uses_of_collective},
+    {"async_work_group_strided_copy", result_rule::event, "", memory_role::strided_copy, uses_of_collective},
     {"mem_fence read_mem_fence write_mem_fence atomic_work_item_fence prefetch __builtin_assume __builtin_unreachable "
      "__builtin_prefetch __builtin_trap", result_rule::nothing},
     {"acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt ceil copysign cos cosh cospi erfc erf "
@@ -114,7 +116,8 @@ inline constexpr builtin_row builtin_rows[] = {
     {"fract frexp lgamma_r modf remquo sincos", result_rule::floating, "", memory_role::writes_last},
     {"min max clamp add_sat sub_sat hadd rhadd mad_hi mad_sat mul_hi rotate bitselect", result_rule::common},
     {"mad24 mul24", result_rule::narrow_integer},
-    {"clz ctz popcount select __builtin_expect", result_rule::first},
+    {"clz ctz popcount select", result_rule::first},
+    {"__builtin_expect", result_rule::named, "long"},
     {"abs abs_diff", result_rule::made_unsigned},
     {"ilogb", result_rule::made_integer},
     {"dot distance length fast_distance fast_length", result_rule::element},
@@ -123,7 +126,8 @@ inline constexpr builtin_row builtin_rows[] = {
     {"any all printf get_image_width get_image_height get_image_depth get_image_channel_data_type "
      "get_image_channel_order get_image_num_mip_levels __builtin_constant_p", result_rule::named, "int"},
     {"get_image_array_size", result_rule::size},
-    {"get_image_dim nan get_fence __builtin_astype __builtin_convertvector __builtin_shufflevector", result_rule::unknown},
+    {"get_image_dim", result_rule::image_size},
+    {"nan get_fence __builtin_astype __builtin_convertvector __builtin_shufflevector", result_rule::unknown},
     {"upsample", result_rule::widened},
     {"shuffle shuffle2", result_rule::shuffled},
     {"to_global to_local to_private __builtin_assume_aligned", result_rule::same_pointer},
@@ -141,6 +145,11 @@ inline constexpr builtin_row builtin_rows[] = {
      "atomic_xor atom_add atom_sub atom_xchg atom_inc atom_dec atom_cmpxchg atom_min atom_max atom_and atom_or atom_xor "
      "atomic_exchange atomic_fetch_add atomic_fetch_sub atomic_fetch_or atomic_fetch_xor atomic_fetch_and "
      "atomic_fetch_min atomic_fetch_max", result_rule::pointee, "", memory_role::updates_first, uses::atomic},
+    {"__sync_fetch_and_add __sync_fetch_and_sub __sync_fetch_and_and __sync_fetch_and_or __sync_fetch_and_xor "
+     "__sync_add_and_fetch __sync_sub_and_fetch __sync_val_compare_and_swap", result_rule::pointee, "",
+     memory_role::updates_first, uses::atomic},
+    {"__builtin_nontemporal_load", result_rule::pointee, "", memory_role::reads_first},
+    {"__builtin_nontemporal_store", result_rule::nothing, "", memory_role::writes_last},
     {"__builtin_memcpy __builtin_memmove", result_rule::nothing, "", memory_role::byte_copy},
     {"__builtin_memset", result_rule::nothing, "", memory_role::byte_fill},
     {"__builtin_clz __builtin_ctz __builtin_popcount __builtin_clzl __builtin_ctzl __builtin_popcountl __builtin_ffs",

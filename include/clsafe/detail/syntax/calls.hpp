@@ -5,6 +5,7 @@
 #pragma once
 
 #include "builtins.hpp"
+#include "predefined.hpp"
 #include "typing.hpp"
 
 namespace clsafe::detail {
@@ -145,6 +146,8 @@ inline type_id builtin_result(syntax_tree& tree, node_id call, const builtin_fun
         case result_rule::widened: return later_type(2);
         case result_rule::shuffled: return types.number({number.element, last.number.lanes});
         case result_rule::same_pointer: return types.decayed(first);
+        case result_rule::event: return predefined_type(types, "event_t").value_or(unknown_type);
+        case result_rule::image_size: return types.number(builtin_named(types[first].name == "image3d_t" ? "int4" : "int2"));
         default: return unknown_type;
     }
     // clang-format on

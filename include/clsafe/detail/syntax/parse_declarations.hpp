@@ -65,12 +65,27 @@ inline variable_id parser::add_variable(token_id name, type_id declared, storage
     return id;
 }
 
+/// All declarations of one of the program's variables, as in `extern __constant int table[];`, give the same
+/// id.
+inline variable_id parser::declare_variable(const declaration_specifiers& specifiers,
+                                            const parsed_declarator& declarator) {
+    if (function_ != no_id && !specifiers.is_extern) {
+        const bool lasts = specifiers.is_static || types_[declarator.type].space == address_space::constant;
+        return add_variable(declarator.name, declarator.type, lasts ? storage::lasting : storage::automatic);
+    }
+    const auto [entry, is_new] = program_variables_.emplace(in_[declarator.name].text, no_id);
+    if (is_new) entry->second = add_variable(declarator.name, declarator.type, storage::lasting);
+    variable& declared = tree_.variables[entry->second];
+    if (function_ == no_id) declared.function = no_id;
+    if (types_[declared.type].is_flexible) declared.type = declarator.type;
+    names_.declare(declared.name, {name_meaning::form::variable, entry->second, {}});
+    return entry->second;
+}
+
 inline node_id parser::read_variable(const declaration_specifiers& specifiers,
                                      const parsed_declarator& declarator, node_start start) {
     const bool is_constant = types_[declarator.type].space == address_space::constant;
-    const bool lasts = function_ == no_id || specifiers.is_static || is_constant;
-    const variable_id id =
-        add_variable(declarator.name, declarator.type, lasts ? storage::lasting : storage::automatic);
+    const variable_id id = declare_variable(specifiers, declarator);
     tree_.variables[id].stated_alignment = declarator.attributes.alignment;
     const node_id initialiser = in_.accept('=') ? read_initialiser() : no_id;
     const node_id made = initialiser == no_id ? add_node(node_kind::declarator, start)

@@ -222,8 +222,8 @@ inline node_id parser::read_size_query() {
     if (query == "sizeof") answer = types_.size_of(asked);
     if (query == "vec_step")
         answer = types_.is_number(asked) ? types_.size_of(asked) / size_of(types_[asked].number.element) : 0;
-    const type_id of_type = types_.number(query == "vec_step" ? scalar::i32 : types_.size_type());
-    return add_constant(start, of_type, answer == 0 ? std::nullopt : std::optional{answer});
+    return add_constant(start, types_.number(types_.size_type()),
+                        answer == 0 ? std::nullopt : std::optional{answer});
 }
 
 // postfix = ("[" expression "]" | "." name | "->" name | "++" | "--")*

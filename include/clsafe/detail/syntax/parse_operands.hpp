@@ -18,7 +18,8 @@ inline node_id parser::read_primary() {
         in_.take();
         const literal_value read =
             next.kind == token_kind::number ? read_number(next.text) : read_character(next.text);
-        return add_constant(start, types_.number(read.element), read.value);
+        const bool is_narrowed = has_single_constants_ && read.element == scalar::f64;
+        return add_constant(start, types_.number(is_narrowed ? scalar::f32 : read.element), read.value);
     }
     if (next.kind == token_kind::literal) return read_string();
     if (const std::optional<node_id> special = read_special_form()) return *special;

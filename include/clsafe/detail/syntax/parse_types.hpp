@@ -101,7 +101,8 @@ inline bool parser::read_storage_word(declaration_specifiers& specifiers) {
         return false;
     }
     specifiers.is_typedef |= word == "typedef";
-    specifiers.is_static |= word == "static" || word == "extern";
+    specifiers.is_static |= word == "static";
+    specifiers.is_extern |= word == "extern";
     specifiers.is_kernel |= word.starts_with("kernel");
     specifiers.is_deduced |= word == "auto_type";
     specifiers.has_type |= word == "auto_type";
@@ -263,32 +264,58 @@ inline void parser::read_members(record_type& record) {
     }
 }
 
-// enum = "enum" attributes tag? ("{" (name attributes ("=" constant)? ","?)* "}" attributes)?
+// enumerators = (name attributes ("=" constant)? ","?)* "}"
+//
+// Returns the first of `uint` and `ulong`, or with a negative value of `int` and `long`, that holds them all.
+// An enumerator is an `int` if it fits one. Otherwise it has the type of its value inside the list, and that
+// of the enum after it.
+inline scalar parser::read_enumerators() {
+    std::optional<std::uint64_t> value = 0;
+    scalar value_type = scalar::i32;
+    std::vector<std::string_view> wide_names;
+    bool is_known = true;
+    bool has_negative = false;
+    bool fits_uint = true;
+    while (!in_.accept('}')) {
+        const std::string_view name = in_[in_.expect_word()].text;
+        declared_attributes ignored;
+        read_attributes(ignored);
+        if (in_.accept('=')) {
+            value = read_constant();
+            value_type = value ? types_[tree_.nodes.back().type].number.element : scalar::none;
+        }
+        const std::uint64_t bits = value.value_or(0);
+        const bool is_negative = is_signed(value_type) && bits > INT64_MAX;
+        const bool is_int = value && (is_negative ? wrapped(bits, scalar::i32) == bits : bits <= INT32_MAX);
+        is_known &= value.has_value();
+        has_negative |= is_negative;
+        fits_uint &= bits <= UINT32_MAX;
+        if (!is_int) wide_names.push_back(name);
+        if (is_int) value_type = scalar::i32;
+        if (value && wrapped(bits, value_type) != bits) value_type = scalar::i64;
+        names_.declare(name, {name_meaning::form::enumerator, types_.number(value_type), value});
+        if (value) ++*value;
+        if (!in_.peek().is('}')) in_.expect(',');
+    }
+    scalar element = fits_uint ? scalar::u32 : scalar::u64;
+    if (has_negative) element = wide_names.empty() ? scalar::i32 : scalar::i64;
+    if (!is_known) element = scalar::none;
+    for (const std::string_view name : wide_names)
+        names_.declare(name,
+                       {name_meaning::form::enumerator, types_.number(element), names_.find(name).value});
+    return element;
+}
+
+// enum = "enum" attributes tag? ("{" enumerators attributes)?
 inline type_id parser::read_enum() {
     in_.take();
     declared_attributes attributes;
     read_attributes(attributes);
     const std::string_view tag = in_.peek().is_word() ? in_[in_.take()].text : std::string_view{};
     if (!in_.accept('{')) return tags_.find(tag).id == no_id ? unknown_type : tags_.find(tag).id;
-    std::optional<std::uint64_t> value = 0;
-    bool has_negative = false;
-    bool fits_32_bits = true;
-    while (!in_.accept('}')) {
-        const std::string_view name = in_[in_.expect_word()].text;
-        declared_attributes ignored;
-        read_attributes(ignored);
-        if (in_.accept('=')) value = read_constant();
-        const bool is_int = value && wrapped(*value, scalar::i32) == *value;
-        has_negative |= is_int && *value > INT32_MAX;
-        fits_32_bits &= is_int || (value && *value <= UINT32_MAX);
-        const type_id of_type = is_int ? types_.number(scalar::i32) : unknown_type;
-        names_.declare(name, {name_meaning::form::enumerator, of_type, is_int ? value : std::nullopt});
-        if (value) ++*value;
-        if (!in_.peek().is('}')) in_.expect(',');
-    }
+    const scalar element = read_enumerators();
     read_attributes(attributes);
-    const bool is_ordinary = fits_32_bits && !attributes.is_packed && !attributes.hides_type;
-    const scalar element = has_negative ? scalar::i32 : scalar::u32;
+    const bool is_ordinary = element != scalar::none && !attributes.is_packed && !attributes.hides_type;
     const type_id made = is_ordinary ? add_special_integer(types_, element, tag) : unknown_type;
     if (!tag.empty()) tags_.declare(tag, {name_meaning::form::type, made, {}});
     return made;

@@ -13,12 +13,12 @@ public:
     preprocessed text;  ///< If its `failure` is set, the tree is empty.
     syntax_tree tree;
 
-    /// `address_bytes` is the size of a pointer on the device.
-    parsed_source(preprocessed source, unsigned address_bytes)
+    /// `address_bytes` is the size of a pointer on the device, and `options` are those for its compiler.
+    parsed_source(preprocessed source, unsigned address_bytes, std::string_view options = {})
         : text{std::move(source)}, tree{address_bytes} {
         if (text.failure) return;
         try {
-            parser{text, tree}.read_program();
+            parser{text, tree, contains(options, "-cl-single-precision-constant")}.read_program();
             note_uses_of_variables();
             resolve_calls_without_bodies();
         } catch (source_failure& failure) {
@@ -67,6 +67,8 @@ private:
             if (tree[id].kind != node_kind::variable || !tree[id].is_evaluated) continue;
             const place_use use = tree.use_of(tree.innermost_part(id));
             variable& used = tree.variables[tree[id].symbol];
+            // An array may be used before the declaration that gives its length.
+            if (tree.type_of(id).is_flexible) tree.nodes[id].type = used.type;
             used.is_address_taken |= use == place_use::address;
             used.is_assigned |= use == place_use::write || use == place_use::update;
         }

@@ -38,6 +38,7 @@ struct declaration_specifiers {
     bool has_type = false;
     bool is_typedef = false;
     bool is_static = false;
+    bool is_extern = false;
     bool is_kernel = false;
     bool is_deduced = false;  ///< `__auto_type`
     // The words of an integer type.
@@ -63,7 +64,9 @@ struct parsed_declarator {
 
 class parser {
 public:
-    parser(const preprocessed& text, syntax_tree& tree) : in_{text}, tree_{tree}, types_{tree.types} {}
+    /// With `has_single_constants`, `1.0` is a `float`.
+    parser(const preprocessed& text, syntax_tree& tree, bool has_single_constants)
+        : in_{text}, tree_{tree}, types_{tree.types}, has_single_constants_{has_single_constants} {}
 
     /// Adds the whole source to the tree.
     void read_program();
@@ -95,6 +98,7 @@ private:
     void read_attribute(declared_attributes& attributes);
     type_id read_record();
     void read_members(record_type& record);
+    scalar read_enumerators();
     type_id read_enum();
     parsed_declarator read_declarator(const declaration_specifiers& specifiers);
     void read_steps(parsed_declarator& declarator);
@@ -110,6 +114,8 @@ private:
     void declare_typedef(const parsed_declarator& declarator);
     node_id read_variable(const declaration_specifiers& specifiers, const parsed_declarator& declarator,
                           node_start start);
+    variable_id declare_variable(const declaration_specifiers& specifiers,
+                                 const parsed_declarator& declarator);
     variable_id add_variable(token_id name, type_id declared, storage stored);
     node_id read_initialiser();
     std::optional<std::uint64_t> read_designators();
@@ -165,8 +171,11 @@ private:
     token_cursor in_;
     syntax_tree& tree_;
     type_table& types_;
+    bool has_single_constants_;
     scopes names_;
     scopes tags_;
+    std::unordered_map<std::string_view, variable_id>
+        program_variables_;  ///< Those outside functions, or `extern`.
     std::unordered_map<std::string_view, std::vector<function_id>> overloads_;
     function_id function_ = no_id;  ///< The one whose body is being read.
     int depth_ = 0;
