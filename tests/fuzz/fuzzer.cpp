@@ -1,4 +1,5 @@
 // The libFuzzer entry for the function of properties.hpp that CLSAFE_FUZZ_TARGET names.
+#include "mutation.hpp"
 #include "properties.hpp"
 
 #ifndef CLSAFE_FUZZ_TARGET
@@ -8,4 +9,15 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     fuzz::CLSAFE_FUZZ_TARGET({reinterpret_cast<const char*>(data), size});
     return 0;
+}
+
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
+
+/// Three edits in four are of tokens, and the others are libFuzzer's own.
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t most,
+                                               unsigned seed) {
+    std::mt19937 random{seed};
+    if (random() % 4 == 0) return LLVMFuzzerMutate(data, size, most);
+    char* const text = reinterpret_cast<char*>(data);
+    return fuzz::mutated({text, size}, random).copy(text, most);
 }

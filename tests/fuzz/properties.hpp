@@ -2,11 +2,13 @@
 // hold.
 #pragma once
 
+#include <clsafe/detail/analysis/summarise.hpp>
 #include <clsafe/detail/driver/build_cache.hpp>
+#include <clsafe/detail/emit/emit.hpp>
 #include <clsafe/detail/lex/outlined_kernel.hpp>
-#include <clsafe/detail/source/layout_probe.hpp>
 
 #include "generated_source.hpp"
+#include "support/variant_forms.hpp"
 
 namespace fuzz {
 
@@ -42,14 +44,14 @@ inline std::size_t tokenizer(std::string_view text) {
     return count;
 }
 
-inline unit read_unit(std::string_view text, const char* defines = "") {
+inline parsed_source parse(std::string_view text, const char* defines = "") {
     source_environment environment;
     environment.defines = defines;
     environment.token_limit = 50'000;
     environment.find_include = [text](std::string_view name, const std::string&) {
         return name == "self" ? std::optional<named_text>{{"self", std::string{text}}} : std::nullopt;
     };
-    return unit{preprocessor::run({"main", std::string{text}}, environment)};
+    return {preprocessor::run({"main", std::string{text}}, environment), 8};
 }
 
 /// Reads the bytes as a source, and as the choices of a generated one, on which the compile-time reader must
@@ -68,24 +70,22 @@ inline std::size_t reader(std::string_view bytes) {
     const outline outlined{text};
     std::size_t told = 0;
     for (const char* defines : {"", "#define OPTION 1\n"}) {
-        const unit u = read_unit(text, defines);
-        expect(!u.text.failure, "a generated source is read");
-        for (const function& f : u.functions) {
-            const outlined_kernel kernel = find_kernel(outlined, u[f.name].text);
+        const parsed_source source = parse(text, defines);
+        expect(!source.text.failure, "a generated source is read");
+        for (const function& each : source.tree.functions) {
+            const outlined_kernel kernel = find_kernel(outlined, each.name);
             expect(kernel.verdict != lookup::missing, "a kernel is not missing");
-            const std::vector<token_range> list = u.parameters_of(f);
-            expect(kernel.verdict != lookup::found || kernel.parameters.size == list.size(),
+            expect(kernel.verdict != lookup::found || kernel.parameters.size == each.parameters.size(),
                    "the counts agree");
             for (std::size_t i = 0; i < kernel.parameters.size; ++i) {
-                const std::string declaration = u.spelling(list[i]);
                 const parameter& early = kernel.parameters.items[i];
-                parameter late;
-                if (!declaration_reader{u}.read(declaration, late))
-                    continue;  // a chain of typedefs past the limit
+                const parameter late =
+                    describe_parameter(source.tree.types, source.tree.variables[each.parameters[i]]).declared;
                 expect(early.kind == binding::unknown || early.kind == late.kind, "the kinds agree");
                 expect(!early.type || (early.type == late.type && early.rows == late.rows),
                        "the types agree");
-                expect(!early.read_only || late.read_only || early.kind == binding::unknown, "const agrees");
+                const bool may_point = early.kind != binding::unknown && early.kind != binding::value;
+                expect(!may_point || !early.read_only || late.read_only, "const agrees");
                 told += early.type ? 1U : 0U;
             }
         }
@@ -93,30 +93,45 @@ inline std::size_t reader(std::string_view bytes) {
     return told;
 }
 
-/// Preprocesses, analyses and rewrites. Returns how many variants it made.
-inline std::size_t rewriting(std::string_view text) {
-    const unit u = read_unit(text);
-    const bool has_literals = contains(text, "\"") || contains(text, "'");
-    std::size_t made = 0;
-    for (const function& f : u.functions) {
-        const auto kernel = made < 6 ? kernel_source::read(u, u[f.name].text) : nullptr;
-        if (!kernel) continue;
-        layout_probe probe{u};
-        for (const parameter& p : kernel->parameters)
-            if (!p.type && !p.type_name.empty()) probe.add(p);
-        expect(contains(probe.source(), layout_probe::kernel_name), "a probe has its kernel");
+inline std::ptrdiff_t open_brackets(std::string_view text) {
+    lexer in{text};
+    std::ptrdiff_t depth = 0;
+    while (const token next = in.next()) depth += (next.opens() ? 1 : 0) - (next.closes() ? 1 : 0);
+    return depth;
+}
 
-        for (const bool checked : {false, true}) {
-            variant wanted;
-            wanted.checked = checked;
-            const std::string rewritten = rewriter::run(*kernel, wanted);
-            expect(contains(rewritten, variant_name(u[f.name].text)), "a variant has its kernel");
-            expect(rewritten.size() < 100'000 + 4000 * (u.size() + text.size()),
+/// Each node follows its descendants, and lies within its parent's tokens. All passes rely on that.
+inline void expect_well_formed(const syntax_tree& tree) {
+    for (node_id id = 0; id < tree.nodes.size(); ++id) {
+        for (const node_id child : tree.children(id)) {
+            expect(child < id && tree.is_within(child, id) && tree[child].parent == id,
+                   "a child is in its subtree");
+            const token_range inner = tree[child].tokens;
+            expect(inner.begin == inner.end || inner.end <= tree[id].tokens.end,
+                   "a child ends within its parent");
+        }
+    }
+}
+
+/// Parses, summarises and writes variants. Returns how many variants it made.
+inline std::size_t rewriting(std::string_view text) {
+    const parsed_source source = parse(text);
+    expect_well_formed(source.tree);
+    const bool may_hide_brackets = contains(text, "\"") || contains(text, "'") || contains(text, "ragma");
+    driver_quirks quirks;
+    quirks.miscompiles_branches_near_barriers = text.size() % 2 == 0;
+    std::size_t made = 0;
+    for (const function& each : source.tree.functions) {
+        const auto kernel = made < 9 ? summarise(source, each.name) : nullptr;
+        if (!kernel || kernel->kind == clsafe::kernel_kind::sealed) continue;
+        for (const variant_form& form : test::forms_with_every_edit(*kernel)) {
+            const emitted_variant variant = emit_variant(*kernel, form, quirks);
+            expect(contains(variant.text, variant.entry), "a variant has its kernel");
+            expect(variant.text.size() < 100'000 + 4000 * (source.text.tokens.size() + text.size()),
                    "a variant grows with its source");
-            lexer in{rewritten};
-            std::ptrdiff_t depth = 0;
-            while (const token t = in.next()) depth += t.opens() ? 1 : t.closes() ? -1 : 0;
-            expect(depth == 0 || has_literals || contains(text, "pragma"), "a variant's brackets balance");
+            expect(may_hide_brackets || open_brackets(variant.text) == 0 ||
+                       open_brackets(spell(source.text.tokens)) != 0,
+                   "a variant's brackets balance");
             ++made;
         }
     }

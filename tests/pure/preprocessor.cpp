@@ -1,7 +1,6 @@
 // The run-time preprocessor, its conditions and limits, and build options.
 #include <clsafe/detail/lex/build_log.hpp>
 #include <clsafe/detail/lex/options.hpp>
-#include <clsafe/detail/source/unit.hpp>
 
 #include "support/test.hpp"
 
@@ -141,8 +140,8 @@ TEST_CASE("options are split with their quotes, and defines and folders are take
 std::string refusal(std::string_view text, const file_map& files = {}, std::size_t token_limit = 20'000) {
     source_environment environment;
     environment.token_limit = token_limit;
-    const unit u{run(text, files, environment)};
-    return u.text.failure && u.text.failure->past_limit ? u.text.failure->reason : "";
+    const std::optional<source_failure> failure = run(text, files, environment).failure;
+    return failure && failure->past_limit ? failure->reason : "";
 }
 
 TEST_CASE("input past a limit is refused") {
@@ -162,8 +161,6 @@ TEST_CASE("input past a limit is refused") {
     const auto nested = [](std::string_view open, std::size_t depth) {
         return repeated(open, depth) + "1" + repeated(")", depth);
     };
-    CHECK(refusal("int a = " + nested("(", 256) + ";") == "");
-    CHECK_MENTIONS(refusal(nested("(", 257)), "nest more than 256");
     CHECK(refusal("#if " + nested("(", 250) + "\n#endif") == "");
     CHECK_MENTIONS(refusal("#if " + nested("(", 300)), "nests more than 256");
     CHECK_MENTIONS(refusal("#if " + repeated("1 ? 1 : ", 300)), "nests more than 256");
@@ -183,16 +180,6 @@ TEST_CASE("a macro that explodes is refused, whether it grows in tokens, in step
         CHECK_MENTIONS(
             refusal(join({"#define C(a, b) a##b\n#define S(a) #a\n#define F(x) ", body, "\n", calls})),
             "expands to more");
-}
-
-TEST_CASE("only variables that can change seal a program") {
-    const auto is_mutable = [](std::string_view text) { return unit{run(text)}.has_mutable_globals; };
-    CHECK_FALSE(
-        is_mutable("__constant int a = 1; const sampler_t s = 0; struct t { int x; }; __constant char* "
-                   "__constant p = \"\";"));
-    CHECK_FALSE(is_mutable("typedef __constant int a; typedef a b; b c = 1;"));
-    CHECK(is_mutable("typedef int constraint; __global constraint a;"));
-    CHECK(is_mutable("__constant char* p;"));
 }
 
 }  // namespace

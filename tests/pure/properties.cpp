@@ -5,6 +5,8 @@
 
 #include <random>
 
+#include "fuzz/mutation.hpp"
+
 namespace {
 
 using namespace clsafe::detail;
@@ -20,23 +22,11 @@ std::string random_bytes(std::mt19937& random, std::string_view alphabet = {}) {
     return bytes;
 }
 
-/// The seed with a few tokens dropped, doubled or replaced by others.
+/// The seed with an edit or two.
 std::string mutated_seed(std::mt19937& random) {
     static const std::string seed = read_file(CLSAFE_KERNELS_DIR "/../tests/fuzz/seed.cl", SIZE_MAX).value();
-    std::vector<std::string_view> pieces;
-    lexer in{seed};
-    for (const char* start = in.position(); in.next(); start = in.position())
-        pieces.push_back(text_between(start, in.position()));
-    for (std::size_t edits = 1 + random() % 4; edits > 0; --edits) {
-        const std::string_view other = pieces[random() % pieces.size()];
-        const auto place = pieces.begin() + static_cast<std::ptrdiff_t>(random() % pieces.size());
-        const auto edit = random() % 3;
-        edit == 0   ? void(pieces.erase(place))
-        : edit == 1 ? void(pieces.insert(place, other))
-                    : void(*place = other);
-    }
-    std::string text;
-    for (const std::string_view piece : pieces) text += piece;
+    std::string text = seed;
+    for (std::size_t edits = 1 + random() % 2; edits > 0; --edits) text = fuzz::mutated(text, random);
     return text;
 }
 
@@ -68,8 +58,10 @@ TEST_CASE("the compile-time reader takes any bytes, and never disagrees with the
 }
 
 TEST_CASE("the rewriter takes any source") {
-    CHECK(mean_of(fuzz::rewriting, 200, mutated_seed) > 1);
-    CHECK(fuzz::rewriting("__kernel void k(__global int* p) { if (*p) return }") == 2);
+    // Many edits break the grammar, and then there is nothing to rewrite.
+    CHECK(mean_of(fuzz::rewriting, 300, mutated_seed) > 0.2);
+    CHECK(fuzz::rewriting("__kernel void k(__global int* p) { if (*p) return; }") == 3);
+    CHECK(fuzz::rewriting("__kernel void k(__global int* p) { if (*p) return }") == 0);
 }
 
 TEST_CASE("the cache reader takes any bytes, and notices damage") {
