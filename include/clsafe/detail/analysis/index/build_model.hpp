@@ -1,0 +1,152 @@
+// Makes the index model of a kernel, by walking it with every call inlined.
+//
+// Once the budget for inlining is spent, a function is instead walked once more on its own, with unknown
+// arguments. At the end, all terms that no access and no loop depends on are dropped.
+#pragma once
+
+#include "pruning.hpp"
+#include "statements.hpp"
+
+namespace clsafe::detail::symbolic {
+
+class model_builder final : kernel_walk {
+public:
+    static index_model build(const kernel_summary& summary) {
+        model_builder builder{summary};
+        draft& made = builder.made;
+        if (made.model.is_complete) builder.walk_all();
+        if (!made.model.is_complete || !made.has_steps_left()) {
+            index_model empty;
+            empty.summary = &summary;
+            empty.is_complete = false;
+            empty.weight = builder.functions_[summary.entry].weight;
+            return empty;
+        }
+        builder.requirements.finish();
+        term_pruner::keep_used(made.terms, made.model);
+        return std::move(made.model);
+    }
+
+private:
+    struct function_state {
+        function_outline outline;
+        node_results results;
+        double weight = 0;     ///< With all that it calls, and each loop once.
+        bool matters = false;  ///< It or a function that it calls has an access or a loop.
+        bool is_outlined = false;
+        bool needs_own_walk = false;
+    };
+
+    explicit model_builder(const kernel_summary& summary)
+        : kernel_walk{summary}, functions_(summary.tree().functions.size()) {
+        for (const memory_access& access : summary.accesses) functions_[access.function].matters = true;
+        for (const kernel_loop& loop : summary.loops) functions_[loop.function].matters = true;
+        for (const function_id id : summary.functions) outline(id);
+        for (const memory_access& access : summary.accesses) {
+            const auto id = static_cast<access_id>(next_access.size());
+            next_access.push_back(
+                std::exchange(functions_[access.function].results[access.node].first_access, id));
+        }
+    }
+
+    /// The functions that it calls have been outlined, unless it is recursive.
+    void outline(function_id id) {
+        const syntax_tree& tree = made.tree;
+        const function& outlined = tree.functions[id];
+        function_state& state = functions_[id];
+        state.outline = {tree, made.values, outlined};
+        state.results = {tree[outlined.body].first_descendant, outlined.body};
+        made.model.is_complete &= outlined.unreadable_because == nullptr;
+        for (node_id inner = tree[outlined.body].first_descendant; inner < outlined.body; ++inner) {
+            state.weight += weight_of(tree[inner]);
+            if (tree[inner].kind != node_kind::call || tree[inner].symbol == no_id ||
+                !tree[inner].is_evaluated)
+                continue;
+            const function_state& called = functions_[tree[inner].symbol];
+            made.model.is_complete &= called.is_outlined;
+            state.matters |= called.matters;
+            state.weight = std::min(state.weight + called.weight, 1e15);
+        }
+        state.is_outlined = true;
+    }
+
+    void walk_all() {
+        const kernel_summary& summary = made.summary;
+        std::vector<value> arguments;
+        for (const variable_id parameter : made.tree.functions[summary.entry].parameters) {
+            arguments.push_back(
+                argument(static_cast<std::uint32_t>(arguments.size()), made.tree.variables[parameter].type));
+        }
+        walk(summary.entry, arguments, root_guard);
+
+        // Callers come first here, so a function's turn comes after every call of it.
+        const double weight = made.model.weight;
+        for (auto id = summary.functions.rbegin(); id != summary.functions.rend(); ++id) {
+            if (!functions_[*id].needs_own_walk) continue;
+            made.model.has_every_call = false;
+            arguments.clear();
+            for (const variable_id parameter : made.tree.functions[*id].parameters) {
+                arguments.push_back(made.values.undefined(made.tree.variables[parameter].type));
+            }
+            walk(*id, arguments, made.guard_under(root_guard, made.terms.unknown_condition()));
+        }
+        made.model.weight = weight;
+    }
+
+    value argument(std::uint32_t parameter, type_id type) {
+        const type_table& types = made.tree.types;
+        const term_id zero = made.terms.constant(0);
+        if (const object_id object = made.summary.parameters[parameter].object; object != no_id) {
+            return address_value(made.terms.constant(object), zero);
+        }
+        if (types[type].kind == type_kind::record) {
+            return address_value(made.terms.constant(made.summary.objects.size() + parameter, scalar::u64),
+                                 zero);
+        }
+        if (!types.is_scalar_integer(type)) return made.member_inputs(type, parameter, 0);
+        if (types[type].is_bool) return made.values.unknown(type, doubt::untracked);
+        return integer_value(made.input_term({input_kind::integer, made.values.lane_type(type), parameter}));
+    }
+
+    value call(function_id called, std::span<const value> arguments, const path& caller) override {
+        constexpr std::size_t inlining_steps = 1 << 19;
+        constexpr std::size_t small_function = 400;
+        constexpr int most_depth = 128;
+        function_state& state = functions_[called];
+        const type_id result = made.tree.functions[called].result;
+        if (!caller.is_reachable) return made.values.undefined(result);
+        const bool may_give_index =
+            made.values.undefined(result) != no_value && state.outline.size <= small_function;
+        const bool has_room = made.steps + state.outline.size < inlining_steps && depth < most_depth;
+        if (has_room && (state.matters || may_give_index)) return walk(called, arguments, caller.guard);
+        state.needs_own_walk |= state.matters;
+        made.add_weight(state.weight);
+        return made.values.unknown(result, doubt::untracked);
+    }
+
+    value walk(function_id id, std::span<const value> arguments, guard_id guard) {
+        const function& walked = made.tree.functions[id];
+        function_state& state = functions_[id];
+        path start{true, guard, {}};
+        for (const variable_id tracked : state.outline.tracked) {
+            const type_id type = made.tree.variables[tracked].type;
+            start.variables.push_back({made.values.undefined(type), made.values.lane_type(type)});
+        }
+        for (std::size_t place = 0; place < arguments.size(); ++place) {
+            const std::uint32_t slot = state.outline.slot_of(walked.parameters[place]);
+            if (slot != no_id) start.variables[slot].lanes = arguments[place];
+        }
+        return function_walker::run(*this, walked, {state.outline, state.results, std::move(start)});
+    }
+
+    std::vector<function_state> functions_;  ///< By function id.
+};
+
+}  // namespace clsafe::detail::symbolic
+
+namespace clsafe::detail {
+
+/// The summary must outlive the model.
+inline index_model model_of(const kernel_summary& summary) { return symbolic::model_builder::build(summary); }
+
+}  // namespace clsafe::detail
