@@ -15,7 +15,8 @@ using ints = std::vector<int>;
 using namespace std::chrono_literals;
 
 constexpr clsafe::source commands_cl = R"(
-    __kernel void add(__global int* a, int amount) { a[get_global_id(0)] += amount; }
+    __kernel __attribute__((reqd_work_group_size(4, 1, 1)))  // So that no launch is a trial of a group size.
+    void add(__global int* a, int amount) { a[get_global_id(0)] += amount; }
     __kernel void churn(__global uint* a, uint rounds) {
         uint x = a[0];
         for (uint i = 0; i < rounds; ++i) x = (x ^ i) * 1664525u + (x >> 7);
@@ -41,7 +42,7 @@ TEST_CASE("hazard 37: plain OpenCL takes a launch that failed after its enqueue 
     const test::plain plain{queue{}, commands_cl.text};
     ints host(4);
     strict::fail_launch_quietly(1, strict::spread::nowhere);
-    CHECK(plain.launch("add", range{4}, {host, 1}) == CL_SUCCESS);
+    CHECK(plain.launch("add", range{4}.local(4), {host, 1}) == CL_SUCCESS);
     CHECK(clFinish(plain.queue) == CL_SUCCESS);
     CHECK(host == ints(4, 0));
 }
@@ -133,7 +134,9 @@ TEST_CASE("where a fill needs an event, a recycled buffer is still zeroed") {
 }
 
 TEST_CASE("a timer that counts ticks instead of nanoseconds is scaled") {
-    const strict::scope scope{strict::profile("apple")};
+    strict::limits apple = strict::profile("apple");
+    apple.first_launch_loads = false;  // The host's clock would miss the kernel's start.
+    const strict::scope scope{apple};
     const queue q{clsafe::settings{.slice = patient.slice, .bounds = clsafe::bounds::off, .profile = true}};
     buffer<std::uint32_t> a{q, 1};
     churn_kernel{q}(1, a, 10'000'000);

@@ -1,4 +1,6 @@
 // Programs: the features that the compiler lacks, and the argument info that launches are checked with.
+#include <algorithm>
+
 #include "entry.hpp"
 
 namespace strict::detail {
@@ -15,18 +17,24 @@ std::string without_type(const std::string& scalar, const std::string& extension
 }
 
 /// Takes features away by macros, so that comments and regions under `#if` may still mention them.
-/// Functions are added only to a source that names them, so that PoCL's cache serves the others.
+/// Each part is added only to a source that it can matter to, so that PoCL's cache serves the others.
 std::string prelude(const limits& now, const std::string& source) {
+    const auto mentions = [&](std::initializer_list<const char*> words) {
+        return source.find("#include") != std::string::npos ||
+               std::ranges::any_of(words,
+                                   [&](const char* word) { return source.find(word) != std::string::npos; });
+    };
     std::string text;
-    if (now.vendor_group_id && source.find("__ockl_get_group_id") != std::string::npos)
+    if (now.vendor_group_id && mentions({"__ockl_get_group_id"}))
         text += "size_t __ockl_get_group_id(uint d) { return get_group_id(d); }\n";
-    if (now.no_double)
+    if (now.no_double && mentions({"double", "fp64"}))
         text += "#undef cl_khr_fp64\n#undef __opencl_c_fp64\n" + without_type("double", "cl_khr_fp64");
-    if (now.embedded) {
+    if (now.embedded && mentions({"long", "int64", "EMBEDDED"})) {
         text += "#define __EMBEDDED_PROFILE__ 1\n#undef __opencl_c_int64\n#undef cl_khr_int64\n";
         text += without_type("long", "cles_khr_int64") + without_type("ulong", "cles_khr_int64");
     }
-    if (now.no_images) text += "#undef __IMAGE_SUPPORT__\n#undef __opencl_c_images\n";
+    if (now.no_images && mentions({"IMAGE_SUPPORT", "c_images"}))
+        text += "#undef __IMAGE_SUPPORT__\n#undef __opencl_c_images\n";
     return text.empty() ? text : text + "#line 1\n";
 }
 

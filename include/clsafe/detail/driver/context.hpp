@@ -1,4 +1,5 @@
-// A device and its context, shared by all queues on them.
+// A device and its context, with what all queues on them share: the ledger of live memory, the pool of
+// released buffers, the samplers, and the parts that other files add, such as built programs.
 #pragma once
 
 #include <map>
@@ -67,7 +68,7 @@ struct context_state {
         std::vector<std::shared_ptr<driver_queue>> alive;
         const std::lock_guard lock{mutex};
         for (const std::weak_ptr<driver_queue>& weak : queues)
-            if (std::shared_ptr<driver_queue> l = weak.lock()) alive.push_back(std::move(l));
+            if (std::shared_ptr<driver_queue> queue = weak.lock()) alive.push_back(std::move(queue));
         return alive;
     }
 
@@ -79,8 +80,10 @@ struct context_state {
     /// Releases the oldest pooled blocks until the rest are within the bounds. The caller holds `mutex`.
     void trim_pool(std::uint64_t bytes, std::size_t blocks = SIZE_MAX) {
         std::size_t dropped = 0;
-        while (dropped < pool.size() && (pooled_bytes > bytes || pool.size() - dropped > blocks))
-            pooled_bytes -= pool[dropped++].capacity;
+        while (dropped < pool.size() && (pooled_bytes > bytes || pool.size() - dropped > blocks)) {
+            pooled_bytes -= pool[dropped].capacity;
+            ++dropped;
+        }
         pool.erase(pool.begin(), pool.begin() + static_cast<std::ptrdiff_t>(dropped));
     }
 };

@@ -1,122 +1,13 @@
-// The commands in flight on a context, and the diagnosis when its device is lost.
+// Whether a context still works. After a failed command OpenCL leaves the whole context undefined, and even a
+// release can hang. So the first loss is diagnosed once, and every later call repeats that without calling
+// the driver.
 #pragma once
 
-#include <algorithm>
 #include <mutex>
 
-#include "calls.hpp"
+#include "diagnosis.hpp"
 
 namespace clsafe::detail {
-
-struct command {
-    const char* what = "";  ///< "a read", or a kernel's name. It outlives the context's queues.
-    call_site where;
-    bool is_kernel = false;
-    bool checked = false;
-    bool smallest = false;  ///< A slice that could not have been made shorter.
-};
-
-/// The latest distinct commands that a queue has not been seen to finish.
-class command_log {
-public:
-    void add(const command& c) {
-        std::uint8_t& place = last_place_[static_cast<unsigned>(c.where.line) % std::size(last_place_)];
-        if (!entries_[place].is(c)) place = place_for(c);
-        entries_[place] = {c, ++serial_};
-    }
-
-    std::uint64_t serial() const { return serial_; }
-    bool is_idle() const { return finished_ == serial_; }
-    void finished_up_to(std::uint64_t serial) { finished_ = std::max(finished_, serial); }
-
-    void append_in_flight(std::vector<command>& out) const {
-        for (std::uint64_t after = finished_;;) {
-            const entry* next = nullptr;
-            for (const entry& e : entries_)
-                if (e.serial > after && (next == nullptr || e.serial < next->serial)) next = &e;
-            if (next == nullptr) return;
-            out.push_back(next->what);
-            after = next->serial;
-        }
-    }
-
-private:
-    struct entry {
-        command what;
-        std::uint64_t serial = 0;
-
-        bool is(const command& c) const {
-            return what.what == c.what && what.where.line == c.where.line && what.where.file == c.where.file;
-        }
-    };
-
-    /// Its own entry, or else the oldest.
-    CLSAFE_OUT_OF_LINE std::uint8_t place_for(const command& c) const {
-        std::uint8_t oldest = 0;
-        for (std::uint8_t i = 0; i < capacity; ++i) {
-            if (entries_[i].is(c)) return i;
-            if (entries_[i].serial < entries_[oldest].serial) oldest = i;
-        }
-        return oldest;
-    }
-
-    static constexpr std::uint8_t capacity = 16;
-    std::uint64_t serial_ = 0, finished_ = 0;
-    std::uint8_t last_place_[32] = {};  ///< By the line of the call.
-    entry entries_[capacity];
-};
-
-struct loss_evidence {
-    cl_int status = 0;
-    std::vector<command> in_flight;
-    double waited = 0;  ///< Seconds that the driver's calls are known to have blocked.
-    double budget = 0;
-    std::string driver_says;
-    watchdog has_watchdog = watchdog::unknown;
-    double since_launch = 0;  ///< Seconds since the earliest launch in flight was enqueued.
-};
-
-inline std::string diagnose(const loss_evidence& e) {
-    std::string out = "\n  in flight:";
-    bool smallest = false, all_checked = true, any_kernel = false;
-    for (const command& c : e.in_flight) {
-        out += c.is_kernel ? join({"\n    kernel '", c.what, "' (", c.where.text(), ")"})
-                           : join({"\n    ", c.what, " (", c.where.text(), ")"});
-        smallest |= c.smallest;
-        any_kernel |= c.is_kernel;
-        all_checked &= c.checked || !c.is_kernel;
-    }
-    if (e.in_flight.empty()) out += " nothing of this library's";
-    if (!e.driver_says.empty()) out += "\n  the driver says: " + e.driver_says;
-    const std::string said = lower_case(e.driver_says);
-    const char* const find_stray = "run with CLSAFE_BOUNDS=always to have the access named";
-    if (e.status == CL_MEM_OBJECT_ALLOCATION_FAILURE || e.status == CL_OUT_OF_HOST_MEMORY ||
-        contains(said, "allocation_failure") || contains(said, "out of memory"))
-        return out +
-               "\n  The evidence points to exhausted memory: see queue::memory(), and pass large data as "
-               "clsafe::chunked.";
-    if (!any_kernel)
-        return out + "\n  The evidence points to a reset of the device from outside this library.";
-    const auto suits_watchdog = [&](double time) {
-        return e.has_watchdog != watchdog::absent && time > std::max(2 * e.budget, 0.1);
-    };
-    if (contains(said, "timeout") || suits_watchdog(e.waited))
-        return out + join({"\n  The evidence points to a watchdog: it ran for ", duration_text(e.waited),
-                           smallest ? ", in a slice that could not be made smaller. Split the loop inside "
-                                      "the work-item with clsafe::steps"
-                                    : ". Lower CLSAFE_SLICE_MS, or split the loop inside the work-item with "
-                                      "clsafe::steps",
-                           all_checked ? "." : join({"; if it should have been short, ", find_stray, "."})});
-    // The time may have passed in the program's own code, or in an enqueue that was not timed.
-    if (suits_watchdog(e.since_launch))
-        return out + join({"\n  The evidence allows a watchdog or a stray access: it ran for at most ",
-                           duration_text(e.since_launch), ". Lower CLSAFE_SLICE_MS, or ", find_stray, "."});
-    return out +
-           join({"\n  The evidence points to a stray access: it failed after ", duration_text(e.waited), ". ",
-                 all_checked ? "Its arguments were checked, so look at private and __local arrays, and at "
-                               "casts of pointers."
-                             : join({"Next, ", find_stray, "."})});
-}
 
 class device_health {
 public:

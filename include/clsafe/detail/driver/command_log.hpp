@@ -1,0 +1,71 @@
+// Remembers which commands a queue has in flight, so that a lost device can be blamed on them.
+//
+// A warm launch pays for this, so the log is a small fixed array. A command that is enqueued again from the
+// same line reuses its entry, and so a loop of any length keeps its few distinct commands.
+#pragma once
+
+#include <algorithm>
+
+#include "calls.hpp"
+
+namespace clsafe::detail {
+
+struct command {
+    const char* what = "";  ///< "a read", or a kernel's name. It outlives the context's queues.
+    call_site where;
+    bool is_kernel = false;
+    bool checked = false;
+    bool smallest = false;  ///< A slice that could not have been made shorter.
+};
+
+/// The latest distinct commands that a queue has not been seen to finish.
+class command_log {
+public:
+    void add(const command& c) {
+        std::uint8_t& place = last_place_[static_cast<unsigned>(c.where.line) % std::size(last_place_)];
+        if (!entries_[place].is(c)) place = place_for(c);
+        entries_[place] = {c, ++serial_};
+    }
+
+    std::uint64_t serial() const { return serial_; }
+    bool is_idle() const { return finished_ == serial_; }
+    void finished_up_to(std::uint64_t serial) { finished_ = std::max(finished_, serial); }
+
+    void append_in_flight(std::vector<command>& out) const {
+        for (std::uint64_t after = finished_;;) {
+            const entry* next = nullptr;
+            for (const entry& e : entries_)
+                if (e.serial > after && (next == nullptr || e.serial < next->serial)) next = &e;
+            if (next == nullptr) return;
+            out.push_back(next->what);
+            after = next->serial;
+        }
+    }
+
+private:
+    struct entry {
+        command what;
+        std::uint64_t serial = 0;
+
+        bool is(const command& c) const {
+            return what.what == c.what && what.where.line == c.where.line && what.where.file == c.where.file;
+        }
+    };
+
+    /// Its own entry, or else the oldest.
+    CLSAFE_OUT_OF_LINE std::uint8_t place_for(const command& c) const {
+        std::uint8_t oldest = 0;
+        for (std::uint8_t i = 0; i < capacity; ++i) {
+            if (entries_[i].is(c)) return i;
+            if (entries_[i].serial < entries_[oldest].serial) oldest = i;
+        }
+        return oldest;
+    }
+
+    static constexpr std::uint8_t capacity = 16;
+    std::uint64_t serial_ = 0, finished_ = 0;
+    std::uint8_t last_place_[32] = {};  ///< By the line of the call.
+    entry entries_[capacity];
+};
+
+}  // namespace clsafe::detail
