@@ -34,6 +34,7 @@ const std::function<void(const queue&, buffer<int>&)> ways_to_wait[] = {
     [](const queue&, buffer<int>& a) { (void)a.read(); },
     [](const queue&, buffer<int>& a) { (void)a.map(); },
     [](const queue&, buffer<int>& a) { (void)a.read_async().get(); },
+    [](const queue&, buffer<int>& a) { a.write(ints(4)); },
     [](const queue& q, buffer<int>& a) { (void)a.on(q.another()).read(); }};
 
 TEST_CASE("hazard 37: plain OpenCL takes a launch that failed after its enqueue for a success") {
@@ -134,14 +135,13 @@ TEST_CASE("where a fill needs an event, a recycled buffer is still zeroed") {
 }
 
 TEST_CASE("a timer that counts ticks instead of nanoseconds is scaled") {
-    strict::limits apple = strict::profile("apple");
-    apple.first_launch_loads = false;  // The host's clock would miss the kernel's start.
-    const strict::scope scope{apple};
+    const strict::scope scope{strict::profile("apple")};
     const queue q{clsafe::settings{.slice = patient.slice, .bounds = clsafe::bounds::off, .profile = true}};
     buffer<std::uint32_t> a{q, 1};
-    churn_kernel{q}(1, a, 10'000'000);
-    const double profiled_ms = 1000 * q.profile().at(0).device_time.count();
-    CHECK(profiled_ms == doctest::Approx(strict::count().longest_launch_ms).epsilon(0.05));
+    const churn_kernel churn{q};
+    for (int i = 0; i < 3; ++i) churn(1, a, 10'000'000);
+    // Unscaled, the three would add up to a fourteenth of the longest at most.
+    CHECK(1000 * q.profile().at(0).device_time.count() > strict::count().longest_launch_ms / 4);
 }
 
 }  // namespace

@@ -22,9 +22,10 @@ struct driver_queue {
     command_log log;
     handle<cl_event> first_launch;  ///< Null once it has been seen to succeed.
     std::uint64_t first_launch_serial = 0;
-    bool has_launched = false;   ///< Since the last wait that left the queue idle.
-    double launching_since = 0;  ///< When the first of those launches was enqueued.
-    double enqueue_seconds = 0;  ///< How long its enqueue took. Some drivers run the kernel inside it.
+    bool has_launched = false;          ///< Since the last wait that left the queue idle.
+    bool next_launch_is_first = false;  ///< Even though `has_launched` is set.
+    double launching_since = 0;         ///< When the first of those launches was enqueued.
+    double enqueue_seconds = 0;         ///< How long its enqueue took. Some drivers run the kernel inside it.
 
     /// Enqueues a marker and flushes. The caller releases `marker` if it is set.
     cl_int mark(cl_event& marker) const {
@@ -70,7 +71,10 @@ struct driver_queue {
     cl_int check_first_launch() {
         if (!first_launch) return CL_SUCCESS;
         const cl_int outcome = outcome_of(first_launch.get());
-        if (outcome == CL_COMPLETE) first_launch.reset();
+        if (outcome == CL_COMPLETE) {
+            first_launch.reset();
+            next_launch_is_first = true;  // Also after a wait on another queue, or a blocking write.
+        }
         return std::min(outcome, CL_SUCCESS);
     }
 };

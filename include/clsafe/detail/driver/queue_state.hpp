@@ -68,8 +68,10 @@ struct queue_state : recorder {
     /// that is null and the queue needs an event of its own.
     template <class Enqueue>
     [[nodiscard]] cl_int try_launch(const command& c, cl_event* wanted, Enqueue enqueue) {
-        return try_submit(
-            c, [&] { return own->has_launched ? enqueue(wanted) : launch_first(c, wanted, enqueue); });
+        return try_submit(c, [&] {
+            return own->has_launched && !own->next_launch_is_first ? enqueue(wanted)
+                                                                   : launch_first(c, wanted, enqueue);
+        });
     }
 
     /// Orders this queue after the last use of `b` on another. The caller holds the context's lock.
@@ -256,6 +258,7 @@ private:
     CLSAFE_OUT_OF_LINE cl_int launch_first(const command& c, cl_event* wanted, Enqueue& enqueue) {
         const bool keeps_event = device().quirks.failure_shows_only_in_event && !own->first_launch;
         cl_event made = nullptr;
+        own->next_launch_is_first = false;
         own->launching_since = now();
         const cl_int status = enqueue(wanted == nullptr && keeps_event ? &made : wanted);
         own->enqueue_seconds = now() - own->launching_since;
