@@ -63,7 +63,7 @@ public:
     }
 
 private:
-    void finish_helper(const function_resumer& resumer) {
+    void finish_helper(function_resumer& resumer) {
         function_additions& added = draft_.additions[draft_.current];
         if (continues_) added.prologue += resumer.way_back();
         const token_id closing = draft_.tree[draft_.tree.functions[draft_.current].body].tokens.end - 1;
@@ -87,7 +87,7 @@ private:
         return join({names, "const clsafe_size clsafe_buffers = ", digest, ";\n"});
     }
 
-    void finish_kernel(const function_resumer& resumer) {
+    void finish_kernel(function_resumer& resumer) {
         function_additions& kernel = draft_.additions[draft_.current];
         const frame_code own = frames_.code_for_kernel();
         const frame_code group = frames_.code_for_group();
@@ -118,8 +118,7 @@ private:
     }
 
     /// The restart stands after the kernel's end, where all its `__local` arrays have names, and runs first.
-    void add_restart(const function_resumer& resumer, std::string_view own_load,
-                     std::string_view group_load) {
+    void add_restart(function_resumer& resumer, std::string_view own_load, std::string_view group_load) {
         function_additions& kernel = draft_.additions[draft_.current];
         kernel.prologue += join({"clsafe_move clsafe_moves[", frames_.most_moves() + 1,
                                  "];\nclsafe_state->moves = clsafe_moves;\n", "goto clsafe_restart;\n"});
@@ -133,11 +132,10 @@ private:
         }
         // Work-items that have finished help to bring the group's memory back, and join the others at the
         // end.
-        const std::string tail = resumer.tail_label();
-        kernel.epilogue +=
-            join({"if (!clsafe_vote(clsafe_state, clsafe_state->is_resuming)) return;\n{ ", group_load, "}\n",
-                  "if (clsafe_state->is_resuming) { ", own_load, "}\nclsafe_vote(clsafe_state, 0);\n",
-                  resumer.way_back(), "goto ", tail.empty() ? "clsafe_end" : tail, ";\n"});
+
+        kernel.epilogue += join({"if (!clsafe_vote(clsafe_state, clsafe_state->is_resuming)) return;\n{ ",
+                                 group_load, "}\n", "if (clsafe_state->is_resuming) { ", own_load,
+                                 "}\nclsafe_vote(clsafe_state, 0);\n", resumer.way_back()});
     }
 
     variant_draft& draft_;

@@ -38,17 +38,17 @@ public:
     }
 
     /// What the function does first when it is resumed.
-    std::string way_back() const {
-        const std::string jumps = jumps_from(no_id);
-        return join({"if (clsafe_state->is_resuming) { clsafe_point = clsafe_frame(clsafe_state)[",
-                     number_place_, "]; clsafe_exit = clsafe_frame(clsafe_state)[", number_place_ + 1, "]; ",
-                     jumps, "}\n"});
-    }
-
-    /// The label at which the kernel's work-items go after its last barrier. Empty if there is nothing there.
-    std::string tail_label() const {
-        const bool has_tail = !pauses_.stretches.empty() && pauses_.stretches.back().is_tail;
-        return has_tail ? label_of(pauses_.stretches.back()) : std::string{};
+    std::string way_back() {
+        const std::string read_point =
+            join({"clsafe_point = clsafe_frame(clsafe_state)[", number_place_,
+                  "]; clsafe_exit = clsafe_frame(clsafe_state)[", number_place_ + 1, "]; "});
+        if (!is_entry_)
+            return join({"if (clsafe_state->is_resuming) { ", read_point, jumps_from(no_id), "}\n"});
+        // Work-items that have finished match no point, and take the same way as those that paused in the
+        // tail.
+        const std::string last_jump = has_tail() ? label_of(pauses_.stretches.back()) : "clsafe_end";
+        return join({"if (clsafe_state->is_resuming) { ", read_point, "} ", draft_.join_mark(),
+                     jumps_from(no_id), "goto ", last_jump, ";\n"});
     }
 
     void visit(node_id id) {
@@ -65,6 +65,12 @@ public:
     }
 
 private:
+    struct level_jump {
+        std::string condition;  ///< The points that take it.
+        std::string jump;
+    };
+
+    bool has_tail() const { return !pauses_.stretches.empty() && pauses_.stretches.back().is_tail; }
     static std::uint64_t key(pause_kind kind, node_id id) {
         return std::uint64_t{id} << 2 | static_cast<std::uint64_t>(kind);
     }
@@ -133,7 +139,11 @@ private:
         node_id inner = is_in_head ? tree_[point.node].parent : point.node;
         std::string jump = join({"goto clsafe_point", number, ";"});
         const auto add_level = [&](node_id level, std::string next_jump) {
-            jumps_[level] += join({"if (clsafe_point == ", number, ") { ", jump, " } "});
+            std::vector<level_jump>& listed = jumps_[level];
+            auto same = std::find_if(listed.begin(), listed.end(),
+                                     [&](const level_jump& each) { return each.jump == jump; });
+            if (same == listed.end()) same = listed.insert(same, {"", jump});
+            same->condition += join({" | (clsafe_point == ", number, ")"});
             jump = std::move(next_jump);
         };
         if (is_reached_through_body(point)) {
@@ -145,6 +155,7 @@ private:
             const node_id outer = tree_[inner].parent;
             if (around != nullptr && outer > around->last) {
                 add_level(level_of(*around), join({"goto ", label_of(*around), ";"}));
+                if (around->is_tail) return;
                 around = nullptr;
             }
             if (tree_.is_loop(outer) && tree_.body_of(outer) == inner)
@@ -158,15 +169,24 @@ private:
         return static_cast<node_id>(tree_.nodes.size()) + level.last;
     }
 
-    std::string jumps_from(node_id level) const {
-        const auto found = jumps_.find(level);
-        return found == jumps_.end() ? std::string{} : found->second;
+    /// All work-items of a group take the same jump towards a barrier, though their points differ. PoCL must
+    /// see one branch for it, so there the condition is hidden from the optimiser.
+    std::string jumps_from(node_id level) {
+        const bool hides = !draft_.join_mark().empty();
+        std::string code;
+        for (const level_jump& each : jumps_[level]) {
+            code += join({"{ int clsafe_takes = 0", each.condition, "; ",
+                          hides ? "__asm__ volatile(\"\" : \"+r\"(clsafe_takes)); " : "",
+                          "if (clsafe_takes) { ", each.jump, " } } "});
+        }
+        return code;
     }
 
     /// Code that only the way back reaches.
     std::string side_entrance(std::string_view label, std::string_view code) {
-        return continues_ ? join({draft_.join_mark(), "if (0) { ", label, ": ; ", code, "} "})
-                          : std::string{};
+        return continues_
+                   ? join({draft_.join_mark(), "if (0) { ", label, ": ; ", draft_.join_mark(), code, "} "})
+                   : std::string{};
     }
 
     std::string entrance(std::size_t number) {
@@ -368,7 +388,7 @@ private:
         number_place_;  ///< Where the frame holds the number of the point, and then a deferred jump.
     std::vector<frame_code> codes_;  ///< By the number of the point.
     std::unordered_map<std::uint64_t, std::size_t> numbers_;
-    std::unordered_map<node_id, std::string> jumps_;  ///< By level.
+    std::unordered_map<node_id, std::vector<level_jump>> jumps_;  ///< By level.
     id_set memos_;
 };
 
