@@ -14,7 +14,7 @@ inline std::shared_ptr<program_state> compile_object(queue_state& queue, const p
                                                      call_site where) {
     queue.context->health->require_alive("a build", where);
     const traced span{queue, "build", recipe.main.name, where};
-    const std::shared_ptr<program_state> object = program_builder::read_only(queue, recipe, where);
+    std::shared_ptr<program_state> object = program_builder::read_only(queue, recipe, where);
     const preprocessed& text = object->source->text;
     object->native = program_from_text(queue, text.flat, where);
     const std::string options = object->driver_options + " -cl-kernel-arg-info";
