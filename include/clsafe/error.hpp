@@ -89,12 +89,22 @@ public:
     using error::error;
 };
 
-/// A kernel reached outside an argument. The access was suppressed, and the queue is usable.
+/// A fault inside a kernel that is not a stray index, such as a misaligned access or a race. The queue is
+/// usable.
+class kernel_error : public error {
+public:
+    using error::error;
+};
+
+/// A kernel reached outside an argument or one of its own arrays. The access was suppressed, and the queue is
+/// usable. `where()` is the launch, also if the error comes from a later wait.
 class bounds_error : public error {
 public:
     using error::error;
 
-    std::string kernel, argument, file;
+    std::string kernel, file;
+    std::string argument;      ///< Or the name of the kernel's own array.
+    std::uint64_t launch = 0;  ///< Which of the kernel's launches it was, from 1.
     bool write = false;
     std::int64_t index = 0;    ///< The first element touched that is outside.
     std::uint64_t length = 0;  ///< In elements.

@@ -50,6 +50,18 @@ public:
     /// Of the latest launch through this handle or any made from it.
     launch_report report(call_site where = call_site::here()) const { return core::report_of(state(where)); }
 
+    /// The report that a launch with these arguments would have: its group, and which accesses are proved.
+    /// Nothing is built or run.
+    template <class... Arguments>
+    launch_report preview(const launch_range& items, Arguments&&... arguments) const {
+        static_assert((!argument_traits<std::remove_reference_t<Arguments>>::is_handle && ...),
+                      "clsafe: preview takes clsafe's own buffers and images; adopt the handle first");
+        argument packed[(argument_traits<std::remove_reference_t<Arguments>>::width + ... + 1)];
+        argument* next = packed;
+        ((next = pack(next, arguments)), ...);
+        return core::preview(state(items.where), queue_, control_.get(), items, {packed, next});
+    }
+
     /// The kernel as written, not retained. Null for an empty kernel.
     cl_kernel native() const { return state_ ? core::native_kernel(*state_) : nullptr; }
 

@@ -17,6 +17,7 @@ struct launch_options {
     /// Promises that a sealed kernel knows its position only from `get_global_id` and the local ids, so it
     /// may be sliced.
     bool splittable = false;
+    std::optional<clsafe::stray_reads> stray_reads{};
 };
 
 namespace detail {
@@ -24,6 +25,7 @@ namespace detail {
 inline launch_control control_of(const launch_options& options) {
     launch_control control{options.progress, options.stop,      options.deadline, options.bounds, {},
                            options.slice,    options.splittable};
+    control.stray_reads_mode = options.stray_reads;
     for (const queue& q : options.also_on) control.also_on.push_back(state_of(q));
     return control;
 }

@@ -24,9 +24,24 @@ enum class kernel_kind : std::uint8_t {
 };
 
 enum class bounds_check : std::uint8_t {
-    none,     ///< Not in this launch, or not a pointer.
-    partial,  ///< Some uses of the pointer could not be followed.
-    exact,
+    none,     ///< Checks are off, the kernel is sealed, or it is not a pointer or an image.
+    partial,  ///< Some access to it cannot be checked. Its `access_report` says why.
+    exact,    ///< Every access to it is proved or checked.
+};
+
+enum class access_state : std::uint8_t {
+    proved,     ///< The host has shown that it stays inside, for these arguments.
+    checked,    ///< The device tests it each time.
+    unchecked,  ///< Neither.
+};
+
+/// One place in the source that reads or writes memory.
+struct access_report {
+    std::string text, file;  ///< `text` is its source, such as "out[i + 1]".
+    std::uint32_t line = 0;
+    bool reads = false, writes = false;
+    access_state state = access_state::unchecked;
+    std::string reason;  ///< Why it is not proved.
 };
 
 /// The elements `[first, end)` of an array.
@@ -49,52 +64,55 @@ struct launch_report {
     std::string kernel;
     kernel_kind kind = kernel_kind::sealed;
     bool careful = false;  ///< It was timed and waited for.
-    bool checked = false;  ///< Its accesses were checked, in `checked_slices` of its slices.
+    bool checked = false;  ///< Each of its accesses was proved or checked, in every slice.
     std::array<std::size_t, 3> global{};
     std::array<std::size_t, 3> local{};  ///< Zeros if the driver chose.
     std::uint64_t padding = 0;           ///< Work-items that were added and masked.
     std::size_t slices = 0;
-    std::size_t checked_slices = 0;
-    seconds longest_slice{};  ///< This and `device_time` are measured in careful launches only.
+    std::size_t checked_slices = 0;  ///< All of them if it was `checked`, and otherwise none.
+    seconds longest_slice{};         ///< This and `device_time` are measured in careful launches only.
     seconds device_time{};
     std::vector<std::size_t> pieces;  ///< Of `chunked` data: how many each device finished.
     std::vector<argument_report> arguments;
     std::vector<std::string> adaptations;  ///< Each with its reason.
+    std::vector<access_report> accesses;
+    /// The reads that yielded zero under `stray_reads::zero`, in all launches of the kernel so far.
+    std::uint64_t stray_reads = 0;
 
+    std::size_t count(access_state state) const {
+        std::size_t found = 0;
+        for (const access_report& access : accesses) found += access.state == state ? 1 : 0;
+        return found;
+    }
+
+    /// Of the accesses, it lists those that are not proved.
     std::string text() const {
         using detail::join;
         constexpr const char* kinds[] = {"independent", "cooperative", "unclear", "sealed"};
-        constexpr const char* checks[] = {"", " (partly checked)", " (checked)"};
         std::string names;
-        for (const argument_report& a : arguments)
-            detail::list_item(names, join({a.name, checks[static_cast<int>(a.bounds)],
-                                           a.type_checked ? "" : " (type unknown)"}));
-        std::string out = join({kernel,
-                                "(",
-                                names,
-                                "): ",
-                                kinds[static_cast<int>(kind)],
-                                ", ",
-                                careful ? "careful" : "fast",
-                                "\n  range ",
-                                global[0],
-                                "x",
-                                global[1],
-                                "x",
-                                global[2],
-                                ", group ",
-                                local[0],
-                                "x",
-                                local[1],
-                                "x",
-                                local[2],
-                                ", padding ",
-                                padding,
-                                ", slices ",
-                                slices});
+        for (const argument_report& argument : arguments)
+            detail::list_item(names, argument.name + (argument.type_checked ? "" : " (type unknown)"));
+        std::string out = join({kernel, "(", names, "): ", kinds[static_cast<int>(kind)]});
+        out += careful ? ", careful" : ", fast";
+        out += join({"\n  range ", sizes_text(global), ", group ", sizes_text(local)});
+        out += join({", padding ", padding, ", slices ", slices});
         if (careful) out += ", longest " + detail::duration_text(longest_slice.count());
         for (const std::string& adaptation : adaptations) out += "\n  " + adaptation;
+        if (!accesses.empty())
+            out += join({"\n  ", count(access_state::proved), " of ", accesses.size(), " accesses proved"});
+        for (const access_report& access : accesses) {
+            if (access.state == access_state::proved) continue;
+            out += join({"\n    ", access.file, ":", access.line, ": ", access.text});
+            out += access.state == access_state::checked ? " is checked" : " is not checked";
+            out += ", because " + access.reason;
+        }
+        if (stray_reads != 0) out += join({"\n  ", stray_reads, " stray reads have yielded zero"});
         return out;
+    }
+
+private:
+    static std::string sizes_text(const std::array<std::size_t, 3>& sizes) {
+        return detail::join({sizes[0], "x", sizes[1], "x", sizes[2]});
     }
 };
 

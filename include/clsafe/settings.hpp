@@ -11,11 +11,21 @@
 
 namespace clsafe {
 
-/// Which launches have their memory accesses checked.
+/// How a launch's memory accesses are checked. Those that the host can prove to be inside never are.
 enum class bounds : std::uint8_t {
-    when_new,  ///< Those that earlier clean launches do not vouch for, and samples of the rest.
-    always,
+    /// All others are checked. The host waits for the result only when a check is new to the kernel.
+    /// Otherwise a
+    /// fault is thrown by the next wait.
+    when_new,
+    always,  ///< The same checks, and every checked launch waits and throws its own fault.
     off,
+};
+
+/// What a read outside its array does.
+enum class stray_reads : std::uint8_t {
+    error,
+    zero,  ///< It yields zero, and is counted in `launch_report::stray_reads`. A stray write is still an
+           ///< error.
 };
 
 struct settings {
@@ -26,6 +36,7 @@ struct settings {
     std::optional<std::string> trace{};      ///< CLSAFE_TRACE; empty turns it off
     bool profile = false;                    ///< Time every launch, for `queue::profile`.
     std::uint64_t max_allocation = 0;        ///< In bytes, in place of the limit that the device reports.
+    std::optional<clsafe::stray_reads> stray_reads{};  ///< CLSAFE_STRAY_READS
 };
 
 struct progress {

@@ -48,7 +48,8 @@ TEST_CASE("hazard 9: an input sized by the wrong dimension is named, and the que
     CHECK(error.where().line == line);
     CHECK(error.what() ==
           "clsafe: kernel 'scale_rows' (bounds.cpp:" + std::to_string(line) +
-              ") read factors[8], but factors has 8 elements\n  at <source>:4, work-item (0, 8)");
+              ") read factors[8], but factors has 8 elements\n  at <source>:4, work-item (0, 8)\n"
+              "  If the value is never used, stray_reads::zero or CLSAFE_STRAY_READS=zero lets it run");
 
     // More work-items than elements.
     grid.write(cells);
@@ -87,6 +88,9 @@ TEST_CASE("hazard 6: a stray index in a chain of kernels is named at its launch"
     CHECK_ERROR(run(bounds::when_new, 7600, -1, 15, round), bounds_error, "kernel 'gather'",
                 "read in[15], but in has 15 elements", "<source>:12, work-item (15)");
     CHECK(round == 0);
+    // Only one round's data goes wrong. The error comes from a later wait, and names that round.
+    CHECK_ERROR(run(bounds::when_new, 200, 70, 16, round), bounds_error, "kernel 'gather'", "read in[16]",
+                "work-item (5)", "in launch 71 of the kernel");
     CHECK_ERROR(run(bounds::always, 7600, 70, 16, round), bounds_error, "read in[16]", "work-item (5)");
     CHECK(round == 70);
     CHECK(run(bounds::off, 100, 70, 16, round)[5] == 1099.0f);
@@ -94,47 +98,27 @@ TEST_CASE("hazard 6: a stray index in a chain of kernels is named at its launch"
     CHECK(run(bounds::when_new, rounds, -1, 16, round) == std::vector(16, static_cast<float>(rounds)));
 }
 
-TEST_CASE("a launch is checked when it is new, always or never, by the queue's mode or the kernel's") {
+TEST_CASE("every launch is checked, and the mode of the queue or the kernel says which ones wait") {
     for (const bounds mode : {bounds::when_new, bounds::always, bounds::off}) {
         const clsafe::queue q = queue_with(mode);
         const clsafe::kernel_from<grid_cl, "gather"> gather{q};
-        clsafe::buffer next{q, test::iota<int>(16)};
-        const clsafe::buffer in{q, test::iota<float>(32)};
+        const clsafe::buffer next{q, test::iota<int>(16)};
+        const clsafe::buffer in{q, test::iota<float>(16)};
         clsafe::buffer<float> out{q, 16};
-        const auto checked = [&](const auto& k, int inputs) {
-            k(16, next, in.view(0, inputs), out);
-            return k.report().checked;
+        const auto report_of = [&](const auto& kernel) {
+            kernel(16, next, in, out);
+            return kernel.report();
         };
-        CHECK(checked(gather, 16) == (mode != bounds::off));
-        CHECK(checked(gather, 16) == (mode == bounds::always));
-        CHECK(checked(gather, 17) == (mode != bounds::off));
-        CHECK(checked(gather, 16) == (mode == bounds::always));
-        CHECK(checked(gather.with({.bounds = bounds::always}), 16));
-        CHECK_FALSE(checked(gather.with({.bounds = bounds::off}), 18));
-        CHECK(checked(gather.with({.bounds = bounds::when_new}), 18));
-
-        // New indices from the host are a new launch, and one that failed vouches for nothing.
-        next.write(test::iota<int>(16, 1));
-        if (mode == bounds::off) CHECK_FALSE(checked(gather, 16));
-        for (int again = 0; again < 3 && mode != bounds::off; ++again)
-            CHECK_ERROR(checked(gather, 16), bounds_error, "read in[16]");
+        CHECK(report_of(gather).careful);
+        for (int launch = 0; launch < 3; ++launch) {
+            const clsafe::launch_report report = report_of(gather);
+            CHECK(report.checked == (mode != bounds::off));
+            CHECK(report.careful == (mode == bounds::always));
+        }
+        CHECK(report_of(gather.with({.bounds = bounds::always})).careful);
+        CHECK_FALSE(report_of(gather.with({.bounds = bounds::off})).checked);
+        CHECK(report_of(gather.with({.bounds = bounds::when_new})).checked);
     }
-}
-
-TEST_CASE("a launch that passes vouches for no other that was cancelled before its check") {
-    const clsafe::queue q = queue_with(bounds::when_new);
-    const clsafe::any_kernel set{clsafe::program{q, "kernel void set(global int* p, int at) { p[at] = 1; }"},
-                                 "set"};
-    clsafe::buffer<int> memory{q, 64};
-    struct at_second_look {
-        int* looks;
-        bool stop_requested() const { return ++*looks > 1; }
-    };
-    int looks = 0;
-    set(1, memory.view(0, 8), 0);
-    CHECK_THROWS_AS(set.with({.stop = at_second_look{&looks}})(1, memory.view(0, 8), 20), clsafe::cancelled);
-    set.with({.bounds = bounds::always})(1, memory.view(0, 8), 1);
-    CHECK_ERROR(set(1, memory.view(0, 8), 20), bounds_error, "wrote p[20]");
 }
 
 TEST_CASE("no slice is enqueued after a fault") {

@@ -121,7 +121,7 @@ TEST_CASE("seeded launches equal one plain launch, bit for bit") {
 
 TEST_CASE("a launch of many long slices equals one plain launch") {
     const clsafe::queue q{{.slice = clsafe::seconds{0.004}}};
-    if (test::skip(q.device().type() != clsafe::device_type::gpu, "its size is meant for a GPU")) return;
+    if (test::skip(!test::is_real_gpu(q), "its size is meant for a GPU")) return;
     const test::plain plain{q, loops_cl.text};
     const clsafe::kernel_from<loops_cl, "iterate"> iterate{q};
     for (const std::size_t size : {1U << 25, 250U * 133'333}) {
@@ -195,7 +195,7 @@ TEST_CASE("hazard 16: ids past 2^31 are right") {
         }
     CHECK_ERROR(far_ids(range{1ULL << 32, 1ULL << 32}, out), clsafe::limit_error, "far_ids", "size_t");
 
-    if (test::skip(q.device().type() != clsafe::device_type::gpu, "2^33 work-items need a GPU")) return;
+    if (test::skip(!test::is_real_gpu(q), "2^33 work-items need a GPU")) return;
     constexpr std::uint64_t items = 1ULL << 33;
     const clsafe::kernel_from<loops_cl, "sparse_marks"> sparse_marks{q};
     for (int launch = 0; launch < 2; ++launch) {
@@ -274,9 +274,7 @@ TEST_CASE("the progress bar draws a share, and ends its line") {
 
 TEST_CASE("trials of group shapes repeat no work, keep the checks that were asked for, and end") {
     const clsafe::queue q;
-    if (test::skip(q.device().type() != clsafe::device_type::gpu,
-                   "a CPU earns its first trial after seconds"))
-        return;
+    if (test::skip(!test::is_real_gpu(q), "a CPU earns its first trial after seconds")) return;
     constexpr const char* count_cl =
         "kernel void count(global uint* n) { ++n[get_global_id(0) * get_global_size(1) + get_global_id(1)]; "
         "}";

@@ -74,7 +74,7 @@ TEST_CASE("a fault in a called kernel is named, and masked work-items make none"
     clsafe::buffer<std::uint32_t> out{q, 1009};
     k(1009, 1, out);
     CHECK(k.report().checked);
-    CHECK_ERROR(k(1009, 1, out.view(0, 1008)), clsafe::bounds_error, "kernel 'independent'",
+    CHECK_ERROR((k(1009, 1, out.view(0, 1008)), q.finish()), clsafe::bounds_error, "kernel 'independent'",
                 "wrote out[1008]");
 }
 
@@ -168,8 +168,8 @@ TEST_CASE("__constant data past the device's limit moves to __global memory, and
     CHECK(out.read()[0] == n - 1 + 3 + 100);
     CHECK(k.report().arguments[1].moved_to_global);
     CHECK_FALSE(k.report().arguments[2].moved_to_global);
-    CHECK_ERROR(k(1, n + 1, clsafe::buffer{q, large}, clsafe::buffer{q, small}, out), clsafe::bounds_error,
-                "read large[" + std::to_string(n) + "]");
+    CHECK_ERROR((k(1, n + 1, clsafe::buffer{q, large}, clsafe::buffer{q, small}, out), q.finish()),
+                clsafe::bounds_error, "read large[" + std::to_string(n) + "]");
     if (test::runs_on(q, "oclgrind"))
         CHECK(test::plain{q, tables_cl}.launch("k", clsafe::range{1}, {n, large, small, result}) ==
               CL_OUT_OF_RESOURCES);

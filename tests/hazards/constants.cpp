@@ -54,7 +54,8 @@ TEST_CASE("__constant arguments whose sum is too large move, largest first") {
 TEST_CASE("__constant arguments that are too many move, largest first") {
     REQUIRE(strict::active());
     const strict::scope limits{{.constant_arguments = 2}};
-    CHECK(moved("apart", 2, 4000, 1000) == "b");
+    // The program's own array counts as one.
+    CHECK(moved("apart", 2, 4000, 1000) == "bc");
 }
 
 TEST_CASE("__constant arguments that cannot move are named with their sizes") {

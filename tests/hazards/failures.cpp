@@ -121,7 +121,7 @@ TEST_CASE("hazard 27: a lost device is named with the commands in flight, and no
         calls_until_named = strict::count().calls_after_loss;
         CHECK_MENTIONS(cause, "finish " + here(line + 4), "the device was lost",
                        "kernel 'add' " + here(line + 1), "a fill " + here(line + 2),
-                       "the driver says: CL_OUT_OF_RESOURCES", "a stray access", "CLSAFE_BOUNDS=always");
+                       "the driver says: CL_OUT_OF_RESOURCES", "a stray access", "proved or checked");
 
         CHECK(cause.find(here(line - 5)) == std::string::npos);  // That fill was seen to end.
 
@@ -209,7 +209,7 @@ TEST_CASE("hazard 27: the evidence tells a watchdog, memory and a stray access a
     CHECK_MENTIONS(said(-5, 2, "", unknown), "a watchdog", "2.0 s", "CLSAFE_SLICE_MS", "clsafe::steps");
     CHECK_MENTIONS(said(-5, 0, "CL_LAUNCH_TIMEOUT", unknown), "a watchdog");
     CHECK_MENTIONS(said(-5, 2, "", absent), "a stray access", "CLSAFE_BOUNDS=always");
-    CHECK_MENTIONS(said(-5, 0, "", present, true), "a stray access", "private and __local arrays");
+    CHECK_MENTIONS(said(-5, 0, "", present, true), "a stray access", "lists as not checked");
     CHECK_MENTIONS(said(-4, 2, "", present), "exhausted memory", "queue::memory()");
     CHECK_MENTIONS(diagnose({-5, {{"a read", {}}}, 0, 0.05, "", unknown}), "from outside this library");
 
@@ -318,6 +318,7 @@ void use_kernels(const queue& q) {
     expect(host == ints(4, 3));
     try {
         add(5, a, 0);
+        q.finish();
         expect(false);
     } catch (const clsafe::bounds_error& e) {
         expect(e.index == 4);
@@ -346,6 +347,12 @@ TEST_CASE("each call fails in turn: launches, after which the queue still works"
             expect(!q->profile().empty());
         },
         [&] {
+            try {
+                if (q) q->finish();
+            } catch (const clsafe::bounds_error& e) {
+                // A fault outlasts a wait that the driver refused.
+                expect(e.index == 4);
+            }
             if (q) use_kernels(*q);
             q.reset();
             keeps_builds.release_pool();

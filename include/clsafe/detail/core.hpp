@@ -29,6 +29,10 @@ CLSAFE_API const device_info& device_of(const queue_state& q);
 CLSAFE_API cl_command_queue native_queue(const queue_state& q);
 CLSAFE_API cl_context native_context(const queue_state& q);
 CLSAFE_API void finish(queue_state& q, call_site where);
+/// Whether checked launches have been enqueued since the fault log was last seen to be clean.
+CLSAFE_API bool has_unread_checks(const queue_state& q);
+/// Throws a fault if a read of the log that an earlier call started has found one. Only then does it wait.
+CLSAFE_API void poll_faults(queue_state& q, call_site where = {});
 CLSAFE_API void flush(queue_state& q, call_site where);
 CLSAFE_API memory_report memory_of(const queue_state& q);
 CLSAFE_API void release_pool(queue_state& q);
@@ -110,6 +114,9 @@ CLSAFE_API void launch(kernel_state& k, const queue_ptr& q, const launch_control
 CLSAFE_API extent local_size(kernel_state& k, const launch_range& items,
                              std::span<const argument> local_arguments);
 CLSAFE_API launch_report report_of(kernel_state& k);
+/// The report that such a launch would have. Nothing is built or enqueued.
+CLSAFE_API launch_report preview(kernel_state& k, const queue_ptr& q, const launch_control* control,
+                                 const launch_range& items, std::span<const argument> arguments);
 
 }  // namespace clsafe::detail::core
 

@@ -214,6 +214,7 @@ struct launch_control {
     std::optional<seconds> slice;
     bool splittable = false;
     foreign_launch* foreign = nullptr;
+    std::optional<stray_reads> stray_reads_mode{};
 };
 
 struct loaded_file {

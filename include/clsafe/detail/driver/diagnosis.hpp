@@ -56,7 +56,8 @@ inline std::string likely_cause(const loss_evidence& evidence) {
     return join(
         {"The evidence points to a stray access: it failed after ", duration_text(evidence.waited), ". ",
          all_checked
-             ? "Its arguments were checked, so look at private and __local arrays, and at casts of pointers."
+             ? "Its accesses were proved or checked, so look at any that its report lists as not checked, "
+               "and at other code that uses the device."
              : join({"Next, ", find_stray, "."})});
 }
 

@@ -12,6 +12,8 @@
 
 namespace clsafe::detail {
 
+class expected_reads;
+
 /// Memory remembers the queue that used it last, and keeps it alive to be ordered after it.
 struct driver_queue {
     handle<cl_command_queue> native;
@@ -20,7 +22,8 @@ struct driver_queue {
 
     // These are under the context's lock.
     command_log log;
-    handle<cl_event> first_launch;  ///< Null once it has been seen to succeed.
+    expected_reads* fault_reads = nullptr;  ///< Null once the `queue_state` is gone.
+    handle<cl_event> first_launch;          ///< Null once it has been seen to succeed.
     std::uint64_t first_launch_serial = 0;
     bool has_launched = false;          ///< Since the last wait that left the queue idle.
     bool next_launch_is_first = false;  ///< Even though `has_launched` is set.

@@ -47,6 +47,9 @@ CLSAFE_API cl_command_queue native_queue(const queue_state& q) { return q.native
 CLSAFE_API cl_context native_context(const queue_state& q) { return q.context->native.get(); }
 CLSAFE_API void finish(queue_state& q, call_site where) { q.finish("finish", where); }
 
+CLSAFE_API bool has_unread_checks(const queue_state& q) { return q.has_unread_checks(); }
+CLSAFE_API void poll_faults(queue_state& q, call_site where) { q.poll_faults(where); }
+
 CLSAFE_API void flush(queue_state& q, call_site where) {
     q.context->health->require_alive("flush", where);
     q.check(clFlush(q.native()), "flush", where);
@@ -80,9 +83,14 @@ CLSAFE_API void repeat(queue_state& q, std::size_t rounds, const std::function<v
     double due = now() + interval;
     for (std::size_t round = 0; round < rounds; ++round) {
         const double fraction = static_cast<double>(round) / static_cast<double>(rounds);
-        if (const char* reason = reason_to_stop(&control))
-            q.finish("repeat", where), throw_cancelled("repeat", where, reason, fraction);
-        if (control.on_progress && now() >= due) reporter.report(fraction), due = now() + interval;
+        if (const char* reason = reason_to_stop(&control)) {
+            q.finish("repeat", where);
+            throw_cancelled("repeat", where, reason, fraction);
+        }
+        if (control.on_progress && now() >= due) {
+            reporter.report(fraction);
+            due = now() + interval;
+        }
         body(round);
     }
     q.finish("repeat", where);
@@ -125,8 +133,12 @@ CLSAFE_API void wait_on_device(queue_state& q, event_state& e, call_site where) 
     if (e.queue->context != q.context) return void(is_done(e, true, where));
     cl_event native = e.native.get();
     const command c{"a wait for an event", where};
-    q.check(q.try_submit(c, [&] { return clEnqueueBarrierWithWaitList(q.native(), 1, &native, nullptr); }),
-            c.what, where);
+    const cl_int status = q.try_submit(c, [&] {
+        // The reads that the event follows were requested when it was made.
+        q.fault_reads.inherit(e.queue->fault_reads, q.own->log.serial() + 1, e.follows);
+        return clEnqueueBarrierWithWaitList(q.native(), 1, &native, nullptr);
+    });
+    q.check(status, c.what, where);
 }
 
 }  // namespace clsafe::detail::core

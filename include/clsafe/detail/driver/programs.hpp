@@ -1,12 +1,22 @@
 // A program: its source as the device's compiler sees it, its build, and the builds derived from it.
 #pragma once
 
+#include "../analysis/index/build_model.hpp"
+#include "../analysis/summarise.hpp"
 #include "../lex/build_log.hpp"
-#include "../source/layout_probe.hpp"
 #include "compiler.hpp"
 #include "includes.hpp"
 
 namespace clsafe::detail {
+
+/// What the analysis knows of one kernel. All kernel objects of a program share it.
+struct kernel_code {
+    std::unique_ptr<const kernel_summary> summary;
+    index_model model;
+
+    explicit kernel_code(std::unique_ptr<const kernel_summary> read)
+        : summary{std::move(read)}, model{model_of(*summary)} {}
+};
 
 struct program_state {
     context_state* context = nullptr;  ///< Whoever holds a program holds its context too.
@@ -15,19 +25,21 @@ struct program_state {
     std::optional<program_recipe> recipe;
     std::optional<include_finder> includes;
     std::string driver_options;
-    std::unique_ptr<const unit> source;  ///< Null if the driver has only a binary of it.
+    std::unique_ptr<const parsed_source> source;  ///< Null if the driver has only a binary of it.
 
     std::mutex mutex;  ///< For the members below.
-    std::map<std::string, std::unique_ptr<const kernel_source>, std::less<>> kernels;
+    std::map<std::string, std::unique_ptr<const kernel_code>, std::less<>> kernels;
     std::map<std::string, built_program> derived;  ///< By their text.
-    std::map<std::string, device_layout> layouts;  ///< By `layout_probe::type_of`.
 
     /// Null if the kernel's code cannot be read.
-    const kernel_source* code_of(std::string_view name) {
+    const kernel_code* code_of(std::string_view name) {
         const std::lock_guard lock{mutex};
         const auto found = kernels.find(name);
         if (found != kernels.end()) return found->second.get();
-        return (kernels[std::string{name}] = source ? kernel_source::read(*source, name) : nullptr).get();
+        std::unique_ptr<const kernel_summary> summary = source ? summarise(*source, name) : nullptr;
+        std::unique_ptr<const kernel_code>& code = kernels[std::string{name}];
+        if (summary) code = std::make_unique<kernel_code>(std::move(summary));
+        return code.get();
     }
 
     const built_program& derive(const queue_state& q, const std::string& text, std::string_view label,
@@ -183,14 +195,16 @@ private:
         if (environment_.known.size() < 4096) store.answers_by_options[options_.rest] = environment_.known;
         // PoCL prefixes the name of a kernel that is also that of a built-in.
         for (const std::string& name : kernels_in(native.get(), where_))
-            p_->names.push_back(
-                name.starts_with("_cl_") && p_->source->kernel_named(name.substr(4)) ? name.substr(4) : name);
+            p_->names.push_back(name.starts_with("_cl_") && p_->source->kernel_named(name.substr(4)) != no_id
+                                    ? name.substr(4)
+                                    : name);
         p_->native = std::move(native);
         return p_;
     }
 
     void read_source() {
-        p_->source = std::make_unique<unit>(preprocessor::run(recipe_.main, environment_));
+        p_->source = std::make_unique<parsed_source>(preprocessor::run(recipe_.main, environment_),
+                                                     q_.device().quirks.address_bits / 8, options_.rest);
         const std::optional<source_failure>& failure = p_->source->text.failure;
         if (failure && failure->past_limit)
             throw limit_error{subject(), where_, {"is past a limit: ", failure->reason}};

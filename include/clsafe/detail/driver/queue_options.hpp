@@ -8,6 +8,7 @@ namespace clsafe::detail {
 struct queue_options {
     double slice = 0.05;
     bounds bounds_mode = bounds::when_new;
+    stray_reads stray_reads_mode = stray_reads::error;
     std::optional<std::string> cache_dir;
     trace_file* trace = nullptr;
     bool profile = false;
@@ -31,11 +32,19 @@ struct queue_options {
         bounds_mode = wanted.bounds.value_or(mode == "always" ? bounds::always
                                              : mode == "off"  ? bounds::off
                                                               : bounds::when_new);
+        stray_reads_mode = wanted.stray_reads ? *wanted.stray_reads : stray_reads_from_environment(where);
         const std::string path = wanted.trace ? *wanted.trace : environment("CLSAFE_TRACE").value_or("");
         if (!path.empty()) trace = &trace_file::at(path, where);
     }
 
 private:
+    static stray_reads stray_reads_from_environment(call_site where) {
+        const std::string mode = lower_case(environment("CLSAFE_STRAY_READS").value_or(""));
+        if (mode == "zero") return stray_reads::zero;
+        if (mode.empty() || mode == "error") return stray_reads::error;
+        throw error{"a queue", where, {"found CLSAFE_STRAY_READS=", mode, ", but it takes error or zero"}};
+    }
+
     /// 0 if it is not a decimal number. `strtod` follows the locale, and libc++ lacks this `from_chars`.
     static double decimal(std::string_view text) {
         double value = 0, scale = 0;

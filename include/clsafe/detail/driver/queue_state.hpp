@@ -1,19 +1,25 @@
 // A queue: enqueuing in order, waiting, bounding the backlog, and telling a lost device from a refused call.
 #pragma once
 
+#include <cstdio>
 #include <deque>
 
 #include "context_registry.hpp"
+#include "fault_watch.hpp"
 #include "recorder.hpp"
 
 namespace clsafe::detail {
 
 using shared_event = std::shared_ptr<std::remove_pointer_t<cl_event>>;
 
+/// What a wait does with a fault that a checked launch has recorded.
+enum class on_fault : std::uint8_t { throw_it, leave_it };
+
 struct queue_state : recorder {
     std::shared_ptr<context_state> context;
     std::shared_ptr<driver_queue> own;
     bool out_of_order = false;
+    expected_reads fault_reads;  ///< Under the context's lock.
 
     /// With a null `adopted`, makes a queue.
     queue_state(std::shared_ptr<context_state> c, cl_command_queue adopted, queue_options o, call_site where)
@@ -35,6 +41,7 @@ struct queue_state : recorder {
         require(status, "creating a queue", where);
         std::erase_if(context->queues, [](const std::weak_ptr<driver_queue>& l) { return l.expired(); });
         context->queues.push_back(own);
+        own->fault_reads = &fault_reads;
     }
 
     queue_state(const queue_state&) = delete;
@@ -42,10 +49,16 @@ struct queue_state : recorder {
     ~queue_state() {
         try {
             if (!driver_has_left_thread()) finish("closing a queue", made_at_);
+        } catch (const bounds_error& fault) {
+            print_last_fault(fault);
+        } catch (const kernel_error& fault) {
+            print_last_fault(fault);
         } catch (const std::exception&) {  // Other queues of the context will report the loss.
             for (watched_command& w : watched_)
                 if (w.owner && context->health->lost) keep_forever(std::move(w.owner));
         }
+        const std::lock_guard lock{context->mutex};
+        own->fault_reads = nullptr;
     }
 
     cl_command_queue native() const { return own->native.get(); }
@@ -79,7 +92,8 @@ struct queue_state : recorder {
         if (b.last_queue == own) return CL_SUCCESS;
         if (b.last_queue) {
             cl_event raw = nullptr;
-            cl_int status = b.last_queue->mark(raw);
+            cl_int status = expect_faults_of(*b.last_queue);
+            if (status == CL_SUCCESS) status = b.last_queue->mark(raw);
             const handle<cl_event> marker = context->own(raw);
             if (status == CL_SUCCESS) status = clEnqueueBarrierWithWaitList(native(), 1, &raw, nullptr);
             if (status != CL_SUCCESS) return status;
@@ -88,24 +102,40 @@ struct queue_state : recorder {
         return CL_SUCCESS;
     }
 
+    /// Has the next wait also report the faults of the launches in another queue. The caller holds the
+    /// context's lock, and makes its next command follow that queue.
+    cl_int expect_faults_of(const driver_queue& other) {
+        if (other.fault_reads == nullptr) return CL_SUCCESS;
+        const cl_int status = other.fault_reads->request(other.log.serial());
+        fault_reads.inherit(*other.fault_reads, own->log.serial() + 1);
+        return status;
+    }
+
+    /// Call before enqueuing what the host will wait for. The caller holds the context's lock.
+    cl_int request_faults() { return fault_reads.request(own->log.serial()); }
+
     /// Runs a blocking call, after which everything enqueued before it has finished. `block_until_done`
     /// returns a status. If it takes a `cl_event*` and passes it to its last command, no marker is needed.
     template <class Block>
-    void drain(std::string_view what, call_site where, Block block_until_done) {
+    void drain(std::string_view what, call_site where, Block block_until_done,
+               on_fault policy = on_fault::throw_it) {
         context->health->require_alive(what, where);
         std::unique_lock lock{context->mutex};
         const std::uint64_t serial = own->log.serial();
         backlog_.store(0, std::memory_order_relaxed);
         const shared_event batch = std::move(previous_batch_);
+        cl_int status = request_faults();
         lock.unlock();
         const double start = now();
-        const cl_int status = block_and_confirm(block_until_done);
+        if (status == CL_SUCCESS) status = block_and_confirm(block_until_done);
         if (status != CL_SUCCESS) fail(status, what, where, start);
         context->health->forget_driver_message();
-        finished_up_to(serial, what, where);
+        finished_up_to(serial, what, where, policy);
     }
 
-    void finish(std::string_view what, call_site where) { drain(what, where, finish_call{this}); }
+    void finish(std::string_view what, call_site where, on_fault policy = on_fault::throw_it) {
+        drain(what, where, finish_call{this}, policy);
+    }
 
     /// Runs a call like those of `drain`, and returns its status or that of a command that has failed.
     template <class Block>
@@ -177,8 +207,11 @@ struct queue_state : recorder {
 
     shared_event marker(call_site where) {
         context->health->require_alive("a marker", where);
+        std::unique_lock lock{context->mutex};
+        cl_int status = request_faults();
+        lock.unlock();
         cl_event raw = nullptr;
-        const cl_int status = own->mark(raw);
+        if (status == CL_SUCCESS) status = own->mark(raw);
         shared_event event = context->own(raw);
         check(status, "a marker", where);
         return event;
@@ -186,13 +219,13 @@ struct queue_state : recorder {
 
     /// Call before a command that nothing will wait for. Commands are flushed in batches of at most a
     /// slice's time, since a batch may share one watchdog period, and at most two batches are unfinished.
-    void make_room(double seconds, call_site where) {
+    void make_room(double seconds, call_site where, const foreign_launch* foreign = nullptr) {
         const double scaled = seconds * shares_per_second_;
         const std::uint64_t share = scaled >= full_batch   ? full_batch
                                     : scaled > least_share ? static_cast<std::uint64_t>(scaled)
                                                            : least_share;
         if (backlog_.fetch_add(share, std::memory_order_relaxed) + share > full_batch)
-            end_batch(share, where);
+            end_batch(share, where, foreign);
     }
 
     /// A command that is looked at again when it has ended: to time it, or to let go of its host memory.
@@ -227,7 +260,8 @@ struct queue_state : recorder {
     }
 
     /// Notes that the commands up to that one have been seen to end.
-    void finished_up_to(std::uint64_t serial, std::string_view what, call_site where) {
+    void finished_up_to(std::uint64_t serial, std::string_view what, call_site where,
+                        on_fault policy = on_fault::throw_it) {
         std::unique_lock lock{context->mutex};
         const cl_int status = watched_.empty() ? CL_SUCCESS : collect(lock);
         if (status != CL_SUCCESS) {
@@ -236,11 +270,52 @@ struct queue_state : recorder {
         }
         own->log.finished_up_to(serial);
         if (serial >= own->first_launch_serial) own->has_launched = false;
+        while (const std::shared_ptr<fault_watch> faulty = fault_reads.look(serial)) {
+            if (policy == on_fault::leave_it) return;
+            lock.unlock();
+            check(faulty->throw_fault(*context, where), what, where);
+            lock.lock();
+        }
+    }
+
+    /// Throws a fault that an earlier wait has left.
+    void throw_seen_fault(std::string_view what, call_site where) { finished_up_to(0, what, where); }
+
+    /// Looks for a fault without waiting. It takes two calls: one starts a read, and a later one finds it
+    /// ended.
+    void poll_faults(call_site where) {
+        const char* const what = "a look at the fault log";
+        std::unique_lock lock{context->mutex};
+        shared_event poll = std::move(poll_);
+        std::uint64_t serial = poll_serial_;
+        lock.unlock();
+        if (poll && has_ended(poll.get())) {
+            poll.reset();
+            finished_up_to(serial, what, where);
+        }
+        if (!poll && has_unread_checks()) {
+            serial = last_serial();
+            poll = marker(where);
+        }
+        lock.lock();
+        poll_ = std::move(poll);
+        poll_serial_ = serial;
+    }
+
+    bool has_unread_checks() const {
+        const std::lock_guard lock{context->mutex};
+        const fault_watch* const watch = fault_reads.own();
+        return watch != nullptr && !watch->is_confirmed(watch->launched());
     }
 
 private:
     /// A command takes its share of a batch by its time, and a batch has at most 4096 commands.
     static constexpr std::uint32_t full_batch = 1 << 24, least_share = full_batch / 4096;
+
+    /// A destructor cannot throw, and a fault must not be lost in silence.
+    static void print_last_fault(const error& fault) {
+        std::fprintf(stderr, "%s\n  Its queue was closed before any wait could throw this.\n", fault.what());
+    }
 
     struct finish_call {
         const queue_state* queue;
@@ -289,7 +364,8 @@ private:
         return out_of_order ? clEnqueueBarrierWithWaitList(native(), 0, nullptr, nullptr) : CL_SUCCESS;
     }
 
-    CLSAFE_OUT_OF_LINE void end_batch(std::uint64_t next_share, call_site where) {
+    CLSAFE_OUT_OF_LINE void end_batch(std::uint64_t next_share, call_site where,
+                                      const foreign_launch* foreign) {
         std::unique_lock lock{context->mutex};
         std::uint64_t serial = own->log.serial();
         backlog_.store(next_share, std::memory_order_relaxed);
@@ -299,11 +375,10 @@ private:
         std::swap(batch, previous_batch_);
         std::swap(serial, previous_serial_);
         lock.unlock();
-        if (!batch) return;
+        if (!batch || (foreign != nullptr && !foreign->may_wait())) return;
         wait(batch.get(), "earlier work", where);
-        lock.lock();
-        own->log.finished_up_to(serial);
-        if (serial >= own->first_launch_serial) own->has_launched = false;
+        finished_up_to(serial, "earlier work", where,
+                       foreign != nullptr ? on_fault::leave_it : on_fault::throw_it);
     }
 
     /// Takes the watched commands that have ended off the list. One that failed stays, and is reported.
@@ -333,6 +408,8 @@ private:
     std::atomic<std::uint64_t> backlog_{0};
     shared_event previous_batch_;
     std::uint64_t previous_serial_ = 0;
+    shared_event poll_;
+    std::uint64_t poll_serial_ = 0;
     std::deque<watched_command> watched_;
     std::size_t held_bytes_ = 0;
 };

@@ -35,9 +35,13 @@ private:
         if (queue_ != q->own) {
             if (!writer_.expired()) return false;
             if (queue_) q->check(queue_->finish(), c.what, c.where);
-            writer_ = q, queue_ = q->own;
+            writer_ = q;
+            queue_ = q->own;
         }
-        if (used_ + t.bytes > block_bytes) q->finish(c.what, c.where), used_ = 0;
+        if (used_ + t.bytes > block_bytes) {
+            q->finish(c.what, c.where);
+            used_ = 0;
+        }
         char* const place = block + std::exchange(used_, used_ + divide_up(t.bytes, 512) * 512);
         // A few pages reach the device sooner from the processor's caches.
         t.bytes < (32 << 10) ? void(std::memcpy(place, t.host, t.bytes))

@@ -72,7 +72,8 @@ inline shared_event transfer_later(const memory_span& m, void* host, bool to_dev
     try {
         c.submit(true, [&] {
             cl_event raw = nullptr;
-            const cl_int status = span_transfer(m, to_device)(0, m.bytes, host, CL_FALSE, &raw);
+            cl_int status = q.request_faults();
+            if (status == CL_SUCCESS) status = span_transfer(m, to_device)(0, m.bytes, host, CL_FALSE, &raw);
             if (raw != nullptr) event = q.context->own(raw);
             return status;
         });

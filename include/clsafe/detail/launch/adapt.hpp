@@ -4,7 +4,7 @@
 // the launch is decided again, or throws. Every round lowers something, so the rounds end.
 #pragma once
 
-#include "enqueue.hpp"
+#include "hidden_arguments.hpp"
 #include "refusals.hpp"
 
 namespace clsafe::detail {
@@ -36,10 +36,11 @@ public:
         if (decision.checked) refuse_unchecked(launch_, "the device's compiler refuses the checks: " + log);
         if (!decision.moved.empty()) refuse_constants(launch_, "with them moved it does not build: " + log);
         if (decision.group.recompile) refuse_recompiled(launch_, history_, decision);
-        if (has_started() || decision.shifted)
-            throw limit_error{launch_.kernel.subject(),
-                              launch_.call.where,
-                              {"needs a variant for its slices or views, and that does not build: ", log}};
+        if (has_started() || decision.shifted || launch_.kernel.traits.needs_variant)
+            throw limit_error{
+                launch_.kernel.subject(),
+                launch_.call.where,
+                {"needs a variant for its slices, its views or this driver, and that does not build: ", log}};
         history_.limits.plain_variants_build = false;
         history_.no_variants_because = "its variant does not build: " + log;
     }

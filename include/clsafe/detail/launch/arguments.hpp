@@ -68,6 +68,7 @@ struct bound_arguments {
     range items{0};
     box part;  ///< The work-items to run, counted from the range's first. All, except in a piece of a stream.
     bound_steps steps;
+    std::uint64_t launches = 0;       ///< With the current one.
     bool streamed = false;            ///< Some arguments are `chunked`.
     std::vector<equation> equations;  ///< The contracts, with the sizes that they were last held to.
 
@@ -78,14 +79,18 @@ struct bound_arguments {
     }
 };
 
+/// From this many bytes on, an index needs more than 32 bits to be checked.
+inline constexpr std::uint64_t large_buffer = std::uint64_t{1} << 31;
+
 /// How a launch differs from the one before it.
 struct argument_changes {
     index_set parameters;
     bool items = false;    ///< The size or the offset of the range.
     bool windows = false;  ///< The start or the length of a buffer.
+    bool lengths = false;  ///< The length of a buffer, or the size of an image.
     bool form = false;     ///< Something that may call for another variant or group.
 
-    static constexpr argument_changes all() { return {index_set::all(), true, true, true}; }
+    static constexpr argument_changes all() { return {index_set::all(), true, true, true, true}; }
     constexpr explicit operator bool() const { return parameters || items; }
 };
 

@@ -200,7 +200,9 @@ private:
         const bool is_other = resized || slot.identity != memory.memory.id;
         changes_.form |=
             (slot.shift == 0) != (shift == 0) || (is_other && target.kind() == binding::constant);
+        changes_.form |= (slot.bytes < large_buffer) != (view.bytes < large_buffer);
         changes_.windows |= resized || slot.shift != shift;
+        changes_.lengths |= resized || (is_other && given.kind != argument_kind::buffer);
         slot.store_memory(memory);
         slot.shift = shift;
         slot.start = 0;
@@ -253,6 +255,8 @@ struct bound_launch {
     const launch_call& call;
 
     queue_state& queue() const { return *call.queue; }
+    /// Whether its accesses are proved or checked.
+    bool is_guarded() const { return !kernel.is_sealed() && call.bounds_mode() != bounds::off; }
 };
 
 }  // namespace clsafe::detail

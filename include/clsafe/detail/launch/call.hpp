@@ -21,6 +21,10 @@ struct launch_call {
         return control != nullptr && control->bounds_mode ? *control->bounds_mode
                                                           : queue->options.bounds_mode;
     }
+    stray_reads stray_reads_mode() const {
+        return control != nullptr && control->stray_reads_mode ? *control->stray_reads_mode
+                                                               : queue->options.stray_reads_mode;
+    }
     bool reports_progress() const { return control != nullptr && control->on_progress; }
     foreign_launch* foreign() const { return control != nullptr ? control->foreign : nullptr; }
 };

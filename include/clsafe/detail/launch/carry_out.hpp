@@ -5,7 +5,7 @@
 #pragma once
 
 #include "copy_claim.hpp"
-#include "fault.hpp"
+
 #include "kernel_state.hpp"
 #include "watch.hpp"
 
@@ -32,7 +32,10 @@ public:
     run_outcome run() {
         const launch_call& call = launch_.call;
         // Earlier work must not count as this launch's time.
-        if (decision_.waits) launch_.queue().finish(launch_.kernel.subject(), call.where);
+        if (decision_.waits) {
+            wait();
+            throw_any_fault();
+        }
         const double start = decision_.waits ? now() : 0;
         const double work = static_cast<double>(volume(decision_.part.size));
         progress_reporter reporter{call.control, work * static_cast<double>(decision_.slices.steps)};
@@ -47,11 +50,22 @@ public:
                 schedule_.limit_sides(largest_slice(decision_, kernel_.history.limits));
             }
         }
-        if (decision_.waits) learn_time(now() - start);
+        if (decision_.waits) learn(now() - start);
         return run_outcome::done;
     }
 
 private:
+    /// Other code that orders a launch looks for its fault itself.
+    bool throws_faults() const { return launch_.call.foreign() == nullptr; }
+
+    void wait() const {
+        launch_.queue().finish(launch_.kernel.subject(), launch_.call.where, on_fault::leave_it);
+    }
+
+    void throw_any_fault() const {
+        if (throws_faults()) launch_.queue().throw_seen_fault(launch_.kernel.name, launch_.call.where);
+    }
+
     /// False if it did not run, and a limit has been lowered.
     bool run_next_slice() {
         if (decision_.shrinks_group)
@@ -73,13 +87,28 @@ private:
         return status == CL_SUCCESS;
     }
 
+    variant_form form_for(const launch_part& part) const {
+        variant_form form;
+        kernel_.history.bounds.add_checks(form);
+        for (const std::size_t index : decision_.moved) form.moved.add(index);
+        if (decision_.group.recompile) form.required = part.local;
+        form.dimensions = dimensions_with(launch_.arguments.items, part.local);
+        form.is_shifted = decision_.shifted;
+        form.copy = kernel_.variants.copy;
+        if (!decision_.checked) return form;
+        const auto is_small = [](const bound_argument& slot) { return slot.bytes < large_buffer; };
+        form.has_small_arguments =
+            !launch_.arguments.streamed && std::ranges::all_of(launch_.arguments.slots, is_small);
+        form.records_at_once = kernel_.history.limits.group.cpu;
+        return form;
+    }
+
     /// Null if the launch must be decided again.
     compiled_kernel* code_for(const launch_part& part) {
         if (decision_.runs_as_written(part.items.size, part.local)) return &kernel_.variants.original();
-        variant form = form_for(launch_, decision_, part);
-        form.copy = kernel_.variants.copy;
+        variant_form form = form_for(part);
         compiled_kernel* code =
-            &kernel_.variants.get(launch_.kernel, form, launch_.queue(), launch_.call.where);
+            &kernel_.variants.get(launch_.kernel, form, launch_.call.queue, launch_.call.where);
 
         // A variant may need more registers than the original, and so have a lower limit.
         const bool has_fixed_size = form.required[0] != 0 || kernel_.history.limits.group.required[0] != 0;
@@ -89,7 +118,7 @@ private:
                 return nullptr;
             }
             form.required = part.local;
-            code = &kernel_.variants.get(launch_.kernel, form, launch_.queue(), launch_.call.where);
+            code = &kernel_.variants.get(launch_.kernel, form, launch_.call.queue, launch_.call.where);
         }
         if (code->native) return code;
         adapter_.after_failed_build(decision_, *code);
@@ -98,23 +127,26 @@ private:
 
     void set_all_arguments(compiled_kernel& code, const launch_part& part) {
         set_arguments(launch_, code, index_set::all(), part.local);
-        if (!code.original) set_hidden_words(launch_, code, part);
-        if (code.form.checked) set_fault_log(launch_, code, kernel_.history.bounds);
+        if (!code.original) set_hidden_arguments(launch_, code, part, argument_changes::all());
+        kernel_.variants.latest = &code;
+        kernel_.variants.latest_local = part.local;
     }
 
     /// Enqueues a slice that nothing waits for.
     cl_int enqueue(compiled_kernel& code, const launch_part& part, const launch_shape& shape,
                    const slice& next) {
-        launch_.queue().make_room(kernel_.history.timing.predicted().seconds, launch_.call.where);
+        launch_.queue().make_room(kernel_.history.timing.predicted().seconds, launch_.call.where,
+                                  launch_.call.foreign());
         const std::unique_lock lock = lock_if_shared(code);
         set_all_arguments(code, part);
         const cl_int status = submit_unwaited(launch_, code, shape);
         if (status != CL_SUCCESS) return status;
-        note_slice(next, 0);
+        note_enqueued();
+        note_time(next, 0);
         // A sealed kernel's views are replaced for each launch, so its slots do not keep what was passed.
         const bool keeps_arguments = !decision_.shifted || decision_.kind != kernel_kind::sealed;
         if (schedule_.done() && record_.slices == 1 && keeps_arguments && !launch_.arguments.streamed)
-            kernel_.route.remember(code, shape, decision_, advice_.settled);
+            kernel_.route.remember(code, shape, decision_, kernel_.history.bounds.choice(), advice_.settled);
         return status;
     }
 
@@ -128,43 +160,35 @@ private:
         double start = now();
         cl_event raw = nullptr;
         const bool needs_event = queue.has_timer || wants_events(launch_.call);
-        const cl_int status = submit_kernel(launch_, code, shape, needs_event ? &raw : nullptr, smallest);
+        const cl_int status =
+            submit_kernel(launch_, code, shape, {needs_event ? &raw : nullptr, throws_faults(), smallest});
         const handle<cl_event> event = queue.context->own(raw);
         lock = {};
         if (status != CL_SUCCESS) return status;
         hand_out_event(launch_.call, raw);
+        note_enqueued();
         // A GPU driver loads a kernel's code in the first call that launches it.
         if (!std::exchange(code.launched, true) && !cpu) start = now();
 
-        std::optional<fault_record> faults;
-        handle<cl_mem> log = code.form.checked ? std::move(kernel_.history.bounds.log) : handle<cl_mem>{};
-        queue.drain(launch_.kernel.subject(), launch_.call.where, [&] {
-            const cl_int read =
-                log ? clEnqueueReadBuffer(queue.native(), log.get(), CL_TRUE, 0, sizeof *faults,
-                                          faults.emplace().data(), 0, nullptr, nullptr)
-                    : CL_SUCCESS;
-            if (read != CL_SUCCESS) return read;
-            return raw != nullptr ? clWaitForEvents(1, &raw) : clFinish(queue.native());
-        });
+        wait();
         // The host's clock would also count a CPU driver's compile before a first launch. A GPU is paced by
         // the host's clock alone, so that a trace cannot change its slices.
         const double wall = now() - start;
         const device_interval interval = queue.interval_of(raw);
         const double on_device = interval.length < 0 ? wall : std::min(interval.length, wall);
-        note_slice(next, cpu ? on_device : wall);
+        note_time(next, cpu ? on_device : wall);
         if (queue.observed()) trace_slice(part, start + interval.delay, on_device);
-        if (faults && (*faults)[fault_log::claimed] != 0) {
-            kernel_.history.bounds.failed();
-            throw_fault(launch_, part, *faults);
-        }
-        if (log) kernel_.history.bounds.log = std::move(log);
+        throw_any_fault();
         return status;
     }
 
-    void note_slice(const slice& finished, double seconds) {
-        schedule_.record(finished, seconds);
+    void note_enqueued() {
         ++record_.slices;
         record_.local = local_;
+    }
+
+    void note_time(const slice& finished, double seconds) {
+        schedule_.record(finished, seconds);
         record_.seconds += seconds;
         record_.longest = std::max(record_.longest, seconds);
     }
@@ -179,12 +203,12 @@ private:
                       detail);
     }
 
-    void learn_time(double waited) {
+    void learn(double waited) {
         kernel_history& history = kernel_.history;
         history.bounds.passed();
         if (advice_.is_trial) return history.tuners.record_trial(schedule_.seconds(), waited);
         const double peak = schedule_.peak() / static_cast<double>(volume(decision_.cell));
-        history.timing.record(schedule_.seconds(), peak, decision_.slices.budget);
+        history.timing.record(launch_, history.values, schedule_.seconds(), peak);
     }
 
     kernel_state& kernel_;

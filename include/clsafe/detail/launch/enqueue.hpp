@@ -72,48 +72,42 @@ inline void set_arguments(const bound_launch& launch, compiled_kernel& code, ind
     });
 }
 
-/// Tells a variant which part of the range it runs, and where its buffers start and end.
-inline void set_hidden_words(const bound_launch& launch, compiled_kernel& code, const launch_part& part) {
-    const range& items = launch.arguments.items;
-    std::vector<std::uint64_t>& words = code.words;
-    for (std::size_t d = 0; d < 3; ++d) {
-        words[word::first_id + d] = items.first()[d] + part.items.first[d];
-        words[word::item_count + d] = part.items.size[d];
-        words[word::global_size + d] = items.size()[d];
-        words[word::global_offset + d] = items.first()[d];
-        if (code.masks) continue;
-        words[word::first_group + d] = part.local[d] == 0 ? 0 : part.items.first[d] / part.local[d];
-        words[word::group_count + d] = part.local[d] == 0 ? 0 : divide_up(items.size()[d], part.local[d]);
+/// What the host will do about an enqueue.
+struct submission {
+    cl_event* event = nullptr;  ///< Where its event is wanted, if anywhere.
+    bool waited_for = false;
+    bool smallest = false;  ///< It is a slice that could not have been made shorter.
+};
+
+/// Orders the launch after other queues' use of its memory. The caller holds the context's lock.
+inline cl_int use_memory(const bound_launch& launch, const compiled_kernel& code) {
+    for (const bound_argument& slot : launch.arguments.slots) {
+        const cl_int status = slot.memory != nullptr ? use(launch.queue(), *slot.memory) : CL_SUCCESS;
+        if (status != CL_SUCCESS) return status;
     }
-    const kernel_source& source = *launch.kernel.code;
-    for (std::size_t i = 0; i < launch.arguments.slots.size(); ++i) {
-        if (source.slots[i] < 0) continue;
-        const bound_argument& slot = launch.arguments.slots[i];
-        const auto place = static_cast<std::size_t>(source.slots[i]);
-        words[word::shift(place)] = static_cast<std::uint64_t>(slot.shift);
-        words[word::start(place)] = static_cast<std::uint64_t>(slot.start);
-        words[word::bytes(place)] = code.form.checked ? slot.bytes_in(part.local) : 0;
-        if ((code.form.by_index & source.origin_of(i)) != 0)
-            words[word::last(place)] =
-                slot.bytes_in(part.local) / launch.kernel.parameters[i].type_size() - 1;
-    }
-    set_argument(launch, code, launch.arguments.slots.size(), words.size() * sizeof words[0], words.data());
+    const bool counts_strays = code.checks && code.hidden.stray_count != nullptr;
+    return counts_strays ? use(launch.queue(), *code.hidden.stray_count) : CL_SUCCESS;
 }
 
 /// Enqueues a kernel whose arguments are set, and returns the driver's status.
-/// With `smallest`, it is a slice that could not have been made shorter.
 inline cl_int submit_kernel(const bound_launch& launch, const compiled_kernel& code,
-                            const launch_shape& shape, cl_event* wanted, bool smallest = false) {
+                            const launch_shape& shape, const submission& how) {
     queue_state& queue = launch.queue();
-    const command described{launch.kernel.name, launch.call.where, true, code.form.checked, smallest};
-    return queue.try_launch(described, wanted, [&](cl_event* event) {
-        for (const bound_argument& slot : launch.arguments.slots)
-            if (slot.memory != nullptr)
-                if (const cl_int status = use(queue, *slot.memory); status != CL_SUCCESS) return status;
+    const call_site where = launch.call.where;
+    const command described{launch.kernel.name, where, true, launch.is_guarded(), how.smallest};
+    return queue.try_launch(described, how.event, [&](cl_event* event) {
+        cl_int status = use_memory(launch, code);
+        if (status != CL_SUCCESS) return status;
         const std::size_t* const offset = same(shape.offset, {}) ? nullptr : shape.offset.data();
         const std::size_t* const local = shape.local[0] == 0 ? nullptr : shape.local.data();
-        return clEnqueueNDRangeKernel(queue.native(), code.native.get(), shape.dimensions, offset,
-                                      shape.global.data(), local, 0, nullptr, event);
+        status = clEnqueueNDRangeKernel(queue.native(), code.native.get(), shape.dimensions, offset,
+                                        shape.global.data(), local, 0, nullptr, event);
+        if (code.checks && status == CL_SUCCESS) {
+            const hidden_state& hidden = code.hidden;
+            hidden.watch->add(
+                {hidden.description, where, launch.arguments.launches, hidden.serial, how.waited_for});
+        }
+        return status;
     });
 }
 
@@ -138,7 +132,7 @@ CLSAFE_OUT_OF_LINE inline cl_int submit_with_event(const bound_launch& launch, c
     queue_state& queue = launch.queue();
     const double start = queue.observed() ? now() : 0;
     cl_event raw = nullptr;
-    const cl_int status = submit_kernel(launch, code, shape, &raw);
+    const cl_int status = submit_kernel(launch, code, shape, {&raw});
     handle<cl_event> event = queue.context->own(raw);
     if (status != CL_SUCCESS) return status;
     hand_out_event(launch.call, raw);
@@ -151,7 +145,7 @@ CLSAFE_OUT_OF_LINE inline cl_int submit_with_event(const bound_launch& launch, c
 inline cl_int submit_unwaited(const bound_launch& launch, const compiled_kernel& code,
                               const launch_shape& shape) {
     if (launch.queue().observed() || wants_events(launch.call)) return submit_with_event(launch, code, shape);
-    return submit_kernel(launch, code, shape, nullptr);
+    return submit_kernel(launch, code, shape, {});
 }
 
 /// Held from setting the arguments to the enqueue, since several kernel objects may have adopted one handle.

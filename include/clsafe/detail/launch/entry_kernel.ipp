@@ -67,6 +67,12 @@ CLSAFE_API extent local_size(kernel_state& kernel, const launch_range& items,
     return tuned[0] != 0 ? tuned : choice.local;
 }
 
+CLSAFE_API launch_report preview(kernel_state& kernel, const queue_ptr& queue, const launch_control* control,
+                                 const launch_range& items, std::span<const argument> arguments) {
+    const std::lock_guard lock{kernel.mutex};
+    return preview_launch(kernel, {queue, control, items.value, items.where, arguments});
+}
+
 CLSAFE_API launch_report report_of(kernel_state& kernel) {
     const std::lock_guard lock{kernel.mutex};
     return explain(kernel);

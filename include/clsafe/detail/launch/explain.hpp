@@ -46,47 +46,123 @@ inline void add_adaptations(const kernel_state& kernel, launch_report& report) {
                             is_null ? "it is null" : "the __constant data exceed the device's limits"}));
     }
     if (last.slices > 1)
-        out.push_back(join({"run in ", last.slices, " slices, because ",
-                            last.decision.waits ? "no earlier launch shows it to be short"
-                                                : "the driver takes no launch so wide"}));
-    if (!kernel.definition.is_sealed() && kernel.definition.code->flow.failure)
-        out.push_back("not checked, because " + kernel.definition.code->flow.failure->reason);
+        out.push_back(join(
+            {"run in ", last.slices, " slices, because ",
+             last.decision.waits ? "it is not known to be short" : "the driver takes no launch so wide"}));
+    if (kernel.history.bounds.choice().realigns)
+        out.emplace_back("accesses through cast pointers assume no more alignment than their elements have");
+    if (kernel.definition.traits.needs_variant)
+        out.emplace_back("run as a variant, because this driver miscompiles some branches near barriers");
 }
 
-inline argument_report explain_argument(const kernel_state& kernel, std::size_t index, bool checked) {
-    const parameter_info& target = kernel.definition.parameters[index];
-    const parameter& declared = target.from_source;
-    const launch_record& last = kernel.history.last;
-    argument_report report{target.name};
-    if (const origin_set origin = checked ? kernel.definition.code->origin_of(index) : 0) {
-        const pointer_flow& flow = kernel.definition.code->flow;
-        report.bounds =
-            ((flow.untraced | flow.confusable) & origin) != 0 ? bounds_check::partial : bounds_check::exact;
+/// The part of a report that does not depend on a launch.
+inline launch_report describe_kernel(const kernel_definition& kernel) {
+    launch_report report;
+    report.kernel = kernel.name;
+    report.kind = kernel.traits.kind;
+    for (const parameter_info& target : kernel.parameters) {
+        const parameter& declared = target.from_source;
+        const bool needs_no_type = declared.untyped || (!declared.name.empty() && declared.type_name.empty());
+        report.arguments.push_back(
+            {target.name, bounds_check::none, target.type_size() != 0 || needs_no_type});
     }
-    report.type_checked =
-        target.type_size() != 0 || declared.untyped || (!declared.name.empty() && declared.type_name.empty());
-    report.moved_to_global = std::ranges::count(last.decision.moved, index) != 0;
-    const bound_argument& slot = kernel.arguments.slots[index];
-    if (slot.accepted.kind == argument_kind::chunked && last.stream.rows != 0)
-        report.done = elements_in(last.stream.done, slot.measure / last.stream.rows);
+    return report;
+}
+
+/// `proved` is null if checks are off.
+inline access_report explain_access(const kernel_summary& summary, access_id id, const proof* proved) {
+    const memory_access& access = summary.accesses[id];
+    access_report report{access_text(summary, access),
+                         file_of(summary, access),
+                         summary.place_of(access).line,
+                         access.reads,
+                         access.writes,
+                         access_state::unchecked,
+                         {}};
+    if (proved == nullptr) {
+        report.reason = "checks are off";
+    } else if (!proved->open.contains(id)) {
+        report.state = access_state::proved;
+    } else if (access.uncheckable_because != nullptr) {
+        report.reason = access.uncheckable_because;
+    } else {
+        report.state = access_state::checked;
+        report.reason = proved->reason(id);
+    }
+    return report;
+}
+
+inline void add_accesses(const kernel_definition& kernel, const proof* proved, launch_report& report) {
+    if (kernel.is_sealed()) return;
+    const kernel_summary& summary = *kernel.code->summary;
+    id_set unguarded;
+    for (access_id id = 0; id < summary.accesses.size(); ++id) {
+        report.accesses.push_back(explain_access(summary, id, proved));
+        if (report.accesses.back().state == access_state::unchecked)
+            unguarded.add_all(summary.accesses[id].targets);
+    }
+    if (proved == nullptr) return;
+    report.checked = report.count(access_state::unchecked) == 0;
+    for (std::size_t i = 0; i < summary.parameters.size(); ++i) {
+        const object_id object = summary.parameters[i].object;
+        if (object == no_id) continue;
+        report.arguments[i].bounds = unguarded.contains(object) ? bounds_check::partial : bounds_check::exact;
+    }
+}
+
+inline void add_group(const launch_decision& decision, const extent& global, const extent& local,
+                      launch_report& report) {
+    report.kind = decision.kind;
+    report.global = global;
+    report.local = local;
+    if (decision.kind == kernel_kind::independent)
+        report.padding = volume(padded(global, local)) - volume(global);
+    for (const std::size_t index : decision.moved) report.arguments[index].moved_to_global = true;
+}
+
+/// The report of a launch that is not made. It leaves the kernel as it is.
+inline launch_report preview_launch(const kernel_state& kernel, const launch_call& call) {
+    const kernel_definition& definition = kernel.definition;
+    bound_arguments arguments;
+    arguments.slots.resize(definition.parameters.size());
+    arguments.equations = kernel.arguments.equations;
+    binder{definition, arguments, call}.bind_all();
+    launch_report report = describe_kernel(definition);
+    if (call.items.empty() || arguments.steps.count == 0) return report;
+
+    const bound_launch launch{definition, arguments, call};
+    const launch_request request = request_of(launch);
+    const launch_decision decision = decide_launch(launch, kernel.history, request, {});
+    add_group(decision, call.items.size(), decision.group.local, report);
+    std::optional<proof> proved;
+    if (launch.is_guarded()) {
+        launch_values values;
+        values.arguments.resize(arguments.slots.size());
+        values.local = certain_group(launch, kernel.history.limits, request);
+        update_values(values, definition, arguments, argument_changes::all());
+        const any_steps every_slice{values, arguments.steps};
+        proved = prove(definition.code->model, values);
+    }
+    add_accesses(definition, proved ? &*proved : nullptr, report);
     return report;
 }
 
 inline launch_report explain(const kernel_state& kernel) {
     const launch_record& last = kernel.history.last;
-    launch_report report;
-    report.kernel = kernel.definition.name;
-    report.kind = last.slices > 0 ? last.decision.kind : kernel.definition.traits.kind;
-    report.checked = last.slices > 0 && last.decision.checked;
-    for (std::size_t i = 0; i < kernel.definition.parameters.size(); ++i)
-        report.arguments.push_back(explain_argument(kernel, i, report.checked));
+    launch_report report = describe_kernel(kernel.definition);
+    report.stray_reads = kernel.variants.stray_reads({"a report"});
+    for (std::size_t i = 0; i < report.arguments.size() && last.stream.rows != 0; ++i) {
+        const bound_argument& slot = kernel.arguments.slots[i];
+        if (slot.accepted.kind == argument_kind::chunked)
+            report.arguments[i].done = elements_in(last.stream.done, slot.measure / last.stream.rows);
+    }
     if (last.slices == 0) return report;
 
-    report.careful = last.decision.waits;
-    report.global = kernel.arguments.items.size();
-    report.local = last.local;
-    if (last.decision.kind == kernel_kind::independent)
-        report.padding = volume(padded(report.global, report.local)) - volume(report.global);
+    report.careful = last.decision.waits && !last.decision.only_for_trial;
+    add_group(last.decision, kernel.arguments.items.size(), last.local, report);
+    const launch_bounds& bounds = kernel.history.bounds;
+    const proof* const own = bounds.is_off() ? nullptr : bounds.latest_proof();
+    add_accesses(kernel.definition, last.stream.last_proof ? &*last.stream.last_proof : own, report);
     report.slices = last.slices;
     report.checked_slices = report.checked ? last.slices : 0;
     report.longest_slice = seconds{last.longest};

@@ -1,122 +1,174 @@
-// The host's side of a checked launch: which form of check each argument gets, and the `bounds_error`.
+// Turns a record of the fault log into the error that the user sees.
+//
+// The error may be thrown long after the launch has returned and its arguments have changed. So the queue
+// keeps a `launch_description` of each checked launch, which launches with the same buffer lengths share.
 #pragma once
 
-#include "bounds.hpp"
-#include "enqueue.hpp"
+#include "../emit/fault_log.hpp"
+#include "bind.hpp"
 
 namespace clsafe::detail {
 
-inline variant form_for(const bound_launch& launch, const launch_decision& decision,
-                        const launch_part& part) {
-    const kernel_source& source = *launch.kernel.code;
-    variant form{decision.checked};
-    for (const std::size_t index : decision.moved) form.moved |= source.origin_of(index);
-    if (decision.group.recompile) form.required = part.local;
-    form.dimensions = dimensions_with(launch.arguments.items, part.local);
-    form.shifted = decision.shifted;
-    for (std::size_t i = 0; i < launch.arguments.slots.size() && decision.checked; ++i) {
-        const bound_argument& slot = launch.arguments.slots[i];
-        const std::uint64_t least = source.least_length(i), bytes = slot.bytes_in({1, 1, 1});
-        const std::uint64_t size = launch.kernel.parameters[i].type_size();
-        if (least != 0 && size != 0 && bytes >= least * size && bytes / size <= most_indexed &&
-            (size == slot.accepted.type->size || slot.accepted.type->untyped) &&
-            slot.accepted.kind != argument_kind::chunked)
-            form.by_index |= source.origin_of(i);
-    }
-    return form;
+/// "(3, 7)"
+inline std::string item_text(const std::array<std::uint64_t, 3>& item, unsigned dimensions) {
+    std::string text;
+    for (unsigned d = 0; d < dimensions; ++d) list_item(text, join({item[d]}));
+    return "(" + text + ")";
 }
 
-inline void set_fault_log(const bound_launch& launch, compiled_kernel& code, launch_bounds& bounds) {
-    if (!bounds.log) {
-        context_state& context = *launch.queue().context;
-        std::vector<char> zeros(fault_log::bytes);
-        cl_int status = CL_SUCCESS;
-        bounds.log =
-            context.own(clCreateBuffer(context.native.get(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
-                                       zeros.size(), zeros.data(), &status));
-        launch.queue().check(status, launch.kernel.subject(), launch.call.where);
-    }
-    cl_mem log = bounds.log.get();
-    set_argument(launch, code, launch.arguments.slots.size() + 1, sizeof(cl_mem), &log);
+inline const std::string& file_of(const kernel_summary& summary, const memory_access& access) {
+    return summary.source->text.files[summary.place_of(access).file];
 }
 
-using fault_record = std::array<std::uint64_t, fault_log::words>;
+/// "blur.cl:12"
+inline std::string place_text(const kernel_summary& summary, const memory_access& access) {
+    return join({file_of(summary, access), ":", summary.place_of(access).line});
+}
 
-/// The record of the lowest work-item.
-inline const std::uint64_t* first_fault(const fault_record& log) {
-    const auto place = [](const std::uint64_t* r) {
-        return std::array{r[fault_log::item + 2], r[fault_log::item + 1], r[fault_log::item]};
+/// "src[y * w + x]": its source after preprocessing, with a space wherever the user had one.
+inline std::string access_text(const kernel_summary& summary, const memory_access& access) {
+    constexpr std::size_t longest = 60;
+    const token_range tokens = summary.tree()[access.node].tokens;
+    std::string text;
+    for (token_id id = tokens.begin; id < tokens.end && text.size() <= longest; ++id) {
+        const token& next = (*summary.source)[id];
+        if (next.after_space && !text.empty()) text += ' ';
+        text += next.text;
+    }
+    return text.size() > longest ? text.substr(0, longest - 3) + "..." : text;
+}
+
+class launch_description final : public fault_describer {
+public:
+    launch_description(const bound_launch& launch, const extent& local)
+        : name_{launch.kernel.name},
+          program_{launch.kernel.program},
+          summary_{*launch.kernel.code->summary},
+          dimensions_{launch.arguments.items.dimensions()},
+          streamed_{launch.arguments.streamed} {
+        windows_.reserve(launch.arguments.slots.size());
+        for (const bound_argument& slot : launch.arguments.slots) {
+            const host_type* const type = slot.accepted.type;
+            windows_.push_back({slot.accepted.kind, type != nullptr && !type->untyped ? type->size : 0,
+                                slot.start, slot.bytes_in(local), slot.measure,
+                                slot.memory != nullptr ? slot.memory->image_size : extent{}});
+        }
+    }
+
+    [[noreturn]] void throw_fault(const checked_launch& launch, std::span<const std::uint32_t> log,
+                                  call_site found_at) const override {
+        const std::string subject = join({"kernel '", name_, "'"});
+        const std::optional<kernel_fault> fault = read_fault(summary_, log);
+        if (!fault)
+            throw bounds_error{subject, launch.where, {"had a fault, and its record was overwritten"}};
+        const memory_access& access = summary_.accesses[fault->access];
+        std::string ending = join({"\n  at ", place_text(summary_, access), ", work-item ",
+                                   item_text(fault->work_item, dimensions_)});
+        if (!launch.waited_for)
+            ending += join({"\n  in launch ", launch.number, " of the kernel, found by a later wait",
+                            found_at.line != 0 ? " at " + found_at.text() : ""});
+        if (fault->kind == check_kind::alignment)
+            throw kernel_error{subject, launch.where, {misalignment_text(*fault, access), ending}};
+
+        const stray_access stray = describe(*fault, access);
+        if (!access.writes && !streamed_)
+            ending +=
+                "\n  If the value is never used, stray_reads::zero or CLSAFE_STRAY_READS=zero lets it run";
+        bounds_error error{subject, launch.where, {access.writes ? "wrote " : "read ", stray.text, ending}};
+        error.kernel = name_;
+        error.argument = stray.object;
+        error.launch = launch.number;
+        error.file = file_of(summary_, access);
+        error.line = summary_.place_of(access).line;
+        error.write = access.writes;
+        error.index = stray.index;
+        error.length = stray.length;
+        error.work_item = fault->work_item;
+        throw bounds_error{error};
+    }
+
+private:
+    /// What the launch could touch of one object.
+    struct window {
+        argument_kind kind = argument_kind::buffer;
+        std::uint64_t element_size = 0;  ///< 0 if the host's type does not tell.
+        std::int64_t start = 0;
+        std::uint64_t bytes = 0;
+        std::uint64_t length = 0;  ///< In elements, as the user passed it.
+        extent image_size{};
     };
-    const std::uint64_t* first = &log[fault_log::first_record];
-    for (std::size_t i = 1; i < fault_log::records; ++i) {
-        const std::uint64_t* const r = &log[fault_log::first_record + i * fault_log::record_words];
-        if (r[fault_log::site] != 0 && place(r) < place(first)) first = r;
+
+    struct stray_access {
+        std::string object, text;
+        std::int64_t index = 0;
+        std::uint64_t length = 0;
+    };
+
+    window window_of(const kernel_fault& fault, const memory_access& access) const {
+        const memory_object& object = summary_.objects[fault.object];
+        window found{argument_kind::buffer, 0, 0, object.bytes};
+        if (object.kind == object_kind::argument) found = windows_[object.parameter];
+        // An index counts the kernel's elements, whatever the host's are.
+        if (found.element_size == 0 || (fault.kind == check_kind::index && object.element_size != 0))
+            found.element_size = std::max<std::uint64_t>(object.element_size, 1);
+        for (const subscript_bound& bound : access.bounds)
+            if (fault.kind == check_kind::bound && bound.object == fault.object)
+                found.bytes = bound.length * found.element_size;
+        return found;
     }
-    return first;
-}
 
-/// The first element outside the argument that the access touched.
-inline std::int64_t faulty_index(const bound_argument& s, bool is_local, std::int64_t element,
-                                 std::uint64_t form, std::uint64_t value) {
-    if (form == site_bits::index32) return static_cast<std::int32_t>(value);
-    if (form == site_bits::unsigned_index32) return static_cast<std::uint32_t>(value);
-    if (form == site_bits::index64) return static_cast<std::int64_t>(value);
-    // Some devices compute __local addresses in 32 bits.
-    if (is_local && value >> 32 == 0)
-        value = static_cast<std::uint64_t>(std::int64_t{static_cast<std::int32_t>(value)});
-    // An access that starts inside runs over the end.
-    const auto offset =
-        static_cast<std::int64_t>(std::max(value, s.bytes) + static_cast<std::uint64_t>(s.start));
-    return offset / element - (offset % element < 0 ? 1 : 0);
-}
+    stray_access describe(const kernel_fault& fault, const memory_access& access) const {
+        if (fault.object == no_id)
+            return {"",
+                    access_text(summary_, access) + " through a pointer that is null or leads to no array"};
+        const std::string& name = summary_.objects[fault.object].name;
+        const window allowed = window_of(fault, access);
+        if (access.kind == access_kind::image) return describe_pixel(fault, name, allowed.image_size);
 
-[[noreturn]] inline void throw_fault(const bound_launch& launch, const launch_part& part,
-                                     const fault_record& log) {
-    const kernel_definition& k = launch.kernel;
-    const launch_call& job = launch.call;
-    const std::uint64_t* const record = first_fault(log);
-    const std::uint64_t site = record[fault_log::site], number = site % (1U << site_bits::slot) - 1;
-    const auto slot = std::find(k.code->slots.begin(), k.code->slots.end(),
-                                static_cast<int>(site % (1U << site_bits::form) >> site_bits::slot));
-    if (number >= k.code->flow.accesses.size() || slot == k.code->slots.end())
-        throw bounds_error{k.subject(),
-                           job.where,
-                           {"wrote outside its arguments, through a pointer that could not be followed"}};
-    const access& a = k.code->flow.accesses[static_cast<std::size_t>(number)];
-    const auto parameter = static_cast<std::size_t>(slot - k.code->slots.begin());
-    const parameter_info& target = k.parameters[parameter];
-    bound_argument s = launch.arguments.slots[parameter];
-    s.bytes = s.bytes_in(part.local);
-    const bool typed = s.accepted.type != nullptr && !s.accepted.type->untyped;
-    const auto element = static_cast<std::int64_t>(typed ? s.accepted.type->size
-                                                         : std::max<std::uint64_t>(target.type_size(), 1));
-    const std::int64_t index = faulty_index(s, target.kind() == binding::local, element,
-                                            site >> site_bits::form, record[fault_log::value]),
-                       first = s.start / element, length = static_cast<std::int64_t>(s.bytes) / element;
-    const token& place = k.code->source[a.text.begin];
-    const std::string& file = k.code->source.text.files[place.file];
-    const bool chunk = s.accepted.kind == argument_kind::chunked;
+        const std::int64_t index = faulty_index(fault, allowed.element_size, allowed.start, allowed.bytes);
+        const std::uint64_t length = allowed.bytes / allowed.element_size;
+        stray_access stray{name, join({name, "[", index, "], but ", name}), index, length};
+        if (allowed.kind == argument_kind::chunked) {
+            const std::uint64_t first = static_cast<std::uint64_t>(allowed.start) / allowed.element_size;
+            stray.text +=
+                join({" is chunked, and only its elements [", first, ", ", first + length,
+                      ") were on the device; a kernel that reads its neighbours needs chunked{...}.halo(n)"});
+            stray.length = allowed.length;
+        } else if (allowed.kind == argument_kind::null) {
+            stray.text += " is null";
+        } else if (length == 0 && summary_.objects[fault.object].kind != object_kind::argument) {
+            stray.text += " is shorter";  // Only the device's compiler knows its length.
+        } else {
+            stray.text += join({" has ", length, length == 1 ? " element" : " elements"});
+        }
+        return stray;
+    }
 
-    std::string item;
-    std::array<std::uint64_t, 3> id{};
-    for (std::size_t d = 0; d < job.items.dimensions(); ++d)
-        list_item(item,
-                  join({id[d] = job.items.first()[d] + part.items.first[d] + record[fault_log::item + d]}));
-    const std::string limit =
-        chunk ? join({" is chunked, and only its elements [", first, ", ", first + length,
-                      ") were on the device; a kernel that reads its neighbours needs chunked{...}.halo(n)"})
-        : s.accepted.kind == argument_kind::null
-            ? " is null"
-            : join({" has ", length, length == 1 ? " element" : " elements"});
-    bounds_error error{k.subject(),
-                       job.where,
-                       {a.write ? "wrote " : "read ", target.name, "[", index, "], but ", target.name, limit,
-                        "\n  at ", file, ":", place.line, ", work-item (", item, ")"}};
-    error.kernel = k.name, error.argument = target.name, error.file = file, error.line = place.line;
-    error.write = a.write, error.index = index;
-    error.length = chunk ? s.measure : static_cast<std::uint64_t>(length);
-    error.work_item = id;
-    throw bounds_error{error};
-}
+    static stray_access describe_pixel(const kernel_fault& fault, const std::string& name,
+                                       const extent& size) {
+        const std::size_t axis =
+            static_cast<std::size_t>(fault.kind) - static_cast<std::size_t>(check_kind::image_x);
+        constexpr const char* axes[] = {"x", "y", "z"};
+        const std::string text = join({"the image ", name, " at ", axes[axis % 3], " = ", fault.value,
+                                       ", but ", name, " has ", extent_text(size, 2), " pixels"});
+        return {name, text, fault.value, size[axis % 3]};
+    }
+
+    std::string misalignment_text(const kernel_fault& fault, const memory_access& access) const {
+        std::string text = join({access.writes ? "wrote " : "read ", access_text(summary_, access)});
+        if (fault.object != no_id)
+            text += join({" at byte ", fault.value + window_of(fault, access).start, " of ",
+                          summary_.objects[fault.object].name});
+        return join({text, ", an address that is not aligned to the ", access.element_alignment,
+                     " bytes of its elements"});
+    }
+
+    const char* name_;
+    std::shared_ptr<const program_state> program_;  ///< It keeps the summary alive.
+    const kernel_summary& summary_;
+    unsigned dimensions_;
+    bool streamed_;
+    std::vector<window> windows_;  ///< One for each parameter.
+};
 
 }  // namespace clsafe::detail

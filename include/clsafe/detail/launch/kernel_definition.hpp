@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../driver/programs.hpp"
+#include "../emit/variant.hpp"
 #include "../plan/decision.hpp"
 #include "../plan/index_set.hpp"
 
@@ -14,9 +15,9 @@ struct parameter_info {
     device_layout layout;                          ///< If its type is not built in.
     const declared_parameter* declared = nullptr;  ///< If the host declared a signature.
     bool used = true;
-    bool written = false;     ///< The kernel certainly has a write through it.
-    bool may_write = true;    ///< It has such a write, or one that could not be ruled out.
-    bool may_steer = true;    ///< An address or a branch may depend on what it points to.
+    bool written = false;   ///< The kernel certainly has a write through it.
+    bool may_write = true;  ///< It has such a write, or one that could not be ruled out.
+    bool may_read = true;
     char image_function = 0;  ///< The 'f', 'i', 'u' or 'h' of the image functions that use it, if only one.
 
     binding kind() const { return from_source.kind; }
@@ -36,7 +37,7 @@ struct kernel_definition {
 
     std::vector<parameter_info> parameters;
     std::shared_ptr<program_state> program;
-    const kernel_source* code = nullptr;  ///< Null if its source cannot be read.
+    const kernel_code* code = nullptr;  ///< Null if its source cannot be read.
     const declared_signature* declared = nullptr;
     std::string sealed_because;
     text_store argument_info;  ///< The text that `parameters` refer to, if it came from the driver.

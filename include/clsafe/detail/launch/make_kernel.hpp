@@ -64,8 +64,8 @@ private:
         original.shared = adopted;
 
         kernel_.parameters.resize(count);
-        const kernel_source* const code = kernel_.program->code_of(kernel_.name);
-        if (code != nullptr && code->parameters.size() == count)
+        const kernel_code* const code = kernel_.program->code_of(kernel_.name);
+        if (code != nullptr && code->summary->parameters.size() == count)
             read_source(*code);
         else
             ask_driver(original.native.get());
@@ -75,7 +75,7 @@ private:
             if (target.name.empty()) target.name = join({"parameter ", i + 1});
         }
         kernel_.traits.own_local_bytes = own_local_bytes(original);
-        if (kernel_.program->source) measure_types(kernel_, *queue_, where_);
+
         if (kernel_.declared != nullptr) check_signature();
         for (const parameter_info& target : kernel_.parameters) kernel_.has_images |= is_image(target.kind());
 
@@ -123,39 +123,48 @@ private:
             original.shared ? create(kernel_.program->native.get()) : handle<cl_kernel>{};
         cl_kernel native = unused ? unused.get() : original.native.get();
         const auto bytes = group_info<cl_ulong>(native, queue_->device(), CL_KERNEL_LOCAL_MEM_SIZE, where_);
-        const bool no_array = kernel_.code != nullptr && (kernel_.code->reached.all & uses::local_array) == 0;
+        const bool no_array = kernel_.code != nullptr && !kernel_.code->summary->has(uses::local_array);
         return no_array && bytes <= 8 ? 0 : bytes;
     }
 
-    void read_source(const kernel_source& code) {
+    void read_source(const kernel_code& code) {
         kernel_.code = &code;
-        const std::uint32_t all = code.reached.all;
-        bool doubles = (all & uses::double_type) != 0;
-        for (const parameter& declared : code.parameters) doubles |= declared.type.element == scalar::f64;
-        if (doubles && !queue_->device().limits.has_double)
-            refuse_double(kernel_.subject(), queue_->device(), "double", where_);
-        kernel_traits& traits = kernel_.traits;
-        traits.kind = code.reached.kind();
-        traits.has_loops = (all & (uses::loop | uses::unknown)) != 0;
-        traits.may_spin = code.flow.may_spin;
-        traits.reads_its_size = (all & (uses::local_size | uses::local_array)) == uses::local_size;
-        traits.runs_at_offset = code.reached.runs_at_offset();
-        kernel_.sealed_because = (all & uses::state) != 0 ? "its program has mutable variables"
-                                                          : "it reads its position past the built-ins";
-        for (std::size_t i = 0; i < code.parameters.size(); ++i) {
-            parameter_info& target = kernel_.parameters[i];
-            const origin_set origin = code.origin_of(i);
-            const auto writes_it = [&](const access& made) {
-                return made.write && (made.origins & origin) != 0;
-            };
-            target.from_source = code.parameters[i];
-            target.used = code.is_used(i);
-            target.may_steer = target.used && code.may_steer(i);
-            target.written = (code.flow.written & origin) != 0;
-            target.may_write = origin == 0 || (code.flow.untraced & origin) != 0 ||
-                               std::ranges::any_of(code.flow.accesses, writes_it);
-            if (is_image(target.kind())) target.image_function = code.image_function_of(i);
+        const kernel_summary& summary = *code.summary;
+        bool doubles = summary.has(uses::double_type);
+        for (std::size_t i = 0; i < summary.parameters.size(); ++i) {
+            read_parameter(summary, summary.parameters[i], kernel_.parameters[i]);
+            doubles |= summary.parameters[i].declared.type.element == scalar::f64;
         }
+        const device_info& device = queue_->device();
+        if (doubles && !device.limits.has_double) refuse_double(kernel_.subject(), device, "double", where_);
+
+        kernel_.sealed_because = summary.sealed_because;
+        kernel_traits& traits = kernel_.traits;
+        traits.kind = summary.kind;
+        traits.has_loops = summary.has(uses::loop | uses::unknown);
+        traits.may_spin = std::ranges::any_of(summary.loops, [](const kernel_loop& loop) {
+            return (loop.features & (uses::atomic | uses::volatile_global)) != 0;
+        });
+        traits.reads_its_size = summary.has(uses::local_size) && !summary.has(uses::local_array);
+        traits.runs_at_offset = summary.runs_at_offset();
+        traits.needs_variant = device.quirks.miscompiles_branches_near_barriers && !kernel_.is_sealed() &&
+                               has_branch_past_barrier(summary);
+        traits.own_constant_bytes = summary.constant_bytes;
+        traits.private_bytes = summary.private_bytes;
+    }
+
+    static void read_parameter(const kernel_summary& summary, const kernel_parameter& read,
+                               parameter_info& target) {
+        target.from_source = read.declared;
+        target.layout = read.layout;
+        target.used = read.is_used;
+        target.may_read = read.may_be_read;
+        target.may_write = read.may_be_written;
+        target.image_function = read.image_function;
+        target.written = std::ranges::any_of(summary.accesses, [&](const memory_access& access) {
+            return access.writes && access.uncheckable_because == nullptr && !access.has_unknown_origin &&
+                   access.targets.contains(read.object) && access.targets.members().size() == 1;
+        });
     }
 
     /// A parameter stays unknown if the driver keeps no argument information.
@@ -173,6 +182,7 @@ private:
         }
         for (cl_uint i = 0; i < kernel_.parameters.size(); ++i)
             read_argument_info(described ? described.get() : native, i);
+        if (program.source) measure_types(kernel_, *queue_, where_);
     }
 
     /// A driver may answer only some of the questions. rusticl, for one, can know the qualifiers but not the

@@ -1,69 +1,84 @@
-// Has the device's compiler settle the types of a kernel's parameters that are not built in.
+// Has the device's compiler tell the size of a kernel's parameter types, when only the driver can read the
+// source.
+//
+// The driver names a parameter's type as it is written, such as `real` or `pair`. A small kernel is added to
+// the source, which writes that type's size, its alignment, and which built-in type it is, if any.
 #pragma once
 
 #include "kernel_definition.hpp"
 
 namespace clsafe::detail {
 
-/// Adds the layouts to the program. False if the probe does not build, as for a struct that is never defined.
-inline bool measure(program_state& program, std::span<const parameter> types, queue_state& q,
-                    call_site where) {
-    layout_probe probe{*program.source};
-    for (const parameter& p : types) probe.add(p);
-    const built_program& built = program.derive(q, probe.source(), layout_probe::kernel_name, where);
-    if (!built.native) return false;
+inline constexpr const char* type_probe_name = "clsafe_measure";
 
-    const command c{"measuring a struct", where};
-    std::vector<std::uint64_t> words(probe.words());
-    const std::size_t bytes = words.size() * sizeof words[0], one = 1;
-    cl_int status = CL_SUCCESS;
-    const auto kernel =
-        q.context->own(clCreateKernel(built.native.get(), layout_probe::kernel_name, &status));
-    require(status, c.what, where);
-    const auto out = q.context->own(clCreateBuffer(
-        q.context->native.get(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes, words.data(), &status));
-    require(status, c.what, where);
-    cl_mem memory = out.get();
-    require(clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), &memory), c.what, where);
-    const auto launch = [&](cl_event* event) {
-        return clEnqueueNDRangeKernel(q.native(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr, event);
-    };
-    q.check(q.try_launch(c, nullptr, launch), c.what, where);
-    q.drain(c.what, where, [&] {
-        return clEnqueueReadBuffer(q.native(), memory, CL_TRUE, 0, bytes, words.data(), 0, nullptr, nullptr);
-    });
-
-    const std::vector<device_layout> layouts = probe.decode(words);
-    const std::lock_guard lock{program.mutex};
-    for (std::size_t i = 0; i < types.size(); ++i)
-        program.layouts[layout_probe::type_of(types[i])] = layouts[i];
-    return true;
+inline std::string type_probe(const parameter& measured) {
+    std::string text =
+        join({"\ntypedef ", measured.tag, " ", measured.type_name, " clsafe_type;\n__kernel void ",
+              type_probe_name, "(__global uint* clsafe_out) {\n",
+              "clsafe_out[0] = sizeof(clsafe_type);\nclsafe_out[1] = __alignof__(clsafe_type);\n",
+              "#ifdef __clang__\n"});
+    for (int code = static_cast<int>(scalar::i8); code <= static_cast<int>(scalar::f64); ++code) {
+        const auto element = static_cast<scalar>(code);
+        if (element == scalar::f16) continue;
+        if (element == scalar::f64) text += "#ifdef cl_khr_fp64\n";
+        for (const int lanes : {1, 2, 3, 4, 8, 16}) {
+            const builtin_type type{element, static_cast<std::uint8_t>(lanes)};
+            text += join({"if (__builtin_types_compatible_p(clsafe_type, ", type.name(),
+                          ")) clsafe_out[2] = ", code << 8 | lanes, ";\n"});
+        }
+    }
+    return text + "#endif\n#endif\n}\n";
 }
 
-inline void measure_types(kernel_definition& k, queue_state& q, call_site where) {
-    program_state& program = *k.program;
-    std::vector<parameter_info*> open;
-    std::vector<parameter> unmeasured;
-    std::set<std::string> listed;
-    for (parameter_info& s : k.parameters) {
-        const parameter& p = s.from_source;
-        if (p.type || p.untyped || p.type_name.empty() ||
-            (p.kind != binding::value && p.kind != binding::unknown && !is_pointer(p.kind)))
-            continue;
-        open.push_back(&s);
-        const std::string type = layout_probe::type_of(p);
-        const std::lock_guard lock{program.mutex};
-        if (!program.layouts.contains(type) && listed.insert(type).second) unmeasured.push_back(p);
-    }
-    // One type that cannot be measured must not spare the others their check.
-    if (!unmeasured.empty() && !measure(program, unmeasured, q, where) && unmeasured.size() > 1)
-        for (const parameter& p : unmeasured) measure(program, {&p, 1}, q, where);
+/// Its size is 0 if the probe does not build, as for a struct that is never defined. The report then says
+/// that the type is unknown.
+inline device_layout measure_type(program_state& program, const parameter& measured, queue_state& queue,
+                                  call_site where) {
+    const built_program& built =
+        program.derive(queue, program.source->text.flat + type_probe(measured), type_probe_name, where);
+    if (!built.native) return {};
 
-    const std::lock_guard lock{program.mutex};
-    for (parameter_info* s : open) {
-        s->layout = program.layouts[layout_probe::type_of(s->from_source)];
-        s->from_source.type = s->layout.builtin;
-        if (s->kind() == binding::unknown && s->layout.size != 0) s->from_source.kind = binding::value;
+    const command described{"measuring a type", where};
+    std::array<std::uint32_t, 3> words{};
+    cl_int status = CL_SUCCESS;
+    const auto kernel = queue.context->own(clCreateKernel(built.native.get(), type_probe_name, &status));
+    require(status, described.what, where);
+    const auto out = queue.context->own(clCreateBuffer(queue.context->native.get(),
+                                                       CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizeof words,
+                                                       words.data(), &status));
+    require(status, described.what, where);
+    cl_mem memory = out.get();
+    require(clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), &memory), described.what, where);
+    // Other code's queue may be stuck behind an event, so the probe has a queue of its own.
+    queue_state own{queue.context, nullptr, queue.options, where};
+    const auto launch = [&](cl_event* event) {
+        const std::size_t one = 1;
+        return clEnqueueNDRangeKernel(own.native(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr, event);
+    };
+    own.check(own.try_launch(described, nullptr, launch), described.what, where);
+    own.drain(described.what, where, [&](cl_event* event) {
+        return clEnqueueReadBuffer(own.native(), memory, CL_TRUE, 0, sizeof words, words.data(), 0, nullptr,
+                                   event);
+    });
+
+    device_layout layout;
+    layout.size = words[0];
+    layout.alignment = words[1];
+    layout.is_integer = measured.tag == "enum";
+    if (words[2] != 0)
+        layout.builtin = {static_cast<scalar>(words[2] >> 8), static_cast<std::uint8_t>(words[2])};
+    return layout;
+}
+
+inline void measure_types(kernel_definition& kernel, queue_state& queue, call_site where) {
+    for (parameter_info& target : kernel.parameters) {
+        parameter& declared = target.from_source;
+        const bool has_data =
+            declared.kind == binding::value || declared.kind == binding::unknown || is_pointer(declared.kind);
+        if (!has_data || declared.type || declared.untyped || declared.type_name.empty()) continue;
+        target.layout = measure_type(*kernel.program, declared, queue, where);
+        declared.type = target.layout.builtin;
+        if (declared.kind == binding::unknown && target.layout.size != 0) declared.kind = binding::value;
     }
 }
 

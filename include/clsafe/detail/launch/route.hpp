@@ -14,10 +14,11 @@ class warm_route {
 public:
     /// Without `settled`, the next launch over the same range is decided again, as it may be worth tuning.
     void remember(compiled_kernel& code, const launch_shape& shape, const launch_decision& decision,
-                  bool settled) {
+                  const check_choice& checks, bool settled) {
         code_ = &code;
         shape_ = shape;
         largest_ = decision.largest_alike;
+        checks_ = checks;
         settled_ = settled;
     }
 
@@ -34,16 +35,16 @@ public:
         if (changes.form || arguments.steps.count == 0) return false;
         if (changes.items ? !resize(arguments, *code) : !settled_) return false;
 
-        if (changes) history.timing.update(kernel, arguments, changes);
+        const bound_launch launch{kernel, arguments, call};
+        history.look_at(launch, changes);
         const prediction& time = history.timing.predicted();
         if (!is_known_short(time, call.budget(), call.reports_progress())) return false;
-        history.bounds.update(kernel, arguments, changes, call.bounds_mode());
-        if (history.bounds.checked()) return false;
+        if (history.bounds.choice() != checks_ || history.bounds.needs_verdict()) return false;
 
-        const bound_launch launch{kernel, arguments, call};
-        call.queue->make_room(time.seconds, call.where);
-        const cl_int status = changes || code->shared ? submit_changed(launch, *code, changes)
-                                                      : submit_unwaited(launch, *code, shape_);
+        call.queue->make_room(time.seconds, call.where, call.foreign());
+        const bool sets_nothing = !changes && !code->shared && !code->checks;
+        const cl_int status =
+            sets_nothing ? submit_unwaited(launch, *code, shape_) : submit_changed(launch, *code, changes);
         if (status != CL_SUCCESS) {
             require_adaptable(launch, status);
             return false;
@@ -69,13 +70,14 @@ private:
                                              const argument_changes& changes) const {
         const std::unique_lock lock = lock_if_shared(code);
         set_arguments(launch, code, code.shared ? index_set::all() : changes.parameters, shape_.local);
-        if (!code.original && (changes.items || changes.windows))
-            set_hidden_words(launch, code, {launch.arguments.part, shape_.local});
+        if (!code.original)
+            set_hidden_arguments(launch, code, {launch.arguments.part, shape_.local}, changes);
         return submit_unwaited(launch, code, shape_);
     }
 
     compiled_kernel* code_ = nullptr;
     bool settled_ = false;
+    check_choice checks_;
     launch_shape shape_;
     extent largest_{};  ///< See `launch_decision::largest_alike`.
 };

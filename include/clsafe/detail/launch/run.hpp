@@ -11,18 +11,17 @@ inline constant_argument constant_argument_of(const bound_launch& launch, std::s
     const bound_argument& slot = launch.arguments.slots[index];
     constant_argument constant{index, slot.bytes, slot.memory != nullptr ? slot.memory->memory.capacity : 0};
     constant.must_move = slot.memory == nullptr && launch.kernel.parameters[index].used;
-    constant.family = SIZE_MAX - index;
-    const origin_set origin = can_rewrite ? launch.kernel.code->origin_of(index) : 0;
-    const origin_set family = origin != 0 ? launch.kernel.code->moving_with(origin) : elsewhere;
-    constant.movable = (family & elsewhere) == 0;
-    if (constant.movable) constant.family = static_cast<std::size_t>(std::countr_zero(family));
+    const std::uint32_t group =
+        can_rewrite ? launch.kernel.code->summary->parameters[index].constant_group : no_id;
+    constant.movable = group != no_id;
+    constant.family = constant.movable ? group : SIZE_MAX - index;
     return constant;
 }
 
-inline launch_request request_of(const bound_launch& launch, const launch_limits& limits) {
+inline launch_request request_of(const bound_launch& launch) {
     const bound_arguments& arguments = launch.arguments;
     launch_request request{arguments.items, arguments.part, arguments.steps.count};
-    const bool can_rewrite = !launch.kernel.is_sealed() && limits.plain_variants_build;
+    const bool can_rewrite = !launch.kernel.is_sealed();
     for (std::size_t i = 0; i < arguments.slots.size(); ++i) {
         add_local(request.local, arguments.slots[i].accepted, arguments.slots[i].measure);
         if (launch.kernel.parameters[i].kind() == binding::constant)
@@ -36,24 +35,38 @@ inline launch_request request_of(const bound_launch& launch, const launch_limits
     return request;
 }
 
-inline launch_outlook outlook_of(const bound_launch& launch, kernel_history& history) {
-    launch_outlook outlook{history.timing.predicted(), history.bounds.checked(), history.bounds.checked()};
+/// Once the process has begun to exit, a driver that compiles at a launch may have lost its compiler. So the
+/// launch is made like the one before it: in one piece, in the same groups, and with a variant if that had
+/// one.
+inline void keep_compiled_code(const variant_set& variants, launch_outlook& outlook) {
+    outlook.time = {0};
+    outlook.advice = {variants.latest_local};
+    outlook.prefers_variant = !variants.latest->original;
+}
+
+inline launch_outlook outlook_of(const bound_launch& launch, kernel_state& kernel) {
+    kernel_history& history = kernel.history;
+    launch_outlook outlook{history.timing.predicted(), history.bounds.choice().any(),
+                           history.bounds.needs_verdict()};
+    const bool may_compile =
+        !launch.queue().device().quirks.compiles_at_launch || !context_registry::exit_has_begun();
     const group_limits& limits = history.limits.group;
-    if (launch.kernel.traits.kind != kernel_kind::independent || limits.required[0] != 0) return outlook;
-    // The times of trials can be compared only if the launches are alike.
-    const bool comparable =
-        is_known_short(outlook.time, launch.call.budget(), launch.call.reports_progress()) &&
-        !launch.arguments.streamed && (!outlook.checked || launch.call.bounds_mode() == bounds::always);
-    outlook.advice =
-        history.tuners.advise(launch.arguments.items, limits, comparable ? outlook.time.seconds : -1);
+    if (!may_compile && kernel.variants.latest != nullptr) {
+        keep_compiled_code(kernel.variants, outlook);
+    } else if (launch.kernel.traits.kind == kernel_kind::independent && limits.required[0] == 0) {
+        const bool is_short =
+            is_known_short(outlook.time, launch.call.budget(), launch.call.reports_progress());
+        const double seconds = is_short && !launch.arguments.streamed ? outlook.time.seconds : -1;
+        outlook.advice = history.tuners.advise(launch.arguments.items, limits, seconds);
+    }
     return outlook;
 }
 
 /// Throws if the launch cannot be made to fit.
 inline launch_decision decide_launch(const bound_launch& launch, const kernel_history& history,
-                                     launch_outlook& outlook) {
-    launch_request request = request_of(launch, history.limits);
+                                     launch_request request, launch_outlook outlook) {
     foreign_launch* const foreign = launch.call.foreign();
+    if (foreign != nullptr) foreign->wants_verdict |= std::exchange(outlook.needs_verdict, false);
     launch_decision decision = decide(launch.kernel.traits, history.limits, request, outlook);
     if (foreign != nullptr && decision.waits && !foreign->may_wait()) {
         request.may_wait = false;
@@ -63,19 +76,31 @@ inline launch_decision decide_launch(const bound_launch& launch, const kernel_hi
     return decision;
 }
 
+/// The group size that a proof may rely on. Zeros if the launch may run in groups of any size.
+inline std::array<std::uint64_t, 3> certain_group(const bound_launch& launch, const launch_limits& limits,
+                                                  const launch_request& request) {
+    if (launch.kernel.traits.kind == kernel_kind::independent) return {};
+    const group_choice group =
+        choose_group(group_request_for(launch.kernel.traits, request.items, request.local), limits.group);
+    return {group.local[0], group.local[1], group.local[2]};
+}
+
 CLSAFE_OUT_OF_LINE inline void run_launch(kernel_state& kernel, const launch_call& call) {
     const bound_launch launch{kernel.definition, kernel.arguments, call};
     kernel_history& history = kernel.history;
-    history.timing.update(kernel.definition, kernel.arguments, argument_changes::all());
-    history.bounds.update(kernel.definition, kernel.arguments, argument_changes::all(), call.bounds_mode());
+    const launch_request request = request_of(launch);
+    history.values.local = certain_group(launch, history.limits, request);
+    history.look_at(launch, argument_changes::all());
     launch_adapter adapter{launch, history};
     for (;;) {
-        launch_outlook outlook = outlook_of(launch, history);
+        const launch_outlook outlook = outlook_of(launch, kernel);
         history.last = {};
-        history.last.decision = decide_launch(launch, history, outlook);
+        history.last.decision = decide_launch(launch, history, request, outlook);
         launch_run run{kernel, launch, history.last.decision, outlook.advice, adapter};
-        if (run.run() == run_outcome::done) return;
+        if (run.run() == run_outcome::done) break;
     }
+    // Other code that was asked for a verdict will look for it.
+    if (call.foreign() != nullptr) history.bounds.passed();
 }
 
 }  // namespace clsafe::detail

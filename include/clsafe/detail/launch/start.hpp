@@ -52,6 +52,7 @@ CLSAFE_OUT_OF_LINE inline void start_launch(kernel_state& kernel, const launch_c
     if (kernel.launching || &context != kernel.home->context.get() || context.health->is_lost())
         require_launchable(kernel, call);
     kernel.launching = true;
+    ++kernel.arguments.launches;
     const auto clear = [](bool* flag) { *flag = false; };
     const std::unique_ptr<bool, decltype(clear)> guard{&kernel.launching, clear};
 

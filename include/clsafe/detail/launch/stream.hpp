@@ -106,6 +106,7 @@ private:
         record_.slices += part.slices;
         record_.seconds += part.seconds;
         record_.longest = std::max(record_.longest, part.longest);
+        record_.stream.last_proof = *worker.kernel->history.bounds.latest_proof();
         ++record_.stream.pieces[worker.device];
         add_piece(record_.stream.done, rows);
         rows_done_ += rows.rows;
@@ -131,10 +132,12 @@ private:
         control.slice = seconds{launch_.call.budget()};
         // Only checks can tell that the kernel reaches past its piece.
         control.bounds_mode = bounds::always;
+        control.stray_reads_mode = stray_reads::error;
         kernel_state& kernel = *worker.kernel;
         const launch_call call{kernel.home, &control, layout_.items(), launch_.call.where, worker.arguments};
         binder{kernel.definition, kernel.arguments, call}.bind_all();
         kernel.arguments.part = layout_.items_of(rows);
+        kernel.arguments.launches = launch_.arguments.launches;
         for (std::size_t i = 0; i < worker.arguments.size(); ++i) {
             if (!layout_.is_chunked(i)) continue;
             const host_window window = layout_.window_of(i, rows);

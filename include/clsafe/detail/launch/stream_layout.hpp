@@ -21,7 +21,7 @@ public:
         require_streamable();
         launch_outlook outlook;
         outlook.checked = true;
-        decision_ = decide_launch(launch, history, outlook);
+        decision_ = decide_launch(launch, history, request_of(launch), outlook);
         const extent& local = decision_.group.local;
         if (local[0] == 0) refuse("it has no stated group size");
         const range& items = launch.call.items;
@@ -94,8 +94,7 @@ private:
             refuse("its range has an offset; pass that part of the host data instead");
         for (std::size_t i = 0; i < arguments_.size(); ++i) {
             if (!is_chunked(i)) continue;
-            const origin_set origin = launch_.kernel.code->origin_of(i);
-            if (origin == 0 || (launch_.kernel.code->flow.untraced & origin) != 0)
+            if (!is_checkable(i))
                 refuse(join({"not every use of '", name(i), "' can be checked against its piece"}));
             if (arguments_[i].halo != 0 && is_output(i))
                 refuse(join({"'", name(i), "' has a halo and the kernel writes it"}));
@@ -103,6 +102,14 @@ private:
                 if (output != i && is_chunked(output) && is_output(output) && conflicts(i, output))
                     refuse(join({"'", name(i), "' overlaps the output '", name(output), "'"}));
         }
+    }
+
+    bool is_checkable(std::size_t index) const {
+        const kernel_summary& summary = *launch_.kernel.code->summary;
+        return std::ranges::none_of(summary.accesses, [&](const memory_access& access) {
+            return access.uncheckable_because != nullptr &&
+                   access.targets.contains(summary.parameters[index].object);
+        });
     }
 
     /// An array may be an output and an input at once, if each piece reads only the rows that it writes.

@@ -1,56 +1,87 @@
 // Predicts the time of a kernel's current launch from the launches that were timed.
 //
-// It is told which arguments have changed, and predicts again only if the cost can depend on them. A launch
-// is described by the magnitudes of its range and scalars, and by which contents the host has given the
-// buffers that steer its loops.
+// It is told which arguments have changed, and counts the launch's work again only if that can depend on
+// them. Where data can change the work, a launch is also described by the magnitudes of its range and
+// scalars, and by which contents the host has given its integer buffers.
 #pragma once
 
 #include <cmath>
 
-#include "numbers.hpp"
-#include "type_check.hpp"
+#include "../plan/cost.hpp"
+#include "bind.hpp"
+#include "values.hpp"
 
 namespace clsafe::detail {
 
 class launch_timing {
 public:
-    explicit launch_timing(const kernel_definition& kernel) {
-        if (!kernel.traits.has_loops) {
-            history_.assume_no_loops();
-            return;
-        }
-        for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
-            const parameter_info& target = kernel.parameters[i];
-            if (target.kind() == binding::value || target.kind() == binding::unknown) scalars_.add(i);
-            if (is_buffer(target.kind()) && target.may_steer && !kernel.is_sealed()) steering_.add(i);
-        }
+    launch_timing(const kernel_definition& kernel, const group_limits& limits)
+        : device_{limits.cpu, limits.compute_units} {
+        if (!kernel.traits.has_loops || kernel.is_sealed()) return;
+        for (std::size_t i = 0; i < kernel.parameters.size(); ++i)
+            if (is_buffer(kernel.parameters[i].kind()) && kernel.parameters[i].may_read) steering_.add(i);
     }
 
     const prediction& predicted() const { return predicted_; }
 
-    void update(const kernel_definition& kernel, const bound_arguments& arguments,
-                const argument_changes& changes) {
-        if (changes.items || scalars_.meets(changes.parameters)) predict(kernel, arguments);
-        if (steering_.meets(changes.parameters)) look_at_contents(arguments);
+    void update(const bound_launch& launch, const launch_values& values, const argument_changes& changes) {
+        if (!changes.items && !launch.kernel.traits.has_loops) return;
+        count_work(launch, values, changes);
     }
 
     /// Takes the time of the current launch. `peak` is the most that one work-item took for one step.
-    void record(double seconds, double peak, double budget) {
+    void record(const bound_launch& launch, const launch_values& values, double seconds, double peak) {
+        const double budget = launch.call.budget();
         contents_.record(contents_key_,
                          predicted_.known() && seconds <= 2 * predicted_.seconds + budget / 64);
+        if (is_ceiling_) describe(launch, work_of(launch.kernel.code->model, values));
         history_.record(scale_, seconds, peak, budget);
-        predicted_ = history_.predict(scale_);
+        was_timed_ = true;
+        predicted_.doubted = false;
+        predict(budget);
     }
 
 private:
-    CLSAFE_OUT_OF_LINE void predict(const kernel_definition& kernel, const bound_arguments& arguments) {
-        magnitude_writer out{scale_};
-        out.add_count(static_cast<double>(volume(arguments.part.size)));
-        if (kernel.traits.has_loops) describe_loops(kernel, arguments, out);
-        if (!out.finish()) return;
-        const bool doubted = predicted_.doubted;
-        predicted_ = history_.predict(scale_);
-        predicted_.doubted = doubted;
+    CLSAFE_OUT_OF_LINE void count_work(const bound_launch& launch, const launch_values& values,
+                                       const argument_changes& changes) {
+        if (launch.kernel.is_sealed()) {
+            // Each work-item counts as one operation, and nothing bounds it.
+            magnitude_writer out{scale_, static_cast<double>(volume(launch.arguments.part.size)), 1};
+            if (launch.kernel.traits.has_loops) describe_loops(launch.kernel, launch.arguments, out);
+            if (out.finish()) predict(launch.call.budget());
+            return;
+        }
+        const work& counted = work_.work_for(launch.kernel.code->model, values, history_.negligible_work());
+        if (describe(launch, counted)) predict(launch.call.budget());
+        if (counted.is_exact)
+            predicted_.doubted = false;
+        else if (steering_.meets(changes.parameters))
+            look_at_contents(launch.arguments);
+    }
+
+    /// Returns whether the launch differs enough from the one before it to need a new prediction.
+    bool describe(const bound_launch& launch, const work& counted) {
+        magnitude_writer out{scale_, counted.total, counted.per_item};
+        if (!counted.is_exact) describe_loops(launch.kernel, launch.arguments, out);
+        is_ceiling_ = counted.is_ceiling;
+        const auto items = static_cast<double>(volume(launch.arguments.part.size));
+        const auto steps = static_cast<double>(launch.arguments.steps.count);
+        const bool is_bounded =
+            counted.unbounded.empty() && launch.kernel.traits.kind != kernel_kind::unclear;
+        predicted_.is_even =
+            counted.is_exact && !counted.is_ceiling && 4 * counted.total >= counted.per_item * items;
+        predicted_.at_most = is_bounded ? device_.seconds(counted.total, counted.per_item) : HUGE_VAL;
+        predicted_.peak_at_most = is_bounded ? device_.shared() * counted.per_item / steps : HUGE_VAL;
+        return out.finish();
+    }
+
+    void predict(double budget) {
+        const prediction measured = history_.predict(scale_, budget);
+        predicted_.seconds = measured.seconds;
+        predicted_.peak = measured.peak;
+        // Timing a launch this short would teach nothing. The first is waited for all the same.
+        if (!measured.known() && was_timed_ && predicted_.at_most <= budget / 1000)
+            predicted_.seconds = predicted_.at_most;
     }
 
     /// A loop's length may come from a size or an id as well as from an argument.
@@ -109,7 +140,10 @@ private:
     }
 
     prediction predicted_;
-    index_set scalars_, steering_;  ///< The parameters that the cost may depend on.
+    slowest_device device_;
+    bool is_ceiling_ = false, was_timed_ = false;
+    index_set steering_;  ///< The buffers whose contents may decide a trip count.
+    work_cache work_;
     magnitudes scale_;
     time_history history_;
     std::uint64_t contents_key_ = 0;

@@ -5,6 +5,10 @@
 
 namespace clsafe::detail {
 
+inline const char* space_keyword(binding space) {
+    return space == binding::local ? "__local" : space == binding::constant ? "__constant" : "__global";
+}
+
 inline std::string parameter_text(const parameter_info& target) {
     const parameter& p = target.from_source;
     if (is_image(p.kind))

@@ -3,6 +3,8 @@
 
 #include <deque>
 
+#include "../driver/images.hpp"
+#include "../emit/emit.hpp"
 #include "kernel_definition.hpp"
 
 namespace clsafe::detail {
@@ -13,16 +15,33 @@ Value group_info(cl_kernel native, const device_info& device, cl_kernel_work_gro
     return query<Value>(where, clGetKernelWorkGroupInfo, native, device.id, key);
 }
 
+/// What a variant takes after the user's arguments. hidden_arguments.hpp fills it in for each launch.
+struct hidden_state {
+    std::vector<hidden_word> words;
+    std::vector<std::byte> bytes;  ///< The values of the words.
+    std::size_t word_bytes = 8;
+    bool words_in_buffer = false;
+    handle<cl_mem> word_buffer;
+
+    // Of a variant with checks.
+    fault_watch* watch = nullptr;  ///< Of the current launch's queue.
+    std::uint64_t log_id = 0;      ///< Of the watch whose log is set.
+    std::uint32_t serial = 0;
+    std::shared_ptr<const fault_describer> description;
+    allocation* stray_count = nullptr;
+};
+
 /// One `cl_kernel`, with the arguments last set on it so that those unchanged are not set again.
 struct compiled_kernel {
     handle<cl_kernel> native;  ///< Null if the variant does not build.
     bool original = false;
     bool shared = false;  ///< Other code may set its arguments.
     bool masks = false;   ///< Surplus work-items do nothing.
+    bool checks = false;  ///< It may write to the fault log.
     bool launched = false;
     std::vector<std::optional<std::uint64_t>> last_set;  ///< The `identity` of each argument.
-    std::vector<std::uint64_t> words;                    ///< A variant's hidden argument.
-    variant form;
+    hidden_state hidden;
+    variant_form form;
     std::size_t group_limit = 0;
     std::string why_not;  ///< If it does not build.
 };
@@ -30,6 +49,10 @@ struct compiled_kernel {
 class variant_set {
 public:
     unsigned copy = 0;  ///< Which copy of a variant to use; see copy_claim.hpp.
+
+    /// The code of the latest enqueue, and its groups.
+    compiled_kernel* latest = nullptr;
+    extent latest_local{};
 
     variant_set(handle<cl_kernel> native, std::size_t parameters, const device_info& device,
                 call_site where) {
@@ -39,27 +62,43 @@ public:
     compiled_kernel& original() { return compiled_.front(); }
 
     /// Builds the variant when it is first needed.
-    compiled_kernel& get(const kernel_definition& kernel, const variant& form, const queue_state& queue,
+    compiled_kernel& get(const kernel_definition& kernel, const variant_form& form, const queue_ptr& queue,
                          call_site where) {
         for (compiled_kernel& known : compiled_)
             if (!known.original && known.form == form) return known;
-        const std::string entry = variant_name(kernel.name);
-        const built_program& built =
-            kernel.program->derive(queue, rewriter::run(*kernel.code, form), entry, where);
+        emitted_variant emitted = emit_variant(*kernel.code->summary, form, queue->device().quirks);
+        const std::string& entry = emitted.entry;
+        const built_program& built = kernel.program->derive(*queue, emitted.text, entry, where);
+        if (emitted.has_stray_count && !stray_count_.memory) {
+            stray_count_ = new_span(queue, "the count of stray reads", 1, sizeof(std::uint32_t), where);
+            stray_count_.memory->zeroed = true;
+        }
         cl_int status = CL_SUCCESS;
         handle<cl_kernel> native;
         if (built.native)
-            native = queue.context->own(clCreateKernel(built.native.get(), entry.c_str(), &status));
+            native = queue->context->own(clCreateKernel(built.native.get(), entry.c_str(), &status));
         // Some compilers fail late, and leave the kernel out. Any other failure may pass, and is not kept.
         if (status != CL_INVALID_KERNEL_NAME && status != CL_INVALID_PROGRAM_EXECUTABLE)
             require(status, kernel.subject(), where);
 
-        compiled_kernel& added = add(std::move(native), kernel.parameters.size(), queue.device(), where);
+        compiled_kernel& added = add(std::move(native), kernel.parameters.size(), queue->device(), where);
         added.form = form;
         added.masks = kernel.traits.kind == kernel_kind::independent;
-        added.words.resize(word::count(kernel.code->pointers.size()));
+        added.checks = emitted.has_fault_log;
+        added.hidden.bytes.resize(emitted.words.size() * emitted.word_bytes);
+        added.hidden.words = std::move(emitted.words);
+        added.hidden.word_bytes = emitted.word_bytes;
+        added.hidden.words_in_buffer = emitted.has_words_in_buffer;
+        if (emitted.has_stray_count) added.hidden.stray_count = stray_count_.memory.get();
         if (!added.native) added.why_not = built.native ? status_text(status) : built.log.substr(0, 400);
         return added;
+    }
+
+    /// Waits for the launches that may add to it.
+    std::uint32_t stray_reads(call_site where) const {
+        std::uint32_t count = 0;
+        if (stray_count_.memory) transfer_now(stray_count_, &count, false, where);
+        return count;
     }
 
 private:
@@ -76,6 +115,7 @@ private:
         return compiled_.emplace_back(std::move(added));
     }
 
+    memory_span stray_count_;
     std::deque<compiled_kernel> compiled_;  ///< The original first. None ever moves.
 };
 

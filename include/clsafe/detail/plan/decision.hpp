@@ -71,6 +71,7 @@ struct launch_outlook {
     bool checked = false;        ///< Some of its accesses must be checked on the device.
     bool needs_verdict = false;  ///< The caller is to hear of a fault before the launch returns.
     group_advice advice{};
+    bool prefers_variant = false;  ///< One is compiled already, and the original may not be.
 };
 
 enum class launch_refusal : std::uint8_t { none, group, constants, too_wide };
@@ -88,6 +89,7 @@ struct launch_decision {
     as_written original = as_written::any_part;
 
     bool waits = false;  ///< The host waits for each slice and times it. Otherwise it only enqueues them.
+    bool only_for_trial = false;  ///< It waits for no other reason than to time a group shape.
     box part;
     extent cell{1, 1, 1};  ///< The work-items in a cell of `slices`.
     slice_rules slices;
@@ -130,9 +132,13 @@ constexpr group_request group_request_for(const kernel_traits& kernel, const ran
             local.any_fixed};
 }
 
+constexpr bool fits_one_slice(const prediction& time, double budget) {
+    return time.at_most <= budget || (time.known() && !time.doubted && time.seconds <= budget);
+}
+
 /// Whether a launch can be enqueued whole, with no one looking at the clock.
 constexpr bool is_known_short(const prediction& time, double budget, bool reports_progress) {
-    return time.known() && !time.doubted && time.seconds <= budget && !reports_progress;
+    return time.known() && !reports_progress && fits_one_slice(time, budget);
 }
 
 /// The cells of each dimension that the driver takes in one launch.
@@ -157,8 +163,6 @@ public:
         : kernel_{kernel}, limits_{limits}, request_{request}, outlook_{outlook} {}
 
     launch_decision run() && {
-        const bool has_variants = outlook_.checked || request_.shifted || limits_.plain_variants_build;
-        out_.kind = has_variants ? kernel_.kind : kernel_kind::sealed;
         out_.checked = outlook_.checked;
         out_.shifted = request_.shifted;
         out_.part = request_.part;
@@ -173,6 +177,11 @@ public:
 private:
     bool is_sealed() const { return out_.kind == kernel_kind::sealed; }
 
+    bool needs_edits() const {
+        return out_.checked || out_.shifted || !out_.moved.empty() || out_.group.recompile ||
+               kernel_.needs_variant;
+    }
+
     bool can_slice() const {
         if (request_.items.is_whole()) return false;
         return is_sealed() ? request_.splittable : out_.group.local[0] != 0;
@@ -180,15 +189,19 @@ private:
 
     launch_refusal fit_device() {
         out_.group_asked = group_request_for(kernel_, request_.items, request_.local);
-        out_.group_asked.kind = out_.kind;
         out_.group = choose_group(out_.group_asked, limits_.group);
-        if (out_.group.refusal == group_refusal::missing && request_.any_group_is_legal) out_.group = {};
-        if (out_.group.refusal != group_refusal::none) return launch_refusal::group;
-        if (out_.group.free && outlook_.advice.local[0] != 0) out_.group.local = outlook_.advice.local;
-
         constant_choice constants =
             choose_constants(request_.constants, kernel_.own_constant_bytes, limits_.constants);
         out_.moved = std::move(constants.moved);
+        out_.kind = limits_.plain_variants_build || needs_edits() ? kernel_.kind : kernel_kind::sealed;
+        if (is_sealed() && kernel_.kind == kernel_kind::independent) {
+            // Without a variant, nothing masks surplus work-items.
+            out_.group_asked.kind = kernel_kind::sealed;
+            out_.group = choose_group(out_.group_asked, limits_.group);
+        }
+        if (out_.group.refusal == group_refusal::missing && request_.any_group_is_legal) out_.group = {};
+        if (out_.group.refusal != group_refusal::none) return launch_refusal::group;
+        if (out_.group.free && outlook_.advice.local[0] != 0) out_.group.local = outlook_.advice.local;
         if (!constants.fits) return launch_refusal::constants;
 
         // A driver that takes few groups says so, but one that narrows ids does not.
@@ -200,11 +213,10 @@ private:
 
     void choose_code() {
         if (is_sealed()) return;
-        const bool needs_edits = out_.checked || out_.shifted || !out_.moved.empty() ||
-                                 out_.group.recompile || kernel_.needs_variant || has_far_ids(request_.items);
+        const bool needs_variant = needs_edits() || has_far_ids(request_.items) || outlook_.prefers_variant;
         // Slicing by an offset spares a build, but not on a CPU, whose driver compiles anew for an offset.
         const bool offset_pays = kernel_.runs_at_offset && !limits_.group.cpu;
-        out_.original = needs_edits   ? as_written::never
+        out_.original = needs_variant ? as_written::never
                         : offset_pays ? as_written::any_part
                                       : as_written::whole_range;
     }
@@ -213,7 +225,11 @@ private:
         const prediction& time = outlook_.time;
         const bool is_short = is_known_short(time, request_.budget, request_.reports_progress);
         out_.waits = request_.may_wait && (!is_short || outlook_.needs_verdict || outlook_.advice.is_trial);
-        const bool paced = out_.waits && !is_short && !request_.items.is_whole();
+        out_.only_for_trial = out_.waits && is_short && !outlook_.needs_verdict;
+        // Progress is reported for each interval of steps, even if the whole launch is short.
+        const bool wants_intervals = request_.reports_progress && request_.steps > 1;
+        const bool paced = out_.waits && !request_.items.is_whole() &&
+                           (!fits_one_slice(time, request_.budget) || wants_intervals);
 
         // On a CPU one group of a heavy kernel may be too long, and a masked kernel can run less than that.
         const extent& local = out_.group.local;
@@ -229,9 +245,9 @@ private:
         rules.may_have_cliff = kernel_.has_loops && !time.is_even;
         rules.known_peak = time.peak * static_cast<double>(volume(out_.cell));
         rules.doubted = time.doubted;
+        rules.safe_work = request_.budget / (time.peak_at_most * static_cast<double>(volume(out_.cell)));
         fill_device(rules);
-        const bool fits_one_slice = is_known_short(time, request_.budget, false) && request_.steps == 1;
-        if (!paced || !can_slice() || fits_one_slice) rules.least = volume(rules.cells);
+        if (!paced || !can_slice()) rules.least = volume(rules.cells);
     }
 
     /// Sets how many cells it takes to use the device well.

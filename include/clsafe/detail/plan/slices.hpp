@@ -64,6 +64,7 @@ struct slice_rules {
     bool may_have_cliff = false;  ///< Cells may differ without bound in cost.
     double known_peak = 0;        ///< The most seconds that a cell takes for a step; 0 if that is unknown.
     bool doubted = false;         ///< New data may make it thousands of times more expensive than that.
+    double safe_work = 0;  ///< The cells times steps that fit the budget on any device, whatever the data.
 };
 
 struct slice {
@@ -75,7 +76,9 @@ struct slice {
 class slice_schedule {
 public:
     explicit slice_schedule(const slice_rules& rules)
-        : rules_{rules}, total_{volume(rules.cells)}, pace_{rules.budget, first_work(rules)} {
+        : rules_{rules},
+          total_{volume(rules.cells)},
+          pace_{rules.budget, std::max(first_work(rules), rules.safe_work)} {
         begin_interval();
     }
 
@@ -125,7 +128,8 @@ private:
 
     std::uint64_t next_cells() const {
         const std::uint64_t remaining = total_ - cells_done_;
-        const double wanted = std::min(pace_.work(), cap()) / static_cast<double>(interval_);
+        const double wanted =
+            std::min(pace_.work(), std::max(cap(), rules_.safe_work)) / static_cast<double>(interval_);
         std::uint64_t cells = std::max(whole(wanted, total_), rules_.least);
         if (cells >= remaining) return remaining;
         // A slice too many costs more than one that is somewhat long.

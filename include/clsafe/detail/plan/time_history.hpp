@@ -1,4 +1,8 @@
-// Predicts a launch's time from like launches that were timed.
+// Predicts a launch's time from its work and from launches that were timed.
+//
+// plan/cost.hpp counts a launch's work from its trip counts. If that count is exact, the time of any timed
+// launch is scaled by the ratio of the two counts. If data can end a loop or prolong it, the count does not
+// tell enough, and only a launch whose scalars were within a factor of two is taken as a guide.
 #pragma once
 
 #include <algorithm>
@@ -9,16 +13,21 @@
 
 namespace clsafe::detail {
 
-/// What a launch's cost may depend on. The lengths are the same for every launch of a kernel.
+/// What a launch's cost may depend on.
 struct magnitudes {
-    std::vector<double> counts;  ///< The range and the integers, with their signs and never within (-1, 1).
-    std::vector<double> reals;   ///< The absolute values of floating-point scalars.
+    double work = 1, item_work = 1;  ///< Operations of the whole launch, and of its busiest work-item.
+    // These two are empty if the work is exact.
+    std::vector<double> counts{};  ///< The range and the integers, with their signs and never within (-1, 1).
+    std::vector<double> reals{};   ///< The absolute values of floating-point scalars.
 };
 
 /// Writes a launch's magnitudes over those of the launch before it, and tells whether they differ.
 class magnitude_writer {
 public:
-    explicit magnitude_writer(magnitudes& target) : target_{target} {}
+    magnitude_writer(magnitudes& target, double work, double item_work) : target_{target} {
+        update(target.work, std::max(work, 1.0));
+        update(target.item_work, std::max(item_work, 1.0));
+    }
 
     void add_count(double value) { add(target_.counts, counts_++, value < 0 ? value : std::max(value, 1.0)); }
     void add_real(double value) { add(target_.reals, reals_++, value); }
@@ -32,13 +41,15 @@ public:
 
 private:
     /// A prediction is only good to a factor of two, so a slight drift is not worth a new one.
+    void update(double& kept, double value) {
+        if (std::fabs(value - kept) <= std::fabs(kept) / 32) return;
+        kept = value;
+        changed_ = true;
+    }
+
     void add(std::vector<double>& list, std::size_t index, double value) {
-        if (index == list.size())
-            list.push_back(value);
-        else if (std::fabs(value - list[index]) > std::fabs(list[index]) / 32)
-            list[index] = value;
-        else
-            return;
+        if (index < list.size()) return update(list[index], value);
+        list.push_back(value);
         changed_ = true;
     }
 
@@ -47,95 +58,131 @@ private:
     bool changed_ = false;
 };
 
+/// The most seconds that a slow device of its kind takes for some work, if every access misses the caches.
+struct slowest_device {
+    bool cpu = false;
+    std::size_t compute_units = 1;
+
+    /// For each operation, while the device is full.
+    constexpr double shared() const { return (cpu ? 4e-9 : 0.5e-9) / static_cast<double>(compute_units); }
+    /// For each operation of one work-item.
+    constexpr double serial() const { return cpu ? 4e-9 : 100e-9; }
+    constexpr double seconds(double work, double item_work) const {
+        return std::max(work * shared(), item_work * serial());
+    }
+};
+
 struct prediction {
-    double seconds = -1;   ///< Negative if no launch was like this one.
-    double peak = 0;       ///< The most seconds that one work-item took for one step.
+    double seconds = -1;   ///< Negative if no timed launch is a guide to this one.
+    double peak = 0;       ///< The most seconds that one work-item adds to a slice, for each step.
     bool doubted = false;  ///< New contents of a buffer may have changed the cost.
     bool is_even = false;  ///< All work-items are known to cost about the same.
+    /// Bounds that follow from the work alone, on the slowest device. Endless if the work has no bound.
+    double at_most = HUGE_VAL, peak_at_most = HUGE_VAL;
+
     constexpr bool known() const { return seconds >= 0; }
 };
 
 class time_history {
 public:
-    /// The cost of a kernel with no loop is bounded by its range, which is then its only magnitude.
-    void assume_no_loops() { straight_ = true; }
-
-    prediction predict(const magnitudes& now) const {
-        const match m = closest(now);
-        return m.found == nullptr
-                   ? prediction{}
-                   : prediction{m.found->seconds * m.growth, m.found->peak * (straight_ ? 1 : m.growth)};
+    /// Sets `seconds` and `peak`. An estimate from a much smaller launch must be far within the `budget`,
+    /// because larger data may no longer fit the caches.
+    prediction predict(const magnitudes& now, double budget) const {
+        match best;
+        for (const entry& timed : entries_) {
+            const match candidate = compare(timed, now);
+            if (candidate.found == nullptr) continue;
+            if (candidate.growth > 4 && candidate.seconds() > budget / 16) continue;
+            const bool is_tie = best.found != nullptr && candidate.distance == best.distance;
+            if (is_tie ? candidate.seconds() > best.seconds() : candidate.distance < best.distance)
+                best = candidate;
+        }
+        if (best.found == nullptr) return {};
+        // A much smaller launch does not keep the device busy, and its peak would be too low.
+        return {best.seconds(), best.found->peak * std::max(best.item_growth, 1.0)};
     }
 
+    /// Work up to this takes so little time that nothing is gained by counting it exactly.
+    double negligible_work() const { return negligible_work_; }
+
     void record(const magnitudes& now, double seconds, double peak, double budget) {
-        for (entry& e : entries_) {
-            const bool negligible = std::max(e.seconds, seconds) < budget / 64;
-            const bool alike = negligible || (seconds < 4 * e.seconds && e.seconds < 4 * seconds);
-            const bool within = covers(e, now, 1);
-            if (e.counts != now.counts || !(alike || within)) continue;
-            // One set of reals does not speak for the rest of an entry's span, so that keeps its dearest
-            // time.
-            const bool point = within && e.lowest == e.highest;
-            e.seconds = point ? seconds : std::max(e.seconds, seconds);
-            e.peak = point ? peak : std::max(e.peak, peak);
-            for (std::size_t i = 0; i < now.reals.size(); ++i) {
-                e.lowest[i] = std::min(e.lowest[i], now.reals[i]);
-                e.highest[i] = std::max(e.highest[i], now.reals[i]);
-            }
-            return;
-        }
-        if (const prediction p = predict(now); p.known() && p.seconds <= budget && seconds <= 2 * p.seconds)
-            return;
+        if (seconds < 100e-6) negligible_work_ = std::max(negligible_work_, 2 * now.work);
+        for (entry& timed : entries_)
+            if (merge(timed, now, seconds, peak, budget)) return;
         if (entries_.size() < capacity) entries_.emplace_back();
-        entries_[recorded_++ % capacity] = {now.counts, now.reals, now.reals, seconds, peak};
+        entries_[recorded_++ % capacity] = {now, now.reals, seconds, peak};
     }
 
 private:
-    static constexpr std::size_t capacity = 128;
+    static constexpr std::size_t capacity = 64;
+
+    /// It spans the reals from those of `lowest` to `highest`.
     struct entry {
-        std::vector<double> counts, lowest, highest;
+        magnitudes lowest;
+        std::vector<double> highest;
         double seconds = 0, peak = 0;
     };
+
     struct match {
         const entry* found = nullptr;
-        double growth = 1, distance = 1;
+        double growth = 1, item_growth = 1;
+        double distance = HUGE_VAL;  ///< 1 for the very same launch.
+        double seconds() const { return found->seconds * growth; }
     };
 
-    static bool covers(const entry& e, const magnitudes& now, double factor) {
+    static bool covers(const entry& timed, const magnitudes& now, double factor) {
         for (std::size_t i = 0; i < now.reals.size(); ++i)
-            if (now.reals[i] * factor < e.lowest[i] || now.reals[i] > e.highest[i] * factor) return false;
+            if (now.reals[i] * factor < timed.lowest.reals[i] || now.reals[i] > timed.highest[i] * factor)
+                return false;
         return true;
     }
 
-    match compare(const entry& e, const magnitudes& now) const {
-        match m{&e};
-        if (e.counts.size() != now.counts.size() || e.lowest.size() != now.reals.size()) return {};
+    static double distance_of(double ratio) { return std::max(ratio, 1 / ratio); }
+
+    static match compare(const entry& timed, const magnitudes& now) {
+        const magnitudes& then = timed.lowest;
+        if (then.counts.size() != now.counts.size() || then.reals.size() != now.reals.size()) return {};
+        if (!covers(timed, now, 2)) return {};
+        double scalar_growth = 1;
+        double distance = covers(timed, now, 1) ? 1 : 2;
         for (std::size_t i = 0; i < now.counts.size(); ++i) {
-            if (now.counts[i] == e.counts[i]) continue;
-            const double ratio = now.counts[i] / e.counts[i];
-            if (ratio > 2 || (ratio < 0.5 && !straight_)) return {};
-            m.growth *= std::max(ratio, 1.0);
-            m.distance *= std::max(ratio, 1 / ratio);
+            const double ratio = now.counts[i] / then.counts[i];
+            if (ratio > 2 || ratio < 0.5) return {};
+            scalar_growth *= std::max(ratio, 1.0);
+            distance *= distance_of(ratio);
         }
-        return covers(e, now, 2) ? m : match{};
+        // Time follows the total while the device is full, and the busiest work-item while it is not.
+        const double total = now.work / then.work;
+        const double item = now.item_work / then.item_work;
+        const double growth = std::max({total, item, now.counts.empty() ? 0 : scalar_growth});
+        return {&timed, growth, std::max(item, scalar_growth),
+                distance * distance_of(total) * distance_of(item)};
     }
 
-    match closest(const magnitudes& now) const {
-        match best;
-        for (const entry& e : entries_) {
-            match m = compare(e, now);
-            if (m.found == nullptr) continue;
-            if (!covers(e, now, 1)) m.distance *= 2;
-            if (best.found == nullptr || m.distance < best.distance ||
-                (m.distance == best.distance && e.seconds > best.found->seconds))
-                best = m;
+    /// Adds a launch to an entry that differs at most in its reals. False if it needs one of its own.
+    static bool merge(entry& timed, const magnitudes& now, double seconds, double peak, double budget) {
+        const magnitudes& then = timed.lowest;
+        if (then.work != now.work || then.item_work != now.item_work || then.counts != now.counts ||
+            then.reals.size() != now.reals.size())
+            return false;
+        const bool negligible = std::max(timed.seconds, seconds) < budget / 64;
+        const bool alike = negligible || (seconds < 4 * timed.seconds && timed.seconds < 4 * seconds);
+        const bool within = covers(timed, now, 1);
+        if (!alike && !within) return false;
+        // One set of reals does not speak for the rest of an entry's span, so that keeps its longest time.
+        const bool is_point = within && then.reals == timed.highest;
+        timed.seconds = is_point ? seconds : std::max(timed.seconds, seconds);
+        timed.peak = is_point ? peak : std::max(timed.peak, peak);
+        for (std::size_t i = 0; i < now.reals.size(); ++i) {
+            timed.lowest.reals[i] = std::min(timed.lowest.reals[i], now.reals[i]);
+            timed.highest[i] = std::max(timed.highest[i], now.reals[i]);
         }
-        return best;
+        return true;
     }
 
     std::vector<entry> entries_;
     std::size_t recorded_ = 0;
-    bool straight_ = false;
+    double negligible_work_ = 0;
 };
 
 constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
