@@ -10,13 +10,6 @@
 
 namespace clsafe::detail {
 
-/// Whether a pointer with this pointee may point into an object. In OpenCL C 2.0 `unstated` is the generic
-/// space.
-inline bool may_point_into(const type& pointee, const memory_object& object) {
-    if (pointee.space == address_space::unstated) return object.space != address_space::constant;
-    return pointee.space == object.space;
-}
-
 class access_finder {
 public:
     static void find(kernel_summary& summary, pointer_flow& flow) {
@@ -157,6 +150,19 @@ private:
         return array.is_flexible || (array.length == 1 && is_last);
     }
 
+    /// Enters the objects that were added since the last call into the sets below, so that an access with
+    /// thousands of targets needs no step for each.
+    void sort_new_objects() {
+        for (; sorted_objects_ < summary_.objects.size(); ++sorted_objects_) {
+            const memory_object& added = summary_.objects[sorted_objects_];
+            if (added.kind == object_kind::argument) arguments_.add(sorted_objects_);
+            reachable_from_.at(static_cast<std::size_t>(added.space)).add(sorted_objects_);
+            // In OpenCL C 2.0 `unstated` is the generic space.
+            if (added.space != address_space::constant)
+                reachable_from_.at(static_cast<std::size_t>(address_space::unstated)).add(sorted_objects_);
+        }
+    }
+
     /// Sets the targets and the alignment. The compiler assumes the alignment of the type `assumed`.
     void follow_pointer(memory_access& access, type_id assumed) {
         if (access.pointer == no_id) return;
@@ -164,14 +170,12 @@ private:
         const type& pointee = types_[pointer.target];
         const pointer_facts facts = flow_.facts_of(access.pointer);
         access.has_unknown_origin = facts.has_unknown_origin;
-        id_set candidates = facts.targets;
-        if (facts.has_unknown_origin) candidates.add_all(summary_.escaped);
-        bool has_own_target = false;
-        for (const object_id id : candidates.members()) {
-            if (pointer.kind != type_kind::image && !may_point_into(pointee, summary_.objects[id])) continue;
-            access.targets.add(id);
-            has_own_target |= summary_.objects[id].kind != object_kind::argument;
-        }
+        access.targets = facts.targets;
+        if (facts.has_unknown_origin) access.targets.add_all(summary_.escaped);
+        sort_new_objects();
+        if (pointer.kind != type_kind::image)
+            access.targets.keep_only(reachable_from_.at(static_cast<std::size_t>(pointee.space)));
+        const bool has_own_target = !arguments_.includes(access.targets);
         if (pointer.kind == type_kind::unknown)
             access.uncheckable_because = "its pointer has a type of the driver's own";
         if (facts.has_unknown_origin && pointee.space == address_space::constant &&
@@ -285,6 +289,10 @@ private:
     const syntax_tree& tree_;
     const type_table& types_;
     function_id owner_ = no_id;
+    std::size_t sorted_objects_ = 0;
+    id_set arguments_;
+    std::array<id_set, 5>
+        reachable_from_;  ///< The objects that a pointer may point into, by its `address_space`.
 };
 
 }  // namespace clsafe::detail

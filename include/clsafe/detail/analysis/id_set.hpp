@@ -28,6 +28,13 @@ public:
         return true;
     }
 
+    /// Keeps only the members that `other` has too.
+    void keep_only(const id_set& other) {
+        words_.resize(std::min(words_.size(), other.words_.size()));
+        for (std::size_t i = 0; i < words_.size(); ++i) words_[i] &= other.words_[i];
+        while (!words_.empty() && words_.back() == 0) words_.pop_back();
+    }
+
     bool includes(const id_set& other) const {
         if (other.words_.size() > words_.size()) return false;
         for (std::size_t i = 0; i < other.words_.size(); ++i) {
