@@ -39,6 +39,7 @@ public:
         draft.types += resume_types;
         draft.state_members += resume_state_members;
         draft.library += fuel_functions;
+        draft.library += frame_functions;
         if (plan_.keeps_moving_pointers) draft.library += move_functions;
         for (const function_pauses& pauses : plan_.functions) {
             function_additions& added = draft.additions[pauses.function];

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "frames.hpp"
+#include "fuel.hpp"
 
 namespace clsafe::detail {
 
@@ -33,6 +34,9 @@ public:
             for (const node_id call : point.calls) numbers_[key(pause_kind::call, call)] = number;
             for (const node_id part : point.remembered)
                 declare_memo(part, frames.words_for(tree_[part].type));
+            if (point.kind == pause_kind::loop && tree_.is_loop(point.node)) {
+                capped_loops_[metering_cap(draft.summary, plan.meters, point.node)] = point.node;
+            }
             if (continues_) route(number);
         }
     }
@@ -52,6 +56,9 @@ public:
     }
 
     void visit(node_id id) {
+        if (const auto capped = capped_loops_.find(id); capped != capped_loops_.end()) {
+            meters_[capped->second] = meter_by_cap(draft_, id, plan_.meters.cost_of(capped->second));
+        }
         if (memos_.contains(id)) remember(id);
         if (continues_) spell_out_sampler(id);
         if (is_source_call(tree_[id]) && plan_.meters.may_pause_in(tree_[id].symbol)) leave_after_call(id);
@@ -220,13 +227,11 @@ private:
         std::string after;
         if (plan_.meters.is_metered(loop)) {
             const std::size_t number = numbers_.at(key(pause_kind::loop, loop));
-            const bool waits = draft_.summary.may_wait() && (features_of(loop) & uses::barrier) != 0;
-            draft_.wrap_condition(loop,
-                                  join({waits ? "clsafe_spend_together(" : "clsafe_spend(", draft_.state(),
-                                        ", ", plan_.meters.cost_of(loop), ", !!("}),
-                                  "))");
             if (!is_reached_through_body(pauses_.points[number])) before += entrance(number);
-            after = pause_if_needed(number);
+            if (!meters_.contains(loop)) meter_each_round(draft_, loop, plan_.meters.cost_of(loop));
+            const loop_meter& meter = meters_[loop];
+            before += meter.before;
+            after = meter.after + pause_if_needed(number);
         }
         const std::optional<std::size_t> in_condition = unit_number(tree_.condition_of(loop));
         if (in_condition && !is_reached_through_body(pauses_.points[*in_condition]))
@@ -240,13 +245,6 @@ private:
                         join({"{ if (", enters, ") { ", enters, " = 0; ", jumps_from(loop), "} "}), "}");
         }
         draft_.wrap(loop, before, after + "}");
-    }
-
-    std::uint32_t features_of(node_id loop) const {
-        const std::vector<kernel_loop>& loops = draft_.summary.loops;
-        return std::find_if(loops.begin(), loops.end(),
-                            [&](const kernel_loop& listed) { return listed.node == loop; })
-            ->features;
     }
 
     void edit_jump(node_id jump) {
@@ -389,6 +387,8 @@ private:
     std::vector<frame_code> codes_;  ///< By the number of the point.
     std::unordered_map<std::uint64_t, std::size_t> numbers_;
     std::unordered_map<node_id, std::vector<level_jump>> jumps_;  ///< By level.
+    std::unordered_map<node_id, node_id> capped_loops_;           ///< By their caps.
+    std::unordered_map<node_id, loop_meter> meters_;              ///< By their loops.
     id_set memos_;
 };
 

@@ -24,22 +24,7 @@ inline constexpr const char* resume_state_members = R"(    __global uint* contro
     clsafe_move* moves;
 )";
 
-/// The fuel is tested without a branch of its own, which on a GPU would keep the loop from being unrolled.
-/// Loops with barriers have fuel of their own, which all work-items of a group spend alike.
-inline constexpr const char* fuel_functions =
-    R"(clsafe_inline int clsafe_spend(clsafe_item* state, int cost, int goes_on) {
-    int has_fuel = state->fuel > 0;
-    state->fuel -= cost;
-    state->has_paused = goes_on & !has_fuel;
-    return goes_on & has_fuel;
-}
-clsafe_inline int clsafe_spend_together(clsafe_item* state, int cost, int goes_on) {
-    int has_fuel = state->group_fuel > 0;
-    state->group_fuel -= cost;
-    state->has_paused = goes_on & !has_fuel;
-    return goes_on & has_fuel;
-}
-clsafe_inline size_t clsafe_item_number(void) {
+inline constexpr const char* frame_functions = R"(clsafe_inline size_t clsafe_item_number(void) {
     return (get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0);
 }
 clsafe_inline __global uint* clsafe_frame(clsafe_item* state) { return state->frames + clsafe_item_number() * clsafe_frame_words; }

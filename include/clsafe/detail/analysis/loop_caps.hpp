@@ -1,0 +1,101 @@
+// Finds the cap of a loop: a test `i < limit` in its condition, where `i` grows by one in every round.
+//
+// A resumable variant lowers that limit to what the fuel pays for. The loop then has no test of its own for
+// fuel, which in a tight loop such as Mandelbrot's would cost a quarter of the time.
+#pragma once
+
+#include "reach.hpp"
+
+namespace clsafe::detail {
+
+class cap_finder {
+public:
+    /// The comparison, or none.
+    static node_id find(const parsed_source& source, node_id loop) {
+        const syntax_tree& tree = source.tree;
+        const node_id condition = tree.condition_of(loop);
+        if (tree[loop].kind == node_kind::do_loop || tree[condition].has_effects) return no_id;
+        const cap_finder finder{source, loop};
+        // The tests of `a && b && c` are the right operands down the left side, and the last left one.
+        for (node_id rest = condition;; rest = tree.child(rest, 0)) {
+            const bool has_more =
+                tree[rest].kind == node_kind::logical && tree[rest].op == operation::logical_and;
+            const node_id test = has_more ? tree.child(rest, 1) : rest;
+            if (finder.is_cap(test)) return test;
+            if (!has_more) return no_id;
+        }
+    }
+
+private:
+    cap_finder(const parsed_source& source, node_id loop) : source_{source}, tree_{source.tree}, loop_{loop} {
+        const node_id first = tree_[tree_.condition_of(loop)].first_descendant;
+        for (node_id id = first; id < loop; ++id) {
+            const node_kind kind = tree_[id].kind;
+            has_jump_ |= kind == node_kind::break_out || kind == node_kind::continue_loop;
+            has_label_ |=
+                kind == node_kind::label || kind == node_kind::go_to || kind == node_kind::case_label;
+            if (kind != node_kind::variable || tree_.use_of(tree_.innermost_part(id)) == place_use::read)
+                continue;
+            changes_.push_back(id);
+        }
+    }
+
+    bool is_cap(node_id test) const {
+        if (has_label_ || tree_[test].kind != node_kind::binary || tree_[test].op != operation::less)
+            return false;
+        const node& counter = tree_[tree_.child(test, 0)];
+        if (counter.kind != node_kind::variable || !tree_.types.is_scalar_integer(counter.type)) return false;
+        const bool is_compared_as_is =
+            tree_.types[tree_[test].computation].number == tree_.types[counter.type].number;
+        return is_compared_as_is && is_own(counter.symbol) && grows_by_one(counter.symbol) &&
+               is_fixed(tree_.child(test, 1));
+    }
+
+    bool is_own(variable_id id) const {
+        const variable& declared = tree_.variables[id];
+        const type& own = tree_.types[declared.type];
+        return !declared.is_address_taken && !own.is_volatile && own.space != address_space::local;
+    }
+
+    /// Its one change is an increment in the step, or in a statement that every round comes to.
+    bool grows_by_one(variable_id counter) const {
+        const auto changes_counter = [&](node_id id) { return tree_[id].symbol == counter; };
+        if (std::count_if(changes_.begin(), changes_.end(), changes_counter) != 1) return false;
+        node_id change = tree_[*std::find_if(changes_.begin(), changes_.end(), changes_counter)].parent;
+        const bool adds_one =
+            tree_[change].kind == node_kind::increment || tree_[tree_.children(change).back()].value == 1U;
+        if (tree_[change].op != operation::add || !adds_one) return false;
+        while (tree_[tree_[change].parent].kind == node_kind::comma) change = tree_[change].parent;
+        const node_id user = tree_[change].parent;
+        if (user == loop_) return true;
+        const node_id body = tree_.body_of(loop_);
+        return !has_jump_ && tree_[user].kind == node_kind::expression &&
+               (user == body || tree_[user].parent == body);
+    }
+
+    /// Whether an expression has the same value before the loop as in each round, and is safe to evaluate
+    /// there.
+    bool is_fixed(node_id limit) const {
+        bool is_safe = true;
+        for_each_evaluated(tree_, limit, [&](node_id id) {
+            const node& part = tree_[id];
+            const auto changes_it = [&](node_id change) { return tree_[change].symbol == part.symbol; };
+            if (part.kind == node_kind::variable)
+                is_safe &= is_own(part.symbol) && std::none_of(changes_.begin(), changes_.end(), changes_it);
+            if (part.kind == node_kind::call) is_safe &= source_.builtin_of(id).role == memory_role::none;
+            if (part.op == operation::divide || part.op == operation::remainder)
+                is_safe &= tree_[tree_.child(id, 1)].value.has_value();
+            is_safe &= tree_.pointer_of(id) == no_id && part.kind != node_kind::subscript;
+        });
+        return is_safe;
+    }
+
+    const parsed_source& source_;
+    const syntax_tree& tree_;
+    node_id loop_;
+    std::vector<node_id> changes_;  ///< The variables in the loop that are not just read.
+    bool has_jump_ = false;
+    bool has_label_ = false;
+};
+
+}  // namespace clsafe::detail
