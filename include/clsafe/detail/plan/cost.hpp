@@ -41,6 +41,8 @@ public:
         const double all_ids = id_count();
         std::vector<double> runs;  // How often each loop's body runs in one work-item.
         for (const loop_model& loop : model_.loops) {
+            from_launch_.renew_steps();
+            from_types_.renew_steps();
             const double entries = loop.parent == no_id ? 1 : std::max(runs[loop.parent], 1.0);
             std::int64_t trips = trips_of(from_launch_, loop);
             const double share = trips == 0 ? 0 : std::min(id_count() / all_ids, 1.0);

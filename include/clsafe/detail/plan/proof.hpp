@@ -8,7 +8,7 @@
 #pragma once
 
 #include "proof_box.hpp"
-#include "proof_loops.hpp"
+#include "proof_iterations.hpp"
 
 namespace clsafe::detail {
 
@@ -58,23 +58,21 @@ inline proof prove_nothing(const index_model& model) {
 inline proof prove_box(const index_model& model, const input_ranges& ranges) {
     if (!model.is_complete) return prove_nothing(model);
     proof made;
-    model_evaluator evaluator{model, ranges};
+    requirement_prover prover{model, ranges};
     for (const requirement& needed : model.requirements) {
         const id_set& failed = needed.is_for_alignment ? made.unaligned : made.open;
-        if (failed.contains(needed.access) || !evaluator.move_to(needed.guard)) continue;
-        const quantity lower = evaluator.value(needed.lower);
-        const quantity upper = evaluator.value(needed.upper);
-        if (evaluator.is_impossible() || evaluator.proves_at_most(lower.form, upper.form)) continue;
-        const auto doubts = static_cast<std::uint8_t>(lower.doubts | upper.doubts);
-        made.has_near_miss |= (doubts & (doubts_of_origin | doubt::exhausted)) == 0;
+        if (failed.contains(needed.access)) continue;
+        const std::optional<std::uint8_t> doubts = prover.doubts_about(needed);
+        if (!doubts) continue;
+        made.has_near_miss |= is_near_miss(*doubts);
         if (needed.is_for_alignment) {
             made.unaligned.add(needed.access);
         } else {
             leave_open(made, model, needed.access,
-                       reason_for(model.summary->accesses[needed.access], doubts));
+                       reason_for(model.summary->accesses[needed.access], *doubts));
         }
     }
-    made.box = {model, ranges, evaluator.inputs_read()};
+    made.box = {model, ranges, prover.inputs_read()};
     return made;
 }
 

@@ -34,6 +34,7 @@ public:
 
     /// Empty if the offset is not known exactly, or if `must_run` and the touch is not certain to run.
     std::optional<std::int64_t> offset_of(const touch& touched, const work_item& item, bool must_run) {
+        renew_steps();
         const scope_mark mark = open_scope();
         touched_ = &touched;
         for (std::size_t dimension = 0; dimension < 3; ++dimension) set_ids(dimension, item[dimension]);

@@ -25,7 +25,7 @@ public:
     }
 
     interval range(const linear_form& form) {
-        if (form.count == 0) return rough_range(form);
+        if (!has_facts(form)) return rough_range(form);
         const interval found{-upper(form * -1, -infinite, range_steps), upper(form, -infinite, range_steps)};
         if (found.low <= found.high) return found;
         is_impossible_ = true;
@@ -132,6 +132,13 @@ private:
         return total;
     }
 
+    bool has_facts(const linear_form& form) const {
+        for (std::uint32_t i = 0; i < form.count; ++i) {
+            if (atoms_[form.atoms[i]].latest_mention != no_id) return true;
+        }
+        return false;
+    }
+
     void add_fact(linear_form fact) {
         if (!fact.is_valid || rough_upper(fact, 1) <= 0) return;
         is_impossible_ |= rough_upper(fact, -1) < 0;
@@ -214,9 +221,10 @@ private:
             if ((in_fact > 0) != (in_form > 0)) continue;
             --search_steps_;
             --steps_left_;
-            const std::int64_t shared = std::gcd(in_form, in_fact);
-            const std::int64_t scale = magnitude(in_fact) / shared;
-            const linear_form rest = linear_form::combine(form, scale, fact, -magnitude(in_form) / shared);
+            const std::int64_t shared = common_divisor(in_form, in_fact);
+            const std::int64_t scale = divide_down(magnitude(in_fact), shared);
+            const linear_form rest =
+                linear_form::combine(form, scale, fact, -divide_down(magnitude(in_form), shared));
             const std::int64_t scaled_enough =
                 std::min(upper_sum(times(enough, scale), scale - 1), infinite - 1);
             const std::int64_t found = search(without_eliminated(rest), scaled_enough, depth - 1);

@@ -27,9 +27,10 @@ constexpr std::int64_t bits_in(std::int64_t number) {
 
 /// It saturates at the infinities.
 constexpr std::int64_t times(std::int64_t left, std::int64_t right) {
-    constexpr std::int64_t small = std::int64_t{1} << 31;
-    if (magnitude(left) < small && magnitude(right) < small) return left * right;
-    if (left == 0 || right == 0) return 0;
+    constexpr double surely_finite = 4e18;
+    const double estimate = static_cast<double>(left) * static_cast<double>(right);
+    if (estimate < surely_finite && estimate > -surely_finite) return left * right;
+    if (!is_finite(left) || !is_finite(right)) return estimate > 0 ? infinite : -infinite;
     if (magnitude(left) <= (infinite - 1) / magnitude(right)) return left * right;
     return (left < 0) == (right < 0) ? infinite : -infinite;
 }
@@ -38,6 +39,11 @@ constexpr std::int64_t times(std::int64_t left, std::int64_t right) {
 constexpr std::int64_t divide_down(std::int64_t number, std::int64_t divisor) {
     if (divisor == 1 || !is_finite(number)) return number;
     return number / divisor - (number % divisor < 0 ? 1 : 0);
+}
+
+/// `std::gcd` is slow for a large number and 1, which is the usual case.
+constexpr std::int64_t common_divisor(std::int64_t left, std::int64_t right) {
+    return magnitude(left) == 1 || magnitude(right) == 1 ? 1 : std::gcd(left, right);
 }
 
 /// The sum of two upper bounds.
@@ -98,12 +104,27 @@ struct linear_form {
     std::int64_t constant = 0;
     std::uint32_t count = 0;
     bool is_valid = true;  ///< If not, it stands for any number.
-    std::array<atom_id, most_atoms> atoms{};
-    std::array<std::int64_t, most_atoms> coefficients{};
+    // Only the first `count` are set or copied. Most forms are short, and a proof makes thousands.
+    std::array<atom_id, most_atoms> atoms;
+    std::array<std::int64_t, most_atoms> coefficients;
 
-    linear_form() = default;
+    linear_form() : linear_form{0} {}
+    linear_form(const linear_form& other) { *this = other; }
+    ~linear_form() = default;
     linear_form(std::int64_t number)
         : constant{is_finite(number) ? number : 0}, is_valid{is_finite(number)} {}
+
+    // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): each member is copied onto itself.
+    linear_form& operator=(const linear_form& other) {
+        constant = other.constant;
+        count = other.count;
+        is_valid = other.is_valid;
+        for (std::uint32_t i = 0; i < count; ++i) {
+            atoms[i] = other.atoms[i];
+            coefficients[i] = other.coefficients[i];
+        }
+        return *this;
+    }
 
     static linear_form invalid() { return infinite; }
     static linear_form of_atom(atom_id atom) {
@@ -124,7 +145,8 @@ struct linear_form {
     /// The greatest common divisor of the coefficients. 0 if there are none.
     std::int64_t common_factor() const {
         std::int64_t factor = 0;
-        for (std::uint32_t i = 0; i < count && factor != 1; ++i) factor = std::gcd(factor, coefficients[i]);
+        for (std::uint32_t i = 0; i < count && factor != 1; ++i)
+            factor = common_divisor(factor, coefficients[i]);
         return factor;
     }
 

@@ -13,33 +13,35 @@
 
 namespace clsafe::detail::symbolic {
 
-class model_evaluator final : public condition_evaluator {
-public:
-    model_evaluator(const index_model& model, std::span<const interval> inputs)
-        : condition_evaluator{model, inputs} {}
+class loop_evaluator : public condition_evaluator {
+protected:
+    using condition_evaluator::condition_evaluator;
+    ~loop_evaluator() = default;
 
-private:
     struct hypothesis {
         quantity start;  ///< Undefined once the variable is found to be. Its doubts grow to the variable's.
         interval type_limits;
         interval starts;
-        interval step;
+        interval nexts;  ///< Its values after the first iteration, as last found.
         interval values;
+        interval step;
+        /// Set if the step is exactly one of `steps`, by this condition. Variables that share a condition
+        /// stay in step, as do the two in `if (row < rows) { ++row; at += pitch; }`.
+        term_id switched_by = no_id;
+        std::array<std::int64_t, 2> steps{0, 0};
         bool has_step_failed = false;
         bool has_range_failed = false;
-        interval nexts;  ///< Its values after the first iteration, as last found.
     };
 
     using hypotheses = std::vector<hypothesis>;
-    enum class round_kind : std::uint8_t { guess_steps, guess_ranges, verify };
 
-    struct round_result {
-        bool holds = true;
+    struct loop_bounds {
+        hypotheses variables;
         std::int64_t repeats = 0;  ///< The highest value of the counter.
-        std::uint8_t doubts = 0;   ///< Of the loop's condition.
     };
 
-    void bind_loop(const loop_model& loop) override {
+    /// Finds hypotheses that hold in every iteration.
+    loop_bounds bound_loop(const loop_model& loop) {
         constexpr int most_rounds = 12;
         hypotheses all;
         for (const carried_variable& variable : loop.variables) all.push_back(first_hypothesis(variable));
@@ -48,10 +50,7 @@ private:
             run_round(loop, all, round_kind::guess_steps);
             last = run_round(loop, all, round_kind::guess_ranges);
             for (int round = 0; !is_guessing_ && (round == 0 || !last.holds); ++round) {
-                if (round == most_rounds) {
-                    for (hypothesis& given_up : all)
-                        given_up.start = quantity::undefined(given_up.start.doubts);
-                }
+                if (round == most_rounds) give_up(all);
                 last = run_round(loop, all, round_kind::verify);
             }
         }
@@ -60,7 +59,7 @@ private:
             settled.start.doubts |= last.doubts;
             if (last.repeats == 0) settled.step = {0, 0};
         }
-        assume_hypotheses(loop, all, last.repeats);
+        return {std::move(all), last.repeats};
     }
 
     hypothesis first_hypothesis(const carried_variable& variable) {
@@ -74,9 +73,9 @@ private:
         return made;
     }
 
-    /// Returns the counter.
-    linear_form assume_hypotheses(const loop_model& loop, const hypotheses& all, std::int64_t repeats) {
-        const linear_form counter = new_atom({0, repeats});
+    /// Gives the variables their values in some iteration among `iterations`. Returns the counter.
+    linear_form assume_hypotheses(const loop_model& loop, const hypotheses& all, interval iterations) {
+        const linear_form counter = new_atom(iterations);
         remember(loop.counter, {counter});
         for (std::size_t i = 0; i < all.size(); ++i) {
             const hypothesis& assumed = all[i];
@@ -84,54 +83,38 @@ private:
                 remember(loop.variables[i].value, assumed.start);
                 continue;
             }
-            const linear_form least = is_finite(assumed.step.low)
-                                          ? assumed.start.form + counter * assumed.step.low
-                                          : linear_form::invalid();
-            const linear_form most = is_finite(assumed.step.high)
-                                         ? assumed.start.form + counter * assumed.step.high
-                                         : linear_form::invalid();
-            const linear_form current = least == most ? least : new_atom(assumed.values);
+            const linear_form least = assumed.start.form + distance(loop, assumed, assumed.step.low);
+            const linear_form most = assumed.start.form + distance(loop, assumed, assumed.step.high);
+            const linear_form current =
+                least == most && !assumed.values.is_point() ? least : new_atom(assumed.values);
             assume_inside(current, assumed.values);
             assume_at_most(least, current);
             assume_at_most(current, most);
-            remember(loop.variables[i].value,
-                     {current, static_cast<std::uint8_t>(assumed.start.doubts & doubts_of_origin)});
+            const auto doubts = static_cast<std::uint8_t>(assumed.start.doubts & doubts_of_origin);
+            remember(loop.variables[i].value, {current, doubts});
         }
         return counter;
     }
 
-    /// Assumes the hypotheses for an iteration that is followed by another, and adapts them to that one.
-    round_result run_round(const loop_model& loop, hypotheses& all, round_kind kind) {
-        const scope_mark mark = open_scope();
-        const bool was_guessing = std::exchange(is_guessing_, is_guessing_ || kind != round_kind::verify);
-        const int outer_choices = std::exchange(open_choices_, 0);
-        const linear_form counter = assume_hypotheses(loop, all, infinite);
-        const atom_id outer_counter = std::exchange(guessed_counter_, counter.atoms[0]);
-        round_result result;
-        if (kind == round_kind::verify) result.doubts = value(loop.condition).doubts & doubts_of_origin;
-        assume_repeat(loop);
-        if (!is_impossible()) result.repeats = upper_sum(range(counter).high, 1);
-        for (std::size_t i = 0; i < all.size() && !is_impossible(); ++i) {
-            if (!all[i].start.is_defined()) continue;
-            const linear_form current = value(loop.variables[i].value).form;
-            const quantity next = value(loop.variables[i].next);
-            if (kind == round_kind::guess_steps) {
-                guess_step(all[i], next.form - current);
-            } else if (kind == round_kind::guess_ranges) {
-                all[i].nexts = range(next.form).within(all[i].type_limits);
-                all[i].values = all[i].starts.hull(all[i].nexts);
-            } else {
-                result.holds &= verify(all[i], current, next);
-                if (next.is_defined())
-                    result.repeats = std::min(result.repeats, geometric_repeats(all[i], current, next.form));
-            }
-        }
-        if (is_impossible()) result = {true, 0, result.doubts};
-        guessed_counter_ = outer_counter;
-        open_choices_ = outer_choices;
-        is_guessing_ = was_guessing;
-        close_scope(mark);
-        return result;
+    struct round_mark {
+        scope_mark scope;
+        bool was_guessing = false;
+        int open_choices = 0;
+        atom_id guessed_counter = no_id;
+    };
+
+    /// A round is a scope in which one iteration is examined.
+    round_mark open_round() {
+        ++open_rounds_;
+        return {open_scope(), is_guessing_, std::exchange(open_choices_, 0), guessed_counter_};
+    }
+
+    void close_round(const round_mark& mark) {
+        --open_rounds_;
+        close_scope(mark.scope);
+        is_guessing_ = mark.was_guessing;
+        open_choices_ = mark.open_choices;
+        guessed_counter_ = mark.guessed_counter;
     }
 
     void assume_repeat(const loop_model& loop) {
@@ -142,6 +125,85 @@ private:
             conditions.push_back(model_.guards[id].condition);
         }
         for (; !conditions.empty(); conditions.pop_back()) assume(conditions.back(), true);
+    }
+
+    int open_rounds_ = 0;
+
+private:
+    enum class round_kind : std::uint8_t { guess_steps, guess_ranges, verify };
+
+    struct round_result {
+        bool holds = true;
+        std::int64_t repeats = 0;
+        std::uint8_t doubts = 0;  ///< Of the loop's condition.
+    };
+
+    static void give_up(hypotheses& all) {
+        for (hypothesis& failed : all) failed.start = quantity::undefined(failed.start.doubts);
+    }
+
+    /// How far a variable has come by the current iteration, with steps of `step` unless they are switched.
+    linear_form distance(const loop_model& loop, const hypothesis& assumed, std::int64_t step) {
+        const linear_form counter = value(loop.counter).form;
+        if (assumed.switched_by == no_id || counter == 0)
+            return is_finite(step) ? counter * step : linear_form::invalid();
+        const linear_form times_true =
+            derived(derivation_kind::times_true, assumed.switched_by, loop.counter, {0, infinite});
+        assume_at_most(times_true, counter);
+        return times_true * assumed.steps[0] + (counter - times_true) * assumed.steps[1];
+    }
+
+    /// Assumes the hypotheses for an iteration that is followed by another, and adapts them to that one.
+    round_result run_round(const loop_model& loop, hypotheses& all, round_kind kind) {
+        const round_mark mark = open_round();
+        is_guessing_ |= kind != round_kind::verify;
+        const linear_form counter = assume_hypotheses(loop, all, {0, infinite});
+        guessed_counter_ = counter.atoms[0];
+        round_result result;
+        if (kind == round_kind::verify) result.doubts = value(loop.condition).doubts & doubts_of_origin;
+        assume_repeat(loop);
+        if (!is_impossible()) result.repeats = upper_sum(range(counter).high, 1);
+        for (std::size_t i = 0; i < all.size() && !is_impossible(); ++i) {
+            hypothesis& examined = all[i];
+            if (!examined.start.is_defined()) continue;
+            const linear_form current = value(loop.variables[i].value).form;
+            const quantity next = value(loop.variables[i].next);
+            if (kind == round_kind::guess_steps) {
+                guess_step(examined, next.form - current);
+                if (!examined.step.is_point()) find_switched_steps(examined, loop.variables[i].next, current);
+            } else if (kind == round_kind::guess_ranges) {
+                examined.nexts = range(next.form).within(examined.type_limits);
+                examined.values = examined.starts.hull(examined.nexts);
+            } else {
+                result.holds &= verify(examined, current, next);
+                result.holds &= verify_switched_steps(examined, loop.variables[i].next, current);
+                result.repeats = std::min(result.repeats, geometric_repeats(examined, current, next.form));
+            }
+        }
+        if (is_impossible()) result = {true, 0, result.doubts};
+        close_round(mark);
+        return result;
+    }
+
+    void find_switched_steps(hypothesis& found, term_id next, const linear_form& current) {
+        found.switched_by = no_id;
+        const term& choice = model_.terms[next];
+        if (choice.kind != term_kind::choice || choice.value != 0) return;
+        const linear_form if_true = value(choice.operands[1]).form - current;
+        const linear_form if_false = value(choice.operands[3]).form - current;
+        const bool is_reliable =
+            (value(choice.operands[0]).doubts & (doubt::overflow | doubt::undefined)) == 0;
+        if (!if_true.is_constant() || !if_false.is_constant() || !is_reliable) return;
+        found.switched_by = choice.operands[0];
+        found.steps = {if_true.constant, if_false.constant};
+    }
+
+    bool verify_switched_steps(hypothesis& tested, term_id next, const linear_form& current) {
+        if (tested.switched_by == no_id) return true;
+        const std::array<std::int64_t, 2> assumed = tested.steps;
+        find_switched_steps(tested, next, current);
+        if (tested.steps != assumed) tested.switched_by = no_id;
+        return tested.switched_by != no_id;
     }
 
     /// A huge limit on a step says nothing, and only slows the search for bounds.
@@ -191,7 +253,7 @@ private:
     /// How often a loop can repeat if it halves or doubles a positive variable each time. Otherwise infinite.
     std::int64_t geometric_repeats(const hypothesis& tested, const linear_form& current,
                                    const linear_form& next) {
-        if (tested.step.is_point() || !proves_at_most(1, current)) return infinite;
+        if (tested.step.is_point() || !next.is_valid || !proves_at_most(1, current)) return infinite;
         const bool halves_upwards = proves_at_most(2, current) && proves_at_most(next * 2, current + 1);
         if (halves_upwards || proves_at_most(next * 2, current))
             return bits_in(std::max<std::int64_t>(tested.starts.high, 0));
@@ -199,6 +261,19 @@ private:
         const std::int64_t growth =
             std::max<std::int64_t>(tested.nexts.high / std::max<std::int64_t>(tested.starts.low, 1), 1);
         return bits_in(growth) - 1;
+    }
+};
+
+/// Considers every execution.
+class model_evaluator final : public loop_evaluator {
+public:
+    model_evaluator(const index_model& model, std::span<const interval> inputs)
+        : loop_evaluator{model, inputs} {}
+
+private:
+    void bind_loop(const loop_model& loop) override {
+        const loop_bounds found = bound_loop(loop);
+        assume_hypotheses(loop, found.variables, {0, found.repeats});
     }
 };
 

@@ -28,6 +28,7 @@ protected:
         bit_and,
         bit_or,
         bit_xor,
+        times_true,  ///< In how many earlier iterations of a loop a condition held.
     };
 
     /// The atom for the result of an operation, which is known to be inside `limits`.

@@ -51,9 +51,25 @@ public:
         latest_memos_[key] = static_cast<std::uint32_t>(memos_.size() - 1);
     }
 
+    /// Starts the budget of the next question, so that one hard question cannot use up that of all the
+    /// others.
+    void renew_steps() {
+        constexpr std::int64_t least_steps = 200;
+        // The total grows with the kernel, up to about a second.
+        const auto size = static_cast<std::int64_t>(model_.terms.size() + model_.requirements.size());
+        const std::int64_t total = std::min<std::int64_t>(200'000 + 50 * size, 4'000'000);
+        const bool has_run_out = steps_left_ <= 0;
+        earlier_steps_ = steps_taken();
+        steps_left_ = std::clamp(total - earlier_steps_, least_steps, most_steps);
+        steps_given_ = steps_left_;
+        if (has_run_out) note_new_facts();
+    }
+
+    std::int64_t steps_taken() const { return earlier_steps_ + steps_given_ - steps_left_; }
+
 protected:
     explicit scoped_values(const index_model& model)
-        : form_arithmetic{steps_for(model)}, model_{model}, latest_memos_(2 * model.terms.size(), no_id) {
+        : form_arithmetic{most_steps}, model_{model}, latest_memos_(2 * model.terms.size(), no_id) {
         memos_.reserve(std::min<std::size_t>(latest_memos_.size(), 128));
     }
 
@@ -82,12 +98,10 @@ private:
 
     static std::uint32_t key_of(term_id id, bool is_low_bits) { return 2 * id + (is_low_bits ? 1 : 0); }
 
-    /// A budget that grows with the kernel, up to about a second.
-    static std::int64_t steps_for(const index_model& model) {
-        const auto size = static_cast<std::int64_t>(model.terms.size() + model.requirements.size());
-        return std::min<std::int64_t>(200'000 + 200 * size, 5'000'000);
-    }
+    static constexpr std::int64_t most_steps = 40'000;
 
+    std::int64_t steps_given_ = most_steps;
+    std::int64_t earlier_steps_ = 0;
     std::vector<memo> memos_;
     std::vector<std::uint32_t> latest_memos_;  ///< By key.
     std::uint32_t epoch_ = 0;                  ///< Names the set of conditions that are assumed.

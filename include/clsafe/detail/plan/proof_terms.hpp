@@ -102,6 +102,7 @@ private:
         if (wraps_around(computed)) return wrap(evaluate(id, true), computed.type);
         switch (computed.kind) {
             case term_kind::undefined:
+                return quantity::undefined(static_cast<int>(computed.value));
             case term_kind::carried:
                 return quantity::undefined(doubt::untracked);
             case term_kind::constant:

@@ -1,7 +1,8 @@
 // Makes the index model of a kernel, by walking it with every call inlined.
 //
-// Once the budget for inlining is spent, a function is instead walked once more on its own, with unknown
-// arguments. At the end, all terms that no access and no loop depends on are dropped.
+// Once the budget for inlining is spent, further calls are put off. Each is then walked on its own, knowing
+// only its constant arguments, and calls that have the same ones are walked once. At the end, all terms that
+// no access and no loop depends on are dropped.
 #pragma once
 
 #include "pruning.hpp"
@@ -34,7 +35,7 @@ private:
         double weight = 0;     ///< With all that it calls, and each loop once.
         bool matters = false;  ///< It or a function that it calls has an access or a loop.
         bool is_outlined = false;
-        bool needs_own_walk = false;
+        std::vector<std::vector<value>> put_off;  ///< The arguments of calls that were not inlined.
     };
 
     explicit model_builder(const kernel_summary& summary)
@@ -82,13 +83,7 @@ private:
         // Callers come first here, so a function's turn comes after every call of it.
         const double weight = made.model.weight;
         for (auto id = summary.functions.rbegin(); id != summary.functions.rend(); ++id) {
-            if (!functions_[*id].needs_own_walk) continue;
-            made.model.has_every_call = false;
-            arguments.clear();
-            for (const variable_id parameter : made.tree.functions[*id].parameters) {
-                arguments.push_back(made.values.undefined(made.tree.variables[parameter].type));
-            }
-            walk(*id, arguments, made.guard_under(root_guard, made.terms.unknown_condition()));
+            for (std::vector<value>& given : functions_[*id].put_off) walk_alone(*id, given);
         }
         made.model.weight = weight;
     }
@@ -119,9 +114,40 @@ private:
             made.values.undefined(result) != no_value && state.outline.size <= small_function;
         const bool has_room = made.steps + state.outline.size < inlining_steps && depth < most_depth;
         if (has_room && (state.matters || may_give_index)) return walk(called, arguments, caller.guard);
-        state.needs_own_walk |= state.matters;
+        if (state.matters) put_off(called, arguments);
         made.add_weight(state.weight);
         return made.values.unknown(result, doubt::untracked);
+    }
+
+    /// Keeps only the constants among the arguments, such as the address of an array, so that calls repeat.
+    void put_off(function_id called, std::span<const value> arguments) {
+        constexpr std::size_t most_calls = 24;
+        constexpr std::size_t most_steps = 1 << 21;
+        function_state& state = functions_[called];
+        const bool keeps_constants = state.put_off.size() < most_calls && put_off_steps_ < most_steps;
+        std::vector<value> kept{arguments.begin(), arguments.end()};
+        for (value& argument : kept) {
+            for (term_id& lane : argument) {
+                if (lane == no_id || (keeps_constants && made.terms.constant_value(lane))) continue;
+                lane = keeps_constants && !made.terms[lane].may_be_undefined ? any_value : undefined_term;
+            }
+        }
+        if (std::find(state.put_off.begin(), state.put_off.end(), kept) != state.put_off.end()) return;
+        state.put_off.push_back(std::move(kept));
+        put_off_steps_ += state.outline.size;
+        made.model.has_every_call = false;
+    }
+
+    /// Walks a call that was put off, apart from all its callers.
+    void walk_alone(function_id id, std::vector<value>& arguments) {
+        for (std::size_t place = 0; place < arguments.size(); ++place) {
+            const type_id type = made.tree.variables[made.tree.functions[id].parameters[place]].type;
+            const value unknown = made.values.unknown(type, doubt::untracked);
+            for (std::size_t lane = 0; lane < unknown.size(); ++lane) {
+                if (arguments[place][lane] == any_value) arguments[place][lane] = unknown[lane];
+            }
+        }
+        walk(id, arguments, made.guard_under(root_guard, made.terms.unknown_condition()));
     }
 
     value walk(function_id id, std::span<const value> arguments, guard_id guard) {
@@ -139,7 +165,11 @@ private:
         return function_walker::run(*this, walked, {state.outline, state.results, std::move(start)});
     }
 
+    /// In the arguments of a call that is put off, any value of the lane's type.
+    static constexpr term_id any_value = no_id - 1;
+
     std::vector<function_state> functions_;  ///< By function id.
+    std::size_t put_off_steps_ = 0;
 };
 
 }  // namespace clsafe::detail::symbolic

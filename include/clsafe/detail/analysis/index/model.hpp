@@ -57,6 +57,7 @@ inline constexpr guard_id root_guard = 0;
 struct requirement {
     access_id access = no_id;
     guard_id guard = root_guard;
+    loop_id loop = no_id;  ///< The innermost one around it.
     term_id lower = undefined_term;
     term_id upper = undefined_term;
     bool is_for_alignment = false;
@@ -88,6 +89,8 @@ struct loop_model {
     guard_id repeat = no_id;  ///< Holds when another iteration follows. None if that never happens.
     term_id condition = undefined_term;
     term_id counter = undefined_term;  ///< The number of the iteration, from 0.
+    /// It is counted, so no variant leaves it early, and nothing jumps out of it.
+    bool ends_by_condition = false;
     std::vector<carried_variable> variables;
     double weight = 0;  ///< The rough number of operations in one iteration, without inner loops.
 };

@@ -151,7 +151,8 @@ private:
         const auto known_lower = terms_.constant_value(lower);
         const auto known_upper = terms_.constant_value(upper);
         if (known_lower && known_upper && *known_lower <= *known_upper) return;
-        draft_.model.requirements.push_back({noted.access, noted.guard, lower, upper, is_for_alignment});
+        draft_.model.requirements.push_back(
+            {noted.access, noted.guard, noted.loop, lower, upper, is_for_alignment});
     }
 
     void require_below(const noted_access& noted, term_id index, term_id length) {

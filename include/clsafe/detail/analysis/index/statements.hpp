@@ -56,7 +56,7 @@ private:
             case node_kind::while_loop:
             case node_kind::do_loop:
             case node_kind::for_loop: walk_loop(id); break;
-            case node_kind::break_out: leave_to(broken_); break;
+            case node_kind::break_out: ++breaks_; leave_to(broken_); break;
             case node_kind::continue_loop: ++continues_; leave_to(continued_); break;
             case node_kind::return_from: walk_return(id); break;
             default: for (const node_id inner : tree_.children(id)) evaluate(inner);
@@ -123,6 +123,7 @@ private:
                            promoted(values_.lane_type(tree_[tested].type)),
                            draft_.branch(path_, terms_.constant(1))};
         const std::size_t earlier_escapes = jumps_ + continues_;
+        const std::size_t earlier_breaks = breaks_;
         open_switch* const outer_switch = std::exchange(switch_, &opened);
         path outer_broken = std::exchange(broken_, {});
         path_.is_reachable = false;
@@ -131,6 +132,7 @@ private:
         if (!opened.has_default) draft_.merge(path_, draft_.branch(opened.entry, no_case_matches()));
         if (jumps_ + continues_ == earlier_escapes) path_.guard = opened.entry.guard;
         switch_ = outer_switch;
+        breaks_ = earlier_breaks;
     }
 
     term_id case_matches(node_id label) {
@@ -257,6 +259,7 @@ private:
         if (!path_.is_reachable) return;
         const guard_id entry = path_.guard;
         const std::size_t earlier_jumps = jumps_;
+        const std::size_t earlier_breaks = breaks_;
         path outer_broken = std::exchange(broken_, {});
         if (kind == node_kind::do_loop && tree_[tree_.condition_of(id)].value == std::uint64_t{0}) {
             walk_body(id);
@@ -264,6 +267,7 @@ private:
             walk_iteration(id, first);
         }
         draft_.merge(path_, std::exchange(broken_, std::move(outer_broken)));
+        breaks_ = earlier_breaks;
         path_.guard = outline_.has_label_in(first, id) ? settled_.guard : entry;
         if (jumps_ != earlier_jumps) draft_.restrict_to(path_, terms_.unknown_condition());
     }
@@ -273,6 +277,7 @@ private:
         const node_kind kind = tree_[id].kind;
         const std::vector<std::uint32_t> places = carry_variables(first, id, open_loop(id));
         const loop_id index = terms_.current_loop;
+        const std::size_t earlier_escapes = jumps_ + breaks_ + continues_;
         may_leave_loop();
         if (kind != node_kind::do_loop) test_loop_condition(id, index);
         draft_.model.loops[index].body = path_.guard;
@@ -285,6 +290,11 @@ private:
 
         loop_model& loop = draft_.model.loops[index];
         if (path_.is_reachable) loop.repeat = path_.guard;
+        const bool is_counted =
+            loop.summary_loop != no_id && draft_.summary.loops[loop.summary_loop].is_counted;
+        loop.ends_by_condition = is_counted && path_.is_reachable &&
+                                 jumps_ + breaks_ + continues_ == earlier_escapes &&
+                                 !tree_[tree_.condition_of(id)].has_effects;
         for (std::size_t i = 0; i < places.size() && path_.is_reachable; ++i) {
             loop.variables[i].next = path_.variables[places[i] / 4].lanes[places[i] % 4];
         }
@@ -300,6 +310,8 @@ private:
     path settled_;  ///< What holds at every label.
     open_switch* switch_ = nullptr;
     std::size_t jumps_ = 0;  ///< How many returns, gotos and labels have been passed.
+    // How many have been passed whose loop or switch is still open.
+    std::size_t breaks_ = 0;
     std::size_t continues_ = 0;
 };
 

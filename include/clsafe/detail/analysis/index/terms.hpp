@@ -32,7 +32,7 @@ enum : std::uint8_t {
 }
 
 enum class term_kind : std::uint8_t {
-    undefined,  ///< Nothing may be concluded about it. Such as an uninitialised variable.
+    undefined,  ///< Nothing may be concluded about it. `value` is its `doubt`.
     constant,   ///< `value`
     input,      ///< A value of the launch. `value` is an index into `index_model::inputs`.
     id,         ///< [count] An id of the work-item, which is below `count`. `value` tells the ids apart.
@@ -80,7 +80,7 @@ public:
     /// The innermost loop around the code whose terms are being made.
     loop_id current_loop = no_id;
 
-    term_table() : terms_{term{.may_be_undefined = true}}, buckets_(256, no_id) {}
+    term_table() : terms_{term{.may_be_undefined = true, .value = doubt::untracked}}, buckets_(256, no_id) {}
 
     const term& operator[](term_id id) const { return terms_[id]; }
     std::size_t size() const { return terms_.size(); }
@@ -114,6 +114,10 @@ public:
 
     term_id unknown(scalar type, std::uint8_t why) {
         return append({.kind = term_kind::unknown, .type = type, .loop = current_loop, .value = why});
+    }
+
+    term_id undefined(std::uint8_t why) {
+        return shared({.kind = term_kind::undefined, .may_be_undefined = true, .value = why});
     }
 
     term_id unknown_condition(std::uint8_t why = doubt::untracked) {

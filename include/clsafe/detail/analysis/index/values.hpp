@@ -85,7 +85,10 @@ public:
     /// for `int` and `long` do processors convert at the integer's own width.
     value from_floating(type_id to) {
         const bool is_native = lane_type(to) == scalar::i32 || lane_type(to) == scalar::i64;
-        return is_native ? unknown(to, doubt::floating) : undefined(to);
+        if (is_native) return unknown(to, doubt::floating);
+        value made = no_value;
+        std::fill_n(made.begin(), integer_lanes(to), terms_.undefined(doubt::floating));
+        return made;
     }
 
     value select(type_id type, term_id condition, const value& if_true, const value& if_false) {
