@@ -1,4 +1,4 @@
-// All of clsafe but the opt-in headers: clhpp.hpp, spirv.hpp and svm.hpp.
+// All of clsafe but the opt-in headers: clhpp.hpp, inspect.hpp, spirv.hpp and svm.hpp.
 #pragma once
 #include "detail/hide_macros.hpp"
 

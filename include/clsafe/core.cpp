@@ -8,3 +8,4 @@
 
 #include "detail/core.hpp"
 #include "detail/core.ipp"
+#include "detail/inspect/inspector.hpp"

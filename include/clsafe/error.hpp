@@ -89,11 +89,35 @@ public:
     using error::error;
 };
 
+enum class fault_kind : std::uint8_t {
+    misalignment,
+    race,
+    divergent_barrier,
+    asynchronous_copy,
+    uninitialised_value
+};
+
+/// A line of a kernel's source, and the global id of a work-item that ran it.
+struct kernel_place {
+    std::string file;
+    std::uint32_t line = 0;
+    std::array<std::uint64_t, 3> work_item{};
+};
+
 /// A fault inside a kernel that is not a stray index, such as a misaligned access or a race. The queue is
 /// usable.
 class kernel_error : public error {
 public:
     using error::error;
+
+    fault_kind kind = fault_kind::misalignment;
+    // Inspection sets the rest.
+    std::string kernel;
+    std::string object;       ///< The argument or variable of a race or of an uninitialised value.
+    std::uint64_t index = 0;  ///< Its element. An array of arrays counts its innermost elements.
+    kernel_place place;  ///< The later access of a race, the barrier, the copy, or the read of the value.
+    kernel_place
+        other_place;  ///< The earlier access, the decision that passes the barrier, or the value's use.
 };
 
 /// A kernel reached outside an argument or one of its own arrays. The access was suppressed, and the queue is

@@ -78,6 +78,8 @@ struct launch_report {
     std::vector<access_report> accesses;
     /// The reads that yielded zero under `stray_reads::zero`, in all launches of the kernel so far.
     std::uint64_t stray_reads = 0;
+    bool inspected = false;                ///< It ran on a queue that inspects its launches.
+    std::vector<std::string> uninspected;  ///< What inspection left out, each with its reason.
 
     std::size_t count(access_state state) const {
         std::size_t found = 0;
@@ -106,6 +108,7 @@ struct launch_report {
             out += access.state == access_state::checked ? " is checked" : " is not checked";
             out += ", because " + access.reason;
         }
+        for (const std::string& part : uninspected) out += "\n  not inspected: " + part;
         if (stray_reads != 0) out += join({"\n  ", stray_reads, " stray reads have yielded zero"});
         return out;
     }

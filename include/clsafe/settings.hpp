@@ -28,6 +28,13 @@ enum class stray_reads : std::uint8_t {
            ///< error.
 };
 
+/// Whether launches are searched for races, divergent barriers and uninitialised values. See inspect.hpp.
+enum class inspect : std::uint8_t {
+    off,
+    on,
+    strict,  ///< Writes of one value to one place count as a race too.
+};
+
 struct settings {
     std::optional<std::string> device{};     ///< CLSAFE_DEVICE
     std::optional<seconds> slice{};          ///< CLSAFE_SLICE_MS
@@ -37,6 +44,7 @@ struct settings {
     bool profile = false;                    ///< Time every launch, for `queue::profile`.
     std::uint64_t max_allocation = 0;        ///< In bytes, in place of the limit that the device reports.
     std::optional<clsafe::stray_reads> stray_reads{};  ///< CLSAFE_STRAY_READS
+    std::optional<clsafe::inspect> inspect{};          ///< CLSAFE_INSPECT
 };
 
 struct progress {

@@ -1,6 +1,7 @@
 // What the typed shell and the core hand to each other.
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <span>
 
@@ -203,6 +204,8 @@ struct foreign_launch {
     /// first.
     cl_event first = nullptr, last = nullptr;
     bool wants_verdict = false;  ///< Set if any other launch would have waited, to throw its fault at once.
+    std::exception_ptr
+        finding;  ///< The `kernel_error` that inspection would have thrown. The launch has run.
 };
 
 struct launch_control {

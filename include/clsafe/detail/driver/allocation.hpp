@@ -37,6 +37,12 @@ struct allocation {
     cl_image_format format{};
     std::vector<mapped_region> mapped;
 
+    // For inspect/unwritten_map.hpp.
+    std::atomic<std::uint64_t> unwritten_version{
+        0};  ///< Of a `no_init` buffer: the `version` that it was made with.
+    std::atomic<std::uint32_t> inspected_writes{0};
+    std::shared_ptr<allocation> written_map;  ///< Under the context's lock.
+
     allocation(std::shared_ptr<context_state> c, block b, std::size_t size, call_site site,
                std::shared_ptr<allocation> part_of = {})
         : context{std::move(c)}, whole{std::move(part_of)}, memory{std::move(b)}, bytes{size}, where{site} {

@@ -10,6 +10,7 @@ CLSAFE_API memory_span allocate(const queue_ptr& q, std::uint64_t count, std::si
                                 call_site where) {
     memory_span m = new_span(q, "a buffer", count, element, where);
     m.memory->zeroed = zeroed;
+    if (!zeroed) m.memory->unwritten_version = m.memory->version.load();
     return m;
 }
 

@@ -48,6 +48,8 @@ inline void require_context(const allocation& a, const queue_state& q, std::stri
 }
 
 CLSAFE_OUT_OF_LINE inline cl_int order_and_zero(queue_state& q, allocation& a, bool overwrites_all) {
+    // A launch of this queue may write the buffer without telling its map.
+    if (q.options.inspect_mode == inspect::off) a.unwritten_version = 0;
     cl_int status = q.follow(a.root().memory);
     if (status != CL_SUCCESS || !a.untouched) return status;
     if (a.zeroed && !overwrites_all) {

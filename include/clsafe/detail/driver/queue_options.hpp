@@ -9,6 +9,7 @@ struct queue_options {
     double slice = 0.05;
     bounds bounds_mode = bounds::when_new;
     stray_reads stray_reads_mode = stray_reads::error;
+    inspect inspect_mode = inspect::off;
     std::optional<std::string> cache_dir;
     trace_file* trace = nullptr;
     bool profile = false;
@@ -33,6 +34,7 @@ struct queue_options {
                                              : mode == "off"  ? bounds::off
                                                               : bounds::when_new);
         stray_reads_mode = wanted.stray_reads ? *wanted.stray_reads : stray_reads_from_environment(where);
+        inspect_mode = wanted.inspect ? *wanted.inspect : inspect_from_environment(where);
         const std::string path = wanted.trace ? *wanted.trace : environment("CLSAFE_TRACE").value_or("");
         if (!path.empty()) trace = &trace_file::at(path, where);
     }
@@ -43,6 +45,14 @@ private:
         if (mode == "zero") return stray_reads::zero;
         if (mode.empty() || mode == "error") return stray_reads::error;
         throw error{"a queue", where, {"found CLSAFE_STRAY_READS=", mode, ", but it takes error or zero"}};
+    }
+
+    static inspect inspect_from_environment(call_site where) {
+        const std::string mode = lower_case(environment("CLSAFE_INSPECT").value_or(""));
+        if (mode.empty() || mode == "0") return inspect::off;
+        if (mode == "1") return inspect::on;
+        if (mode == "strict") return inspect::strict;
+        throw error{"a queue", where, {"found CLSAFE_INSPECT=", mode, ", but it takes 0, 1 or strict"}};
     }
 
     /// 0 if it is not a decimal number. `strtod` follows the locale, and libc++ lacks this `from_chars`.

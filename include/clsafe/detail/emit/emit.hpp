@@ -93,8 +93,8 @@ private:
                 spans_->visit(id);
                 loop_guards_->visit(id);
             }
-            if (extension_ != nullptr) extension_->visit(id);
             functions_.visit(id);
+            if (extension_ != nullptr) extension_->visit(id);
             if (resumes_) resumes_->visit(id);
             join_marks_.visit(id);
         });

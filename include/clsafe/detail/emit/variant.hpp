@@ -42,6 +42,7 @@ struct variant_form {
     resumption resumes = resumption::none;
     bool is_gated = false;  ///< It does nothing if an earlier launch has paused, see resume_control.hpp.
     bool meters_every_loop = false;  ///< Even short ones with a constant number of rounds. Tests use it.
+    std::uint32_t inspection = 0;    ///< If not 0, which of its plans the kernel's inspector writes it from.
     unsigned copy = 0;               ///< Makes the same code into a program that a driver takes for another.
     bool operator==(const variant_form&) const = default;
 };

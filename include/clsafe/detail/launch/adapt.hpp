@@ -33,6 +33,11 @@ public:
     /// A variant does not build.
     void after_failed_build(const launch_decision& decision, const compiled_kernel& variant) {
         const std::string& log = variant.why_not;
+        if (variant.form.inspection != 0)
+            throw limit_error{
+                launch_.kernel.subject(),
+                launch_.call.where,
+                {"cannot be inspected, because the device's compiler refuses the variant: ", log}};
         if (decision.checked) refuse_unchecked(launch_, "the device's compiler refuses the checks: " + log);
         if (!decision.moved.empty()) refuse_constants(launch_, "with them moved it does not build: " + log);
         if (decision.group.recompile) refuse_recompiled(launch_, history_, decision);

@@ -6,7 +6,7 @@
 
 #include "copy_claim.hpp"
 
-#include "kernel_state.hpp"
+#include "inspected_launch.hpp"
 #include "watch.hpp"
 
 namespace clsafe::detail {
@@ -80,6 +80,8 @@ private:
             claim.emplace(launch_.queue().device(), launch_.kernel.name, kernel_.variants.copy);
         compiled_kernel* const code = code_for(part);
         if (code == nullptr) return false;
+        if (code->form.inspection != 0)
+            set_inspection_arguments(launch_, kernel_.variants, *code, next.first_step);
         const launch_shape shape = shape_for(launch_.arguments.items, *code, part);
         const cl_int status =
             decision_.waits ? run_timed(*code, part, shape, next) : enqueue(*code, part, shape, next);
@@ -95,7 +97,8 @@ private:
         form.dimensions = dimensions_with(launch_.arguments.items, part.local);
         form.is_shifted = decision_.shifted;
         form.copy = kernel_.variants.copy;
-        if (!decision_.checked) return form;
+        form.inspection = kernel_.variants.inspection;
+        if (!decision_.checked && form.inspection == 0) return form;
         const auto is_small = [](const bound_argument& slot) { return slot.bytes < large_buffer; };
         form.has_small_arguments =
             !launch_.arguments.streamed && std::ranges::all_of(launch_.arguments.slots, is_small);

@@ -156,6 +156,8 @@ inline launch_report explain(const kernel_state& kernel) {
         if (slot.accepted.kind == argument_kind::chunked)
             report.arguments[i].done = elements_in(last.stream.done, slot.measure / last.stream.rows);
     }
+    report.inspected = last.inspected;
+    report.uninspected = last.uninspected;
     if (last.slices == 0) return report;
 
     report.careful = last.decision.waits && !last.decision.only_for_trial;

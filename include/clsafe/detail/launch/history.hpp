@@ -23,6 +23,8 @@ struct launch_record {
     launch_decision decision;
     extent local{};                   ///< Of the last slice.
     double seconds = 0, longest = 0;  ///< If it was waited for.
+    bool inspected = false;
+    std::vector<std::string> uninspected;
     stream_record stream;
 };
 

@@ -78,7 +78,7 @@ private:
                          " at ", place_text(summary, access)});
         };
         const bool both_write = summary.accesses[found.other].writes;
-        throw kernel_error{
+        kernel_error error{
             launch.kernel.subject(),
             launch.call.where,
             {"is passed the same memory for '", other, "' and '", written,
@@ -86,6 +86,8 @@ private:
              side(found.write, found.writer, " writes "),
              side(found.other, found.toucher, both_write ? " writes it as " : " reads it as "),
              "\n  Use a second buffer. If any order will do, bounds::off lets it run"}};
+        error.kind = fault_kind::race;
+        throw kernel_error{error};
     }
 
     std::array<overlap, 7> recent_{};

@@ -51,7 +51,9 @@ inline launch_outlook outlook_of(const bound_launch& launch, kernel_state& kerne
     const bool may_compile =
         !launch.queue().device().quirks.compiles_at_launch || !context_registry::exit_has_begun();
     const group_limits& limits = history.limits.group;
-    if (!may_compile && kernel.variants.latest != nullptr) {
+    if (kernel.variants.inspection != 0) {
+        outlook.prefers_variant = true;
+    } else if (!may_compile && kernel.variants.latest != nullptr) {
         keep_compiled_code(kernel.variants, outlook);
     } else if (launch.kernel.traits.kind == kernel_kind::independent && limits.required[0] == 0) {
         const bool is_short =
@@ -91,6 +93,7 @@ CLSAFE_OUT_OF_LINE inline void run_launch(kernel_state& kernel, const launch_cal
     const launch_request request = request_of(launch);
     history.values.local = certain_group(launch, history.limits, request);
     history.look_at(launch, argument_changes::all());
+    const inspected_launch inspected{kernel, launch};
     launch_adapter adapter{launch, history};
     for (;;) {
         const launch_outlook outlook = outlook_of(launch, kernel);
@@ -101,6 +104,7 @@ CLSAFE_OUT_OF_LINE inline void run_launch(kernel_state& kernel, const launch_cal
     }
     // Other code that was asked for a verdict will look for it.
     if (call.foreign() != nullptr) history.bounds.passed();
+    inspected.finish();
 }
 
 }  // namespace clsafe::detail

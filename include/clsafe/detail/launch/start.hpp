@@ -58,7 +58,9 @@ CLSAFE_OUT_OF_LINE inline void start_launch(kernel_state& kernel, const launch_c
 
     const bool is_free_to_run =
         call.control == nullptr || !kernel.route.exists() || !may_forbid(*call.control);
-    if (is_free_to_run && kernel.route.follow(kernel.definition, kernel.arguments, kernel.history, call))
+    const bool is_inspected = call.queue->options.inspect_mode != inspect::off;
+    if (is_free_to_run && !is_inspected &&
+        kernel.route.follow(kernel.definition, kernel.arguments, kernel.history, call))
         return;
     launch_afresh(kernel, call);
 }

@@ -107,6 +107,8 @@ private:
         record_.seconds += part.seconds;
         record_.longest = std::max(record_.longest, part.longest);
         record_.stream.last_proof = *worker.kernel->history.bounds.latest_proof();
+        record_.inspected = part.inspected;
+        record_.uninspected = part.uninspected;
         ++record_.stream.pieces[worker.device];
         add_piece(record_.stream.done, rows);
         rows_done_ += rows.rows;

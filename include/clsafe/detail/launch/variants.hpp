@@ -5,7 +5,7 @@
 
 #include "../driver/images.hpp"
 #include "../emit/emit.hpp"
-#include "kernel_definition.hpp"
+#include "inspector.hpp"
 
 namespace clsafe::detail {
 
@@ -48,7 +48,9 @@ struct compiled_kernel {
 
 class variant_set {
 public:
-    unsigned copy = 0;  ///< Which copy of a variant to use; see copy_claim.hpp.
+    unsigned copy = 0;                            ///< Which copy of a variant to use; see copy_claim.hpp.
+    std::unique_ptr<launch_inspector> inspector;  ///< Null until a launch is inspected.
+    std::uint32_t inspection = 0;                 ///< The `variant_form::inspection` of the current launch.
 
     /// The code of the latest enqueue, and its groups.
     compiled_kernel* latest = nullptr;
@@ -66,7 +68,9 @@ public:
                          call_site where) {
         for (compiled_kernel& known : compiled_)
             if (!known.original && known.form == form) return known;
-        emitted_variant emitted = emit_variant(*kernel.code->summary, form, queue->device().quirks);
+        const driver_quirks& quirks = queue->device().quirks;
+        emitted_variant emitted = form.inspection != 0 ? inspector->emit(form, quirks)
+                                                       : emit_variant(*kernel.code->summary, form, quirks);
         const std::string& entry = emitted.entry;
         const built_program& built = kernel.program->derive(*queue, emitted.text, entry, where);
         if (emitted.has_stray_count && !stray_count_.memory) {
