@@ -23,3 +23,7 @@ add_library(clsafe_startup OBJECT EXCLUDE_FROM_ALL
     startup/first_clsafe.cpp startup/first_clhpp.cpp startup/first_compute.cpp)
 target_link_libraries(clsafe_startup PRIVATE clsafe::clsafe)
 target_include_directories(clsafe_startup SYSTEM PRIVATE "${BOOST_COMPUTE_INCLUDE_DIR}")
+
+# It reads its kernels at run time, and needs no other library.
+add_executable(clsafe_kernel_speed kernel_speed/entries.cpp kernel_speed/main.cpp kernel_speed/plain_runner.cpp)
+target_link_libraries(clsafe_kernel_speed PRIVATE clsafe::compiled)
