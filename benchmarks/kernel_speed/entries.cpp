@@ -1,7 +1,7 @@
 // The kernels of the benchmark, with their sizes and inputs.
 //
-// The untuned ones are in kernels/bench, and run in the groups that tutorials use: 256, or 16x16. The tuned ones
-// are read from a folder of public sources (see benchmarks/README.md), and run in their authors' groups.
+// The untuned ones are in kernels/bench, and run in the groups that tutorials use: 256, or 16x16. The tuned
+// ones are read from a folder of public sources (see benchmarks/README.md), and run in their authors' groups.
 #include <cstdint>
 
 #include "workload.hpp"
@@ -46,7 +46,8 @@ std::vector<T> below(int limit, int count) {
 /// Rows of `width` entries on average, and from half to one and a half times as many.
 std::vector<int> row_starts(int rows, int width) {
     const auto step = static_cast<std::size_t>(width);
-    return made_of<int>(rows + 1, [=](std::size_t i) { return i * step - (i == 0 ? 0 : noise(i) % (step / 2)); });
+    return made_of<int>(rows + 1,
+                        [=](std::size_t i) { return i * step - (i == 0 ? 0 : noise(i) % (step / 2)); });
 }
 
 /// Indices within 1024 of their row's. The rows lie one after another, or are interleaved.
@@ -89,9 +90,11 @@ void add_linear_algebra(entry_list& list) {
              [=] { return launch_of(line(side), side, side, reals(side * side), reals(side), reals(side)); });
     list.add(file, "matvec_transposed", 0,
              [=] { return launch_of(line(side), side, side, reals(side * side), reals(side), reals(side)); });
-    list.add(file, "gram", held_back, [=] { return launch_of(plane(n, n), n, n, reals(n * n), reals(n * n)); });
-    list.add("naive_transpose.cl", "transpose", 0,
-             [=] { return launch_of(plane(side, side), side, side, reals(side * side), reals(side * side)); });
+    list.add(file, "gram", held_back,
+             [=] { return launch_of(plane(n, n), n, n, reals(n * n), reals(n * n)); });
+    list.add("naive_transpose.cl", "transpose", 0, [=] {
+        return launch_of(plane(side, side), side, side, reals(side * side), reals(side * side));
+    });
     list.add(file, "column_means", held_back,
              [=] { return launch_of(line(side), side, side, reals(side * side), reals(side)); });
 }
@@ -113,12 +116,14 @@ void add_pictures(entry_list& list) {
     list.add(file, "match_patch", held_back,
              [=] { return launch_of(picture, w, h, 8, grey(64), grey(n), below(2, n)); });
     list.add(file, "look_up", by_data, [=] { return launch_of(line(n), n, reals(256), grey(n), reals(n)); });
-    list.add(file, "histogram", by_data, [=] { return launch_of(line(n), n, below(4096, n), below(1, 4096)); });
+    list.add(file, "histogram", by_data,
+             [=] { return launch_of(line(n), n, below(4096, n), below(1, 4096)); });
     list.add(file, "life", held_back, [=] { return launch_of(picture, w, h, below(2, n), below(2, n)); });
     list.add("jacobi.cl", "jacobi", 0, [=] { return launch_of(picture, w, h, reals(n), reals(n)); });
     list.add("laplace3d.cl", "laplace3d", held_back, [side = list.pick(256, 96)] {
         const int cells = side * side * side;
-        return launch_of(range{side, side, side}.local(16, 4, 4), side, side, side, reals(cells), reals(cells));
+        return launch_of(range{side, side, side}.local(16, 4, 4), side, side, side, reals(cells),
+                         reals(cells));
     });
 }
 
@@ -152,7 +157,8 @@ void add_graphs(entry_list& list) {
                          reals(n), reals(n));
     });
     list.add(file, "ell_product", by_data | held_back, [=] {
-        return launch_of(line(n), n, width, near_columns(n, width, true), reals(n * width), reals(n), reals(n));
+        return launch_of(line(n), n, width, near_columns(n, width, true), reals(n * width), reals(n),
+                         reals(n));
     });
     list.add(file, "visit_level", by_data, [=] {
         return launch_of(line(n), n, 1, row_starts(n, width), near_columns(n, width, false), below(4, n),
@@ -170,11 +176,12 @@ void add_tuned(entry_list& list) {
     const char* const single = "-DSINGLE_PRECISION";
     const char* const block = "-DBLOCK_SIZE=16";
     const auto product = [n = list.pick(2048, 256)] {
-        return launch_of(range{n / 4, n / 4}.local(16, 4), reals(n * n), n, reals(n * n, 1), n, reals(n * n), n,
-                         n, 1.0F, -1.0F);
+        return launch_of(range{n / 4, n / 4}.local(16, 4), reals(n * n), n, reals(n * n, 1), n, reals(n * n),
+                         n, n, 1.0F, -1.0F);
     };
     const auto sum = [n = list.pick(1 << 24, 1 << 20)] {
-        return launch_of(line(64 * 256), reals(n), reals(64), clsafe::local<float>{256}, static_cast<cl_uint>(n));
+        return launch_of(line(64 * 256), reals(n), reals(64), clsafe::local<float>{256},
+                         static_cast<cl_uint>(n));
     };
     const auto forces = [n = list.pick(73728, 12288)] {
         return launch_of(range{n}.local(128), vectors<cl_float4>(n), vectors<cl_float4>(n), 128,
@@ -185,8 +192,8 @@ void add_tuned(entry_list& list) {
     };
     const auto chip = [n = list.pick(2048, 512)] {
         const int items = (n + 11) / 12 * 16;
-        return launch_of(plane(items, items), 2, reals(n * n), reals(n * n, 1), reals(n * n), n, n, 2, 2, 0.5F,
-                         10.0F, 10.0F, 80.0F, 0.001F);
+        return launch_of(plane(items, items), 2, reals(n * n), reals(n * n, 1), reals(n * n), n, n, 2, 2,
+                         0.5F, 10.0F, 10.0F, 80.0F, 0.001F);
     };
     const auto update = [n = list.pick(4096, 512)] {
         return launch_of(plane(n - 16, n - 16), reals(n * n), clsafe::local<float>{256},
@@ -198,8 +205,8 @@ void add_tuned(entry_list& list) {
                          0.1F, 0.1F, 0.1F, 0.1F, 0.05F, 0.05F, 0.5F);
     };
     const auto sweep = [n = list.pick(512, 128)] {
-        return launch_of(range{n / 2, n}.local(32, 4), 0.16F, 0.03F, reals(n * n * 64), reals(n * n * 64), n, n,
-                         64, clsafe::local<float>{256});
+        return launch_of(range{n / 2, n}.local(32, 4), 0.16F, 0.03F, reals(n * n * 64), reals(n * n * 64), n,
+                         n, 64, clsafe::local<float>{256});
     };
     list.add("gemmN.cl", "sgemmNN", tuned, product, single);
     list.add("reduction.cl", "reduce", tuned, sum, single);

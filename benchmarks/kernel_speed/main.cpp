@@ -1,8 +1,9 @@
 // Times unchanged kernels through clsafe against the C API in their authors' groups, and compares their bits.
 //
-// For each kernel there are three runners: the C API, clsafe with its defaults, and clsafe with `bounds::off`.
-// Each clsafe runner launches until its tuning has settled. The runners then take turns, and the table has the
-// median time of a launch. With --job, each runner is timed from its build to the end of two seconds of launches.
+// For each kernel there are three runners: the C API, clsafe with its defaults, and clsafe with
+// `bounds::off`. Each clsafe runner launches until its tuning has settled. The runners then take turns, and
+// the table has the median time of a launch. With --job, each runner is timed from its build to the end of
+// two seconds of launches.
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -87,7 +88,8 @@ int launches_in(double seconds, runner& timed) {
 }
 
 void require_bits(runner& examined, const bytes& expected) {
-    if (examined.results() != expected) throw std::runtime_error("the bits differ:\n" + examined.report().text());
+    if (examined.results() != expected)
+        throw std::runtime_error("the bits differ:\n" + examined.report().text());
 }
 
 /// Returns the seconds that it took.
@@ -158,7 +160,8 @@ void time_warm(const entry& listed, const options& chosen, const clsafe::queue& 
                 report.local[2], report.tuning.edits_text().c_str());
     all.add((listed.traits & tuned) != 0 ? "Speed-up, tuned" : "Speed-up, untuned", gain);
     if ((listed.traits & (tuned | held_back)) == held_back) all.add("Speed-up, untuned and held back", gain);
-    all.add((listed.traits & by_data) != 0 ? "Speed-up, indexed by data" : "Speed-up, not indexed by data", gain);
+    all.add((listed.traits & by_data) != 0 ? "Speed-up, indexed by data" : "Speed-up, not indexed by data",
+            gain);
     all.add("Time over bounds::off", times[1] / times[2]);
 }
 
@@ -183,9 +186,10 @@ void time_job(const entry& listed, const options& chosen, figures& all) {
 bool run(const options& chosen) {
     const clsafe::queue queue;
     std::printf("Device: %s\n\n", std::string{queue.device().name()}.c_str());
-    std::puts(chosen.job ? "| Kernel | Launches | C API, s | Speed-up |\n|---|--:|--:|--:|"
-                         : "| Kernel | C API, µs | Speed-up | Over bounds::off | Checks | Settles in, s | Group "
-                           "| Edits |\n|---|--:|--:|--:|--:|--:|---|---|");
+    std::puts(chosen.job
+                  ? "| Kernel | Launches | C API, s | Speed-up |\n|---|--:|--:|--:|"
+                  : "| Kernel | C API, µs | Speed-up | Over bounds::off | Checks | Settles in, s | Group "
+                    "| Edits |\n|---|--:|--:|--:|--:|--:|---|---|");
     figures all;
     bool passed = true;
     for (const entry& listed : all_entries(queue.device().type() != clsafe::device_type::gpu)) {

@@ -17,7 +17,10 @@ class c_runner final : public runner {
 public:
     c_runner(const clsafe::queue& like, const kernel_text& text, const clsafe::range& items,
              std::vector<raw_argument> arguments)
-        : owner_{like.another()}, items_{items}, arguments_{std::move(arguments)}, buffers_(arguments_.size()) {
+        : owner_{like.another()},
+          items_{items},
+          arguments_{std::move(arguments)},
+          buffers_(arguments_.size()) {
         cl_int status = CL_SUCCESS;
         const char* source = text.source.c_str();
         const owned<cl_program> program{
@@ -36,8 +39,8 @@ public:
             const int value = number % *static_cast<const int*>(arguments_[i].data);
             check(clSetKernelArg(kernel_.get(), i, sizeof value, &value), "clSetKernelArg");
         }
-        check(clEnqueueNDRangeKernel(queue_, kernel_.get(), items_.dimensions(), nullptr, items_.size().data(),
-                                     items_.stated_local().data(), 0, nullptr, nullptr),
+        check(clEnqueueNDRangeKernel(queue_, kernel_.get(), items_.dimensions(), nullptr,
+                                     items_.size().data(), items_.stated_local().data(), 0, nullptr, nullptr),
               "clEnqueueNDRangeKernel");
     }
 
@@ -51,8 +54,8 @@ public:
             if (!buffers_[i]) continue;
             const std::size_t start = all.size();
             all.resize(start + arguments_[i].size);
-            check(clEnqueueReadBuffer(queue_, buffers_[i].get(), CL_TRUE, 0, arguments_[i].size, &all[start], 0,
-                                      nullptr, nullptr),
+            check(clEnqueueReadBuffer(queue_, buffers_[i].get(), CL_TRUE, 0, arguments_[i].size, &all[start],
+                                      0, nullptr, nullptr),
                   "clEnqueueReadBuffer");
         }
         return all;
@@ -64,7 +67,8 @@ private:
         if (given.kind != raw_argument::buffer)
             return check(clSetKernelArg(kernel_.get(), place, given.size, given.data), "clSetKernelArg");
         cl_int status = CL_SUCCESS;
-        cl_mem memory = clCreateBuffer(owner_.native_context(), CL_MEM_READ_WRITE, given.size, nullptr, &status);
+        cl_mem memory =
+            clCreateBuffer(owner_.native_context(), CL_MEM_READ_WRITE, given.size, nullptr, &status);
         check(status, "clCreateBuffer");
         buffers_[place] = {memory, clReleaseMemObject};
         check(clSetKernelArg(kernel_.get(), place, sizeof(cl_mem), &memory), "clSetKernelArg");

@@ -87,7 +87,8 @@ struct safe_argument<std::vector<T>> {
     const std::vector<T>& inputs;
     clsafe::buffer<T> memory;
 
-    safe_argument(const clsafe::queue& queue, const std::vector<T>& host) : inputs{host}, memory{queue, host} {}
+    safe_argument(const clsafe::queue& queue, const std::vector<T>& host)
+        : inputs{host}, memory{queue, host} {}
     clsafe::buffer<T>& for_launch(int) { return memory; }
     void restore() { memory.write(inputs); }
     void append_to(bytes& all) {

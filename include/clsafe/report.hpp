@@ -59,6 +59,34 @@ struct argument_report {
     std::vector<element_range> done{};
 };
 
+/// How a launch was made faster. None of it changes a result.
+struct tuning_report {
+    bool restricted = false;             ///< The compiler was told that the buffers do not overlap.
+    std::vector<std::string> constants;  ///< The integers that it was given as constants, such as "n = 1024".
+    std::array<std::size_t, 2> coarsened{1, 1};  ///< The work-items that ran as one, in dimensions 0 and 1.
+    /// The untuned launch's time over that with these edits and groups, as trials measured it. 1 if they have
+    /// not.
+    double gain = 1;
+    bool settled = false;  ///< No more trials will be made for launches like this one.
+
+    /// Empty if there are no edits.
+    std::string edits_text() const {
+        std::string out = restricted ? "restrict" : "";
+        for (const std::string& constant : constants) detail::list_item(out, constant);
+        if (coarsened[0] * coarsened[1] > 1)
+            detail::list_item(out, detail::join({coarsened[0], "x", coarsened[1], " work-items in one"}));
+        return out;
+    }
+
+    std::string text() const {
+        const std::string edits = edits_text();
+        if (gain == 1) return edits.empty() ? "" : "on trial: " + edits;
+        const auto hundredths = static_cast<std::uint64_t>(gain * 100);
+        return detail::join({hundredths / 100, ".", hundredths / 10 % 10, hundredths % 10,
+                             " times as fast with ", edits.empty() ? "these groups" : edits});
+    }
+};
+
 /// A kernel's latest launch.
 struct launch_report {
     std::string kernel;
@@ -80,6 +108,7 @@ struct launch_report {
     std::uint64_t stray_reads = 0;
     bool inspected = false;                ///< It ran on a queue that inspects its launches.
     std::vector<std::string> uninspected;  ///< What inspection left out, each with its reason.
+    tuning_report tuning;
 
     std::size_t count(access_state state) const {
         std::size_t found = 0;
@@ -100,6 +129,7 @@ struct launch_report {
         out += join({", padding ", padding, ", slices ", slices});
         if (careful) out += ", longest " + detail::duration_text(longest_slice.count());
         for (const std::string& adaptation : adaptations) out += "\n  " + adaptation;
+        if (!tuning.text().empty()) out += "\n  " + tuning.text();
         if (!accesses.empty())
             out += join({"\n  ", count(access_state::proved), " of ", accesses.size(), " accesses proved"});
         for (const access_report& access : accesses) {

@@ -35,6 +35,13 @@ enum class inspect : std::uint8_t {
     strict,  ///< Writes of one value to one place count as a race too.
 };
 
+/// Whether a kernel is rebuilt for what stays the same in its launches. Its results keep their bits.
+enum class specialise : std::uint8_t {
+    gradually,  ///< Builds run in the background, and trials take a small share of the kernel's time.
+    eagerly,    ///< Launches wait for builds, and each is a trial until the best is known.
+    off,        ///< Only the size of the groups is tuned.
+};
+
 struct settings {
     std::optional<std::string> device{};     ///< CLSAFE_DEVICE
     std::optional<seconds> slice{};          ///< CLSAFE_SLICE_MS
@@ -45,6 +52,7 @@ struct settings {
     std::uint64_t max_allocation = 0;        ///< In bytes, in place of the limit that the device reports.
     std::optional<clsafe::stray_reads> stray_reads{};  ///< CLSAFE_STRAY_READS
     std::optional<clsafe::inspect> inspect{};          ///< CLSAFE_INSPECT
+    std::optional<clsafe::specialise> specialise{};    ///< CLSAFE_SPECIALISE
 };
 
 struct progress {

@@ -60,7 +60,7 @@ TEST_CASE("the host waits for a verdict, a trial or progress, unless it may not"
     CHECK(slices_of(decide(independent, gpu, request, outlook)).size() == 1);
 
     outlook = known_short;
-    outlook.advice = {{64, 1, 1}, true};
+    outlook.advice = {.local = {64, 1, 1}, .is_trial = true};
     CHECK(decide(independent, gpu, request, outlook).waits);
     CHECK(decide(independent, gpu, request, outlook).group.local == extent{64, 1, 1});
 
@@ -139,7 +139,8 @@ TEST_CASE("hazard 36: a group's private memory fits a CPU driver's stack") {
     limits.group.stack_items = items_on_stack(8 << 20, 4096);
     const range items{1 << 20};
     CHECK(volume(decide(independent, cpu, {items}, unknown).group.local) == 4096);
-    for (const extent& shape : group_candidates(items, limits.group)) CHECK(volume(shape) * 4096 <= 2 << 20);
+    for (const extent& shape : shape_candidates(items.size(), items.stated_local(), limits.group))
+        CHECK(volume(shape) * 4096 <= 2 << 20);
     CHECK(decide(cooperative, limits, {items.local(1024)}, unknown).refusal == launch_refusal::none);
     CHECK(decide(cooperative, limits, {items.local(2048)}, unknown).group.refusal ==
           group_refusal::private_memory);

@@ -1,9 +1,10 @@
-// Groups, slices, predictions, tuning and pieces, against models of a device.
+// Groups, slices, predictions and pieces, against models of a device.
 #include <doctest/doctest.h>
 
 #include <clsafe/detail/plan/pieces.hpp>
 #include <clsafe/detail/plan/time_history.hpp>
-#include <clsafe/detail/plan/tuner.hpp>
+#include <clsafe/detail/plan/tuning_candidates.hpp>
+
 #include <cmath>
 #include <functional>
 #include <random>
@@ -62,7 +63,8 @@ TEST_CASE("every group that is chosen fits every limit") {
             return volume(local) >= 1 && volume(local) <= limits.kernel && local[0] <= limits.item[0] &&
                    local[1] <= limits.item[1] && local[2] <= limits.item[2];
         };
-        for (const extent& shape : group_candidates(items, limits)) REQUIRE(fits(shape));
+        for (const extent& shape : shape_candidates(items.size(), items.stated_local(), limits))
+            REQUIRE(fits(shape));
         const std::uint64_t per_item = up_to(limits.local_memory);
         const group_choice choice = cooperative(items, limits, per_item);
         REQUIRE(choice.refusal == group_refusal::none);
@@ -158,25 +160,6 @@ TEST_CASE("a launch vouches only for those within a factor of two") {
                                                            {{1000, 10}, {1e-6}},
                                                            {{2001, 10}, {1.0}}})
         CHECK(!history.predict(other).known());
-}
-
-TEST_CASE("tuning finds the best shape, settles, and stays within its allowance") {
-    for (const double best : {1e-4, 1e-2}) {
-        const auto seconds_of = [&](const extent& shape) {
-            return best * (shape[0] == 8 ? 1 : shape[0] == 32 ? 1.3 : 3);
-        };
-        group_tuner tuner{range{4096, 4096}, gpu};
-        double total = 0, untuned = 0;
-        for (int launch = 0; launch < 2000; ++launch) {
-            const bool trial = tuner.wants_trial(seconds_of(tuner.best()));
-            const double seconds = seconds_of(trial ? tuner.trial() : tuner.best());
-            if (trial) tuner.record(seconds, seconds);
-            total += seconds, untuned += 1.3 * best;
-            REQUIRE(total <= untuned * (1 + group_tuner::allowance) + 500e-6 + 2 * best);
-        }
-        CHECK(tuner.settled());
-        CHECK(tuner.best() == extent{8, 32, 1});
-    }
 }
 
 TEST_CASE("devices of unlike speed finish their pieces together") {

@@ -44,15 +44,18 @@ struct program_state {
 
     const built_program& derive(const queue_state& q, const std::string& text, std::string_view label,
                                 call_site where, bool with_argument_info = false) {
-        const std::lock_guard lock{mutex};
+        std::unique_lock lock{mutex};
         if (const auto found = derived.find(text); found != derived.end()) return found->second;
+        // A build in the background must not hold up a launch.
+        lock.unlock();
         std::string options = with_argument_info ? "-w -cl-kernel-arg-info " : "-w ";
         for (const std::string& word : option_words(driver_options))
             if (word != "-Werror" && word != "-w") options += word + ' ';
         // A binary need not keep argument information.
         built_program built =
             compile(q, text, options, !source->text.failure && !with_argument_info, label, where);
-        return derived[text] = std::move(built);
+        lock.lock();
+        return derived.emplace(text, std::move(built)).first->second;
     }
 };
 

@@ -10,6 +10,7 @@ struct queue_options {
     bounds bounds_mode = bounds::when_new;
     stray_reads stray_reads_mode = stray_reads::error;
     inspect inspect_mode = inspect::off;
+    specialise specialise_mode = specialise::gradually;
     std::optional<std::string> cache_dir;
     trace_file* trace = nullptr;
     bool profile = false;
@@ -35,6 +36,7 @@ struct queue_options {
                                                               : bounds::when_new);
         stray_reads_mode = wanted.stray_reads ? *wanted.stray_reads : stray_reads_from_environment(where);
         inspect_mode = wanted.inspect ? *wanted.inspect : inspect_from_environment(where);
+        specialise_mode = wanted.specialise ? *wanted.specialise : specialise_from_environment(where);
         const std::string path = wanted.trace ? *wanted.trace : environment("CLSAFE_TRACE").value_or("");
         if (!path.empty()) trace = &trace_file::at(path, where);
     }
@@ -53,6 +55,15 @@ private:
         if (mode == "1") return inspect::on;
         if (mode == "strict") return inspect::strict;
         throw error{"a queue", where, {"found CLSAFE_INSPECT=", mode, ", but it takes 0, 1 or strict"}};
+    }
+
+    static specialise specialise_from_environment(call_site where) {
+        const std::string mode = lower_case(environment("CLSAFE_SPECIALISE").value_or(""));
+        if (mode == "off") return specialise::off;
+        if (mode == "eagerly") return specialise::eagerly;
+        if (mode.empty() || mode == "gradually") return specialise::gradually;
+        throw error{
+            "a queue", where, {"found CLSAFE_SPECIALISE=", mode, ", but it takes gradually, eagerly or off"}};
     }
 
     /// 0 if it is not a decimal number. `strtod` follows the locale, and libc++ lacks this `from_chars`.

@@ -7,11 +7,13 @@
 
 #include "arguments.hpp"
 #include "check.hpp"
+#include "coarsen.hpp"
 #include "functions.hpp"
 #include "join_marks.hpp"
 #include "loop_guards.hpp"
 #include "resume.hpp"
 #include "slice.hpp"
+#include "specialise.hpp"
 
 namespace clsafe::detail {
 
@@ -49,6 +51,7 @@ public:
         if (draft_.form.is_gated || is_resumable()) add_control(draft_);
         if (is_resumable()) resumes_.emplace(draft_, spans_ ? &*spans_ : nullptr);
         for (const function_id id : draft_.summary.functions) edit_function(id);
+        if (draft_.form.special.tile.copies() > 1) coarsen_edit::apply(draft_);
         close_kernel();
         const std::string program = functions_.program();
         draft_.result.entry = new_name(draft_, draft_.summary.entry);
@@ -86,6 +89,7 @@ private:
         const syntax_tree& tree = draft_.tree;
         draft_.current = owner;
         for_each_evaluated(tree, tree.functions[owner].body, [&](node_id id) {
+            specialised_.visit(id);
             slices_.visit(id);
             if (is_source_call(tree[id])) pass_state(draft_, id, spans_ ? spans_->arguments_of(id) : "");
             if (checks_) {
@@ -150,6 +154,7 @@ private:
 
     variant_draft draft_;
     variant_extension* extension_;
+    specialise_edit specialised_{draft_};
     slice_edit slices_{draft_};
     join_mark_edit join_marks_{draft_};
     function_writer functions_{draft_};

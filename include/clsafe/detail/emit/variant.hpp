@@ -15,6 +15,7 @@
 #include <string>
 
 #include "../analysis/id_set.hpp"
+#include "specialisation.hpp"
 
 namespace clsafe::detail {
 
@@ -43,9 +44,15 @@ struct variant_form {
     bool is_gated = false;  ///< It does nothing if an earlier launch has paused, see resume_control.hpp.
     bool meters_every_loop = false;  ///< Even short ones with a constant number of rounds. Tests use it.
     std::uint32_t inspection = 0;    ///< If not 0, which of its plans the kernel's inspector writes it from.
+    specialisation special{};        ///< It may coarsen only if `can_coarsen`.
     unsigned copy = 0;               ///< Makes the same code into a program that a driver takes for another.
     bool operator==(const variant_form&) const = default;
 };
+
+/// A fault or a pause belongs to one work-item, so a variant that may have either is not coarsened.
+inline bool can_coarsen(const variant_form& form) {
+    return form.checked.empty() && form.realigned.empty() && form.resumes == resumption::none;
+}
 
 enum class word_meaning : std::uint8_t {
     // For the dimension `index`.

@@ -16,10 +16,30 @@ enum class run_outcome : std::uint8_t {
     decide_again,  ///< Nothing has run, and a limit in the kernel's history has been lowered.
 };
 
+/// The variant that a decision needs, in groups of `local`.
+inline variant_form form_for(const kernel_state& kernel, const bound_launch& launch,
+                             const launch_decision& decision, const extent& local) {
+    variant_form form;
+    kernel.history.bounds.add_checks(form);
+    for (const std::size_t index : decision.moved) form.moved.add(index);
+    if (decision.group.recompile) form.required = local;
+    form.dimensions = dimensions_with(launch.arguments.items, local);
+    form.is_shifted = decision.shifted;
+    form.special = decision.special;
+    form.copy = kernel.variants.copy;
+    form.inspection = kernel.variants.inspection;
+    if (!decision.checked && form.inspection == 0) return form;
+    const auto is_small = [](const bound_argument& slot) { return slot.bytes < large_buffer; };
+    form.has_small_arguments =
+        !launch.arguments.streamed && std::ranges::all_of(launch.arguments.slots, is_small);
+    form.records_at_once = kernel.history.limits.group.cpu;
+    return form;
+}
+
 class launch_run {
 public:
     launch_run(kernel_state& kernel, const bound_launch& launch, const launch_decision& decision,
-               const group_advice& advice, launch_adapter& adapter)
+               const tuning_advice& advice, launch_adapter& adapter)
         : kernel_{kernel},
           launch_{launch},
           decision_{decision},
@@ -85,31 +105,20 @@ private:
         const launch_shape shape = shape_for(launch_.arguments.items, *code, part);
         const cl_int status =
             decision_.waits ? run_timed(*code, part, shape, next) : enqueue(*code, part, shape, next);
-        if (status != CL_SUCCESS) adapter_.after_refusal(decision_, shape, status);
-        return status == CL_SUCCESS;
-    }
-
-    variant_form form_for(const launch_part& part) const {
-        variant_form form;
-        kernel_.history.bounds.add_checks(form);
-        for (const std::size_t index : decision_.moved) form.moved.add(index);
-        if (decision_.group.recompile) form.required = part.local;
-        form.dimensions = dimensions_with(launch_.arguments.items, part.local);
-        form.is_shifted = decision_.shifted;
-        form.copy = kernel_.variants.copy;
-        form.inspection = kernel_.variants.inspection;
-        if (!decision_.checked && form.inspection == 0) return form;
-        const auto is_small = [](const bound_argument& slot) { return slot.bytes < large_buffer; };
-        form.has_small_arguments =
-            !launch_.arguments.streamed && std::ranges::all_of(launch_.arguments.slots, is_small);
-        form.records_at_once = kernel_.history.limits.group.cpu;
-        return form;
+        if (status == CL_SUCCESS) return true;
+        if (!decision_.special.empty() && record_.slices == 0) {
+            require_adaptable(launch_, status);
+            kernel_.history.tuning.give_up();
+        } else {
+            adapter_.after_refusal(decision_, shape, status);
+        }
+        return false;
     }
 
     /// Null if the launch must be decided again.
     compiled_kernel* code_for(const launch_part& part) {
         if (decision_.runs_as_written(part.items.size, part.local)) return &kernel_.variants.original();
-        variant_form form = form_for(part);
+        variant_form form = form_for(kernel_, launch_, decision_, part.local);
         compiled_kernel* code =
             &kernel_.variants.get(launch_.kernel, form, launch_.call.queue, launch_.call.where);
 
@@ -131,6 +140,7 @@ private:
     void set_all_arguments(compiled_kernel& code, const launch_part& part) {
         set_arguments(launch_, code, index_set::all(), part.local);
         if (!code.original) set_hidden_arguments(launch_, code, part, argument_changes::all());
+        if (!code.form.special.empty()) return;
         kernel_.variants.latest = &code;
         kernel_.variants.latest_local = part.local;
     }
@@ -209,15 +219,17 @@ private:
     void learn(double waited) {
         kernel_history& history = kernel_.history;
         history.bounds.passed();
-        if (advice_.is_trial) return history.tuners.record_trial(schedule_.seconds(), waited);
+        if (advice_.is_trial) return history.tuning.record_trial(schedule_.seconds(), waited);
         const double peak = schedule_.peak() / static_cast<double>(volume(decision_.cell));
-        history.timing.record(launch_, history.values, schedule_.seconds(), peak);
+        // The history holds untuned times, because any launch may have to fall back.
+        history.timing.record(launch_, history.values, schedule_.seconds() * advice_.gain,
+                              peak * advice_.gain);
     }
 
     kernel_state& kernel_;
     const bound_launch& launch_;
     const launch_decision& decision_;
-    const group_advice& advice_;
+    const tuning_advice& advice_;
     launch_adapter& adapter_;
     launch_record& record_;
     slice_schedule schedule_;

@@ -26,7 +26,7 @@ constexpr unsigned dimensions_with(const range& items, const extent& local) {
 /// A variant is always launched from id 0, because drivers narrow the offset.
 inline launch_shape shape_for(const range& items, const compiled_kernel& code, const launch_part& part) {
     launch_shape shape{dimensions_with(items, part.local), part.local, part.items.size};
-    if (code.masks) shape.global = padded(part.items.size, part.local);
+    if (code.masks) shape.global = padded(code.form.special.tile.items_for(part.items.size), part.local);
     for (std::size_t d = 0; d < 3 && code.original; ++d)
         shape.offset[d] = items.first()[d] + part.items.first[d];
     return shape;

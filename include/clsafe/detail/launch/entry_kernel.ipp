@@ -63,7 +63,7 @@ CLSAFE_API extent local_size(kernel_state& kernel, const launch_range& items,
     if (choice.refusal != group_refusal::none)
         throw limit_error{
             definition.subject(), items.where, {group_problem(definition, kernel.history, request, choice)}};
-    const extent tuned = choice.free ? kernel.history.tuners.best(items.value, limits) : extent{};
+    const extent tuned = choice.free ? kernel.history.tuning.best_local(items.value) : extent{};
     return tuned[0] != 0 ? tuned : choice.local;
 }
 

@@ -115,8 +115,10 @@ inline void add_group(const launch_decision& decision, const extent& global, con
     report.kind = decision.kind;
     report.global = global;
     report.local = local;
-    if (decision.kind == kernel_kind::independent)
-        report.padding = volume(padded(global, local)) - volume(global);
+    if (decision.kind == kernel_kind::independent) {
+        const coarsening& tile = decision.special.tile;
+        report.padding = volume(padded(tile.items_for(global), local)) * tile.copies() - volume(global);
+    }
     for (const std::size_t index : decision.moved) report.arguments[index].moved_to_global = true;
 }
 
@@ -147,6 +149,20 @@ inline launch_report preview_launch(const kernel_state& kernel, const launch_cal
     return report;
 }
 
+inline tuning_report explain_tuning(const kernel_definition& kernel, const tuning_advice& advice) {
+    const specialisation& special = advice.special;
+    tuning_report report{
+        special.restricts, {}, {special.tile.across, special.tile.down}, advice.gain, advice.settled};
+    for (const fixed_integer& fixed : special.integers) {
+        const parameter_info& target = kernel.parameters[fixed.parameter];
+        const std::uint64_t sign = std::uint64_t{1} << (8 * target.type_size() - 1);
+        const bool is_negative = is_signed(target.layout.builtin.element) && (fixed.bits & sign) != 0;
+        report.constants.push_back(join(
+            {target.name, is_negative ? " = -" : " = ", is_negative ? 2 * sign - fixed.bits : fixed.bits}));
+    }
+    return report;
+}
+
 inline launch_report explain(const kernel_state& kernel) {
     const launch_record& last = kernel.history.last;
     launch_report report = describe_kernel(kernel.definition);
@@ -170,6 +186,7 @@ inline launch_report explain(const kernel_state& kernel) {
     report.longest_slice = seconds{last.longest};
     report.device_time = seconds{last.seconds};
     report.pieces = last.stream.pieces;
+    report.tuning = explain_tuning(kernel.definition, last.advice);
     add_adaptations(kernel, report);
     return report;
 }

@@ -5,6 +5,7 @@
 #include "bounds.hpp"
 #include "overlaps.hpp"
 #include "timing.hpp"
+#include "tuning.hpp"
 
 namespace clsafe::detail {
 
@@ -21,6 +22,7 @@ struct stream_record {
 struct launch_record {
     std::size_t slices = 0;  ///< That were enqueued.
     launch_decision decision;
+    tuning_advice advice;
     extent local{};                   ///< Of the last slice.
     double seconds = 0, longest = 0;  ///< If it was waited for.
     bool inspected = false;
@@ -35,7 +37,7 @@ struct kernel_history {
     overlap_check overlaps;
     launch_limits limits;
     std::string no_variants_because;  ///< If not `limits.plain_variants_build`.
-    tuner_set tuners;
+    kernel_tuning tuning;
     launch_record last;
 
     kernel_history(const kernel_definition& kernel, const launch_limits& reported)
@@ -59,7 +61,7 @@ struct kernel_history {
     /// For a kernel that turns out not to run in groups as large as the driver reported.
     void lower_group_limit(std::size_t items) {
         limits.group.kernel = items;
-        tuners = {};
+        tuning = {};
     }
 };
 

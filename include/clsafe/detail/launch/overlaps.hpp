@@ -31,6 +31,13 @@ public:
         known.launches = number;
     }
 
+    /// Whether a buffer that the kernel may write shares memory with another argument.
+    static bool has_overlap(const bound_launch& launch) {
+        bool found = false;
+        for_each_overlap(launch, [&](std::uint32_t, std::uint32_t, std::int64_t) { found = true; });
+        return found;
+    }
+
 private:
     struct overlap {
         std::uint64_t key = 0, launches = 0;

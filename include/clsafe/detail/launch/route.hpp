@@ -40,6 +40,8 @@ public:
         const prediction& time = history.timing.predicted();
         if (!is_known_short(time, call.budget(), call.reports_progress())) return false;
         if (history.bounds.choice() != checks_ || history.bounds.needs_verdict()) return false;
+        const specialisation& special = code->form.special;
+        if (!special.empty() && !admits(special, launch, history.values, changes)) return false;
 
         call.queue->make_room(time.seconds, call.where, call.foreign());
         const bool sets_nothing = !changes && !code->shared && !code->checks;

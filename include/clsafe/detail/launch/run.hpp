@@ -44,22 +44,35 @@ inline void keep_compiled_code(const variant_set& variants, launch_outlook& outl
     outlook.prefers_variant = !variants.latest->original;
 }
 
-inline launch_outlook outlook_of(const bound_launch& launch, kernel_state& kernel) {
+/// Tuning starts from what the launch would be without it.
+inline void add_tuning(const bound_launch& launch, kernel_state& kernel, const launch_request& request,
+                       launch_outlook& outlook) {
+    kernel_history& history = kernel.history;
+    const launch_decision untuned = decide(launch.kernel.traits, history.limits, request, outlook);
+    const bool is_known =
+        untuned.kind == kernel_kind::independent || untuned.kind == kernel_kind::cooperative;
+    if (untuned.refusal != launch_refusal::none || !is_known || untuned.group.local[0] == 0) return;
+    const variant_form form = form_for(kernel, launch, untuned, untuned.group.local);
+    outlook.advice = history.tuning.advise(launch, history.values, untuned.group, form, history.limits.group,
+                                           outlook.time);
+    if (!outlook.time.known()) return;
+    outlook.time.seconds /= outlook.advice.gain;
+    outlook.time.peak /= outlook.advice.gain;
+}
+
+inline launch_outlook outlook_of(const bound_launch& launch, kernel_state& kernel,
+                                 const launch_request& request) {
     kernel_history& history = kernel.history;
     launch_outlook outlook{history.timing.predicted(), history.bounds.choice().any(),
                            history.bounds.needs_verdict()};
     const bool may_compile =
         !launch.queue().device().quirks.compiles_at_launch || !context_registry::exit_has_begun();
-    const group_limits& limits = history.limits.group;
     if (kernel.variants.inspection != 0) {
         outlook.prefers_variant = true;
     } else if (!may_compile && kernel.variants.latest != nullptr) {
         keep_compiled_code(kernel.variants, outlook);
-    } else if (launch.kernel.traits.kind == kernel_kind::independent && limits.required[0] == 0) {
-        const bool is_short =
-            is_known_short(outlook.time, launch.call.budget(), launch.call.reports_progress());
-        const double seconds = is_short && !launch.arguments.streamed ? outlook.time.seconds : -1;
-        outlook.advice = history.tuners.advise(launch.arguments.items, limits, seconds);
+    } else {
+        add_tuning(launch, kernel, request, outlook);
     }
     return outlook;
 }
@@ -96,8 +109,9 @@ CLSAFE_OUT_OF_LINE inline void run_launch(kernel_state& kernel, const launch_cal
     const inspected_launch inspected{kernel, launch};
     launch_adapter adapter{launch, history};
     for (;;) {
-        const launch_outlook outlook = outlook_of(launch, kernel);
+        const launch_outlook outlook = outlook_of(launch, kernel, request);
         history.last = {};
+        history.last.advice = outlook.advice;
         history.last.decision = decide_launch(launch, history, request, outlook);
         launch_run run{kernel, launch, history.last.decision, outlook.advice, adapter};
         if (run.run() == run_outcome::done) break;

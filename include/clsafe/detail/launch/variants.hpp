@@ -52,7 +52,7 @@ public:
     std::unique_ptr<launch_inspector> inspector;  ///< Null until a launch is inspected.
     std::uint32_t inspection = 0;                 ///< The `variant_form::inspection` of the current launch.
 
-    /// The code of the latest enqueue, and its groups.
+    /// The code of the latest enqueue that was not specialised, and its groups.
     compiled_kernel* latest = nullptr;
     extent latest_local{};
 

@@ -70,7 +70,7 @@ struct launch_outlook {
     prediction time{};
     bool checked = false;        ///< Some of its accesses must be checked on the device.
     bool needs_verdict = false;  ///< The caller is to hear of a fault before the launch returns.
-    group_advice advice{};
+    tuning_advice advice{};
     bool prefers_variant = false;  ///< One is compiled already, and the original may not be.
 };
 
@@ -87,6 +87,7 @@ struct launch_decision {
     std::vector<std::size_t> moved;  ///< The `__constant` parameters that become `__global const`.
     bool checked = false, shifted = false;
     as_written original = as_written::any_part;
+    specialisation special;
 
     bool waits = false;  ///< The host waits for each slice and times it. Otherwise it only enqueues them.
     bool only_for_trial = false;  ///< It waits for no other reason than to time a group shape.
@@ -213,7 +214,9 @@ private:
 
     void choose_code() {
         if (is_sealed()) return;
-        const bool needs_variant = needs_edits() || has_far_ids(request_.items) || outlook_.prefers_variant;
+        out_.special = outlook_.advice.special;
+        const bool needs_variant =
+            needs_edits() || !out_.special.empty() || has_far_ids(request_.items) || outlook_.prefers_variant;
         // Slicing by an offset spares a build, but not on a CPU, whose driver compiles anew for an offset.
         const bool offset_pays = kernel_.runs_at_offset && !limits_.group.cpu;
         out_.original = needs_variant ? as_written::never
@@ -233,8 +236,8 @@ private:
 
         // On a CPU one group of a heavy kernel may be too long, and a masked kernel can run less than that.
         const extent& local = out_.group.local;
-        out_.shrinks_group = paced && limits_.group.cpu && out_.group.free;
-        if (local[0] != 0 && !out_.shrinks_group) out_.cell = local;
+        out_.shrinks_group = paced && limits_.group.cpu && out_.group.free && out_.special.empty();
+        if (local[0] != 0 && !out_.shrinks_group) out_.cell = out_.special.tile.covered_by(local);
 
         slice_rules& rules = out_.slices;
         rules.cells = groups_covering(request_.part.size, out_.cell);
@@ -257,7 +260,8 @@ private:
         const std::uint64_t cells_in_group = out_.shrinks_group ? volume(out_.group.local) : 1;
         rules.hides_latency = !cpu;
         rules.least = units;
-        rules.wave = cpu ? units : units * std::clamp<std::uint64_t>(2048 / volume(out_.cell), 1, 32);
+        const std::uint64_t items_in_cell = volume(out_.special.tile.items_for(out_.cell));
+        rules.wave = cpu ? units : units * std::clamp<std::uint64_t>(2048 / items_in_cell, 1, 32);
         if (out_.group.local[0] == 0 && !cpu) {
             // A cell is then one work-item, and the driver makes groups of them.
             rules.least *= 256;
@@ -273,7 +277,7 @@ private:
     void choose_alike() {
         const extent& local = out_.group.local;
         const bool fixed = same(local, request_.items.stated_local()) || same(local, limits_.group.required);
-        if (out_.group.free ? outlook_.advice.by_range : !fixed) return;
+        if (!out_.special.empty() || (out_.group.free ? outlook_.advice.by_range : !fixed)) return;
         for (std::size_t d = 0; d < 3; ++d)
             out_.largest_alike[d] =
                 std::min(std::bit_ceil(request_.part.size[d]), limits_.most_items(local[d]));

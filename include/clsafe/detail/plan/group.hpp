@@ -156,20 +156,6 @@ constexpr extent shrunk_group(extent local, const extent& global, const group_li
     return local;
 }
 
-/// The shapes worth timing for an independent kernel, the likeliest first.
-inline std::vector<extent> group_candidates(const range& items, const group_limits& limits) {
-    std::vector<extent> shapes{fitted_group(items.size(), limits)};
-    const auto add = [&](std::size_t size, std::size_t width) {
-        const extent shape = padded_shape(items.size(), limits, size, width);
-        if (std::find(shapes.begin(), shapes.end(), shape) == shapes.end()) shapes.push_back(shape);
-    };
-    if (const extent& stated = items.stated_local(); stated[0] != 0)
-        add(std::bit_floor(stated[0] * stated[1] * stated[2]), std::bit_floor(stated[0]));
-    for (const std::size_t width : {16U, 64U, 128U, 8U, 256U, 4U}) add(256, width);
-    for (const std::size_t size : {128U, 512U, 1024U, 64U}) add(size, 32);
-    return shapes;
-}
-
 /// The bytes of `__local` memory that a group of this size needs.
 constexpr std::uint64_t local_bytes(const group_request& request, const extent& local) {
     return saturating_sum(request.local_fixed, saturating_product(request.local_per_item, volume(local)));

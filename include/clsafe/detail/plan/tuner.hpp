@@ -1,106 +1,258 @@
-// Refines an independent kernel's group shape from the times of launches that the program makes anyway.
+// Finds the fastest edits and group shape for one kind of launch, from launches that the program makes
+// anyway.
+//
+// The search is greedy. Each set of edits (tuning_candidates.hpp) meets the best so far in a duel, and then
+// each shape does, with the best edits. Edits have to be built first. While that goes on in the background,
+// shapes are tried. The tuner makes no OpenCL call: it asks a function whether the code for a challenger is
+// ready.
+//
+// Two accounts bound what tuning costs. Every launch pays a share of its time into each. Trials draw on one
+// for the time that they lose. Builds draw on the other, which also gets the time that tuning has saved.
 #pragma once
 
-#include "group.hpp"
+#include <optional>
+
+#include "tuning_candidates.hpp"
+#include "tuning_duel.hpp"
 
 namespace clsafe::detail {
 
-class group_tuner {
+/// What tuning has to say about one launch.
+struct tuning_advice {
+    extent local{};  ///< Zeros if the launch is not tuned.
+    specialisation special{};
+    double gain = 1;        ///< How much faster than untuned it is known to run.
+    bool is_trial = false;  ///< The launch is to be timed, and the time given to `tuner::record`.
+    bool settled = true;    ///< Later launches like it will get the same advice.
+    bool by_range = false;  ///< Some ranges of the kernel have advice of their own.
+};
+
+/// What stays the same in the launches of one tuner.
+struct tuning_problem {
+    range items{0};
+    group_limits limits{};
+    extent fixed_local{};  ///< Zeros if any shape will do.
+    edit_room room{};
+    bool is_eager = false;            ///< Every launch is a trial, whatever that costs.
+    bool compiles_at_launch = false;  ///< The first launch in a new shape stalls the device.
+};
+
+enum class code_state : std::uint8_t { pending, ready, unusable };
+
+class tuner {
 public:
-    /// Shorter launches cost what the host spends on them, whatever their shape.
-    static constexpr double worth_tuning = 25e-6;
-    /// Trials may add this share to the time of the launches.
-    static constexpr double allowance = 0.02;
+    /// The share of the untuned launches' time that trials may add. Builds get as much again.
+    static constexpr double allowance = 0.04;
 
-    /// A CPU driver compiles for each shape, so there the first trial has to be earned too.
-    group_tuner(const range& items, const group_limits& limits)
-        : items_{items}, shapes_{group_candidates(items, limits)}, credit_{limits.cpu ? -0.2 : 500e-6} {}
+    /// Shorter launches cost what the host spends on them, however they run.
+    static constexpr double worth_tuning(bool cpu) { return cpu ? 100e-6 : 20e-6; }
 
-    const range& items() const { return items_; }
-    bool settled() const { return trying_ == shapes_.size(); }
-    const extent& best() const { return shapes_[best_]; }
-    const extent& trial() const { return shapes_[trying_]; }
+    explicit tuner(tuning_problem problem) : problem_{std::move(problem)} { restart(); }
 
-    /// Call once for each launch that could be a trial, with the time expected of it. If true, it is one.
-    bool wants_trial(double seconds) {
-        if (settled() || seconds < worth_tuning) return false;
-        if (trying_ > 0) seconds = best_seconds_;
-        credit_ += allowance * seconds;
-        return credit_ > (trying_ > 0 && samples_ == 0 ? seconds / 4 : 0);  // A new shape is likely to lose.
+    const tuning_problem& problem() const { return problem_; }
+    const tuning_choice& best() const { return best_; }
+    double gain() const { return gain_; }
+    bool settled() const { return !challenger_ && edits_.empty() && shapes_.empty(); }
+
+    specialisation edits_of(const tuning_choice& choice) const {
+        if (!choice.specialises) return {};
+        return {problem_.room.can_restrict, problem_.room.integers, choice.tile};
     }
 
-    /// Takes the device's time of a launch with `trial()`, and how long the program waited for it.
-    /// A shape gets three launches, or fewer if it is clearly no better.
-    void record(double seconds, double waited) {
-        fastest_ = samples_++ == 0 ? seconds : std::min(fastest_, seconds);
-        credit_ -= waited - (trying_ == 0 ? seconds : best_seconds_);
-        if (samples_ < 3 && (trying_ == 0 || fastest_ < (samples_ == 1 ? 1.2 : 1.02) * best_seconds_)) return;
-        if (trying_ == 0 || fastest_ < 0.98 * best_seconds_) {
-            best_ = trying_;
-            best_seconds_ = fastest_;
+    /// Starts with what an earlier run found. With `was_settled`, nothing else is tried if that still wins.
+    void recall(tuning_choice earlier, bool was_settled) {
+        if (earlier == best_ && was_settled) return stop();
+        if (earlier == best_ || !is_candidate(earlier)) return;
+        edits_.insert(edits_.begin(), earlier);
+        recalled_ = earlier;
+        recalled_was_settled_ = was_settled;
+    }
+
+    /// Call for each launch. An integer that has another value than before is never fixed again.
+    template <class ValueOf>
+    void observe_integers(ValueOf value_of) {
+        const auto differs = [&](const fixed_integer& known) {
+            return value_of(known.parameter) != known.bits;
+        };
+        if (std::erase_if(problem_.room.integers, differs) == 0) return;
+        const tuning_choice earlier = best_;
+        const bool was_settled = settled();
+        if (challenger_ && challenger_->specialises) {
+            edits_.insert(edits_.begin(), *challenger_);
+            challenger_.reset();
         }
-        samples_ = 0;
-        trying_ = best_seconds_ < worth_tuning ? shapes_.size() : trying_ + 1;
+        if (!earlier.specialises) return;
+        restart();
+        recall(earlier, was_settled);
+    }
+
+    /// Call once for each launch. `seconds` is its time without tuning, or 0 if that is unknown, and no group
+    /// may stand for more than `most_in_group` of the user's work-items. `state_of(edits, local, may_build)`
+    /// gives a `code_state`.
+    template <class StateOf>
+    tuning_advice advise(double seconds, double most_in_group, StateOf state_of) {
+        const bool is_worth_it =
+            problem_.is_eager ? seconds > 0 : seconds >= worth_tuning(problem_.limits.cpu);
+        if (!is_worth_it || settled()) return advice_for(best_, false, true);
+        if (holder_seconds_ > 0) seconds = holder_seconds_ * gain_;
+        trial_credit_ += allowance * seconds;
+        build_credit_ += allowance * seconds + (seconds - seconds / gain_);
+        if (!challenger_) choose_challenger(most_in_group, state_of);
+        // A new challenger is likely to lose.
+        const double stake = duel_.has_started() ? 0 : seconds / gain_ / 4;
+        if (!challenger_ || (!problem_.is_eager && trial_credit_ < stake))
+            return advice_for(best_, false, false);
+        return advice_for(duel_.is_challengers_turn() ? *challenger_ : best_, true, false);
+    }
+
+    /// Takes the device's time of a trial, and how long the program waited for it. Returns whether the best
+    /// has changed or the search has ended.
+    bool record(double seconds, double waited) {
+        constexpr double idle_around_wait = 15e-6;
+        if (!challenger_) return false;
+        duel_.record(seconds);
+        holder_seconds_ = duel_.holder_seconds();
+        (problem_.compiles_at_launch ? build_credit_ : trial_credit_) -= waited - seconds;
+        trial_credit_ -= std::max(seconds - holder_seconds_, 0.0) + idle_around_wait;
+        if (!duel_.is_over()) return false;
+        const bool wins = duel_.challenger_wins();
+        if (wins) crown_challenger();
+        if (challenger_ == recalled_) recalled_.reset();
+        challenger_.reset();
+        return wins || settled();
+    }
+
+    /// On a CPU device a build takes time from the kernel.
+    void record_build(double seconds) {
+        if (problem_.limits.cpu)
+            build_credit_ -= seconds / static_cast<double>(problem_.limits.compute_units);
+    }
+
+    /// The driver has refused a launch with the advice. From now on the kernel runs untuned.
+    void give_up() {
+        restart();
+        stop();
     }
 
 private:
-    range items_;
-    std::vector<extent> shapes_;
-    std::size_t best_ = 0, trying_ = 0;
-    int samples_ = 0;
-    double credit_, best_seconds_ = 0, fastest_ = 0;
-};
+    bool has_free_shape() const { return problem_.fixed_local[0] == 0; }
 
-/// What tuning has to say about one launch of an independent kernel.
-struct group_advice {
-    extent local{};         ///< Zeros if the range is not tuned.
-    bool is_trial = false;  ///< The launch is to be timed, and the time given to `tuner_set::record_trial`.
-    bool settled = true;    ///< Later launches over this range will get the same advice.
-    bool by_range = false;  ///< Some ranges have a shape of their own.
-};
-
-/// A kernel's tuners, one for each range that is worth it.
-class tuner_set {
-public:
-    /// Call once for each launch that is decided anew. `seconds` is negative unless it is known to be short.
-    group_advice advise(const range& items, const group_limits& limits, double seconds) {
-        repeats_ = items == latest_ ? repeats_ + 1 : 0;
-        latest_ = items;
-        const bool worth_it = seconds >= group_tuner::worth_tuning;
-        group_tuner* const tuner = find(items, limits, worth_it && repeats_ >= 2);
-        if (tuner == nullptr) return {{}, false, !worth_it, !tuners_.empty()};
-        const bool is_trial = tuner->wants_trial(seconds);
-        return {is_trial ? tuner->trial() : tuner->best(), is_trial, !worth_it || tuner->settled(), true};
+    std::vector<extent> shapes_for(const coarsening& tile) const {
+        if (!has_free_shape()) return {problem_.fixed_local};
+        const extent stated = tile.copies() == 1 ? problem_.items.stated_local() : extent{};
+        return shape_candidates(tile.items_for(problem_.items.size()), stated, problem_.limits);
     }
 
-    /// For the launch that was advised last; see `group_tuner::record`.
-    void record_trial(double seconds, double waited) { tuners_[in_use_].record(seconds, waited); }
-
-    /// Zeros if the range is not tuned.
-    extent best(const range& items, const group_limits& limits) {
-        const group_tuner* const tuner = find(items, limits, false);
-        return tuner != nullptr ? tuner->best() : extent{};
+    std::vector<tuning_choice> all_edits() const {
+        const edit_room& room = problem_.room;
+        std::vector<coarsening> tiles;
+        if (has_free_shape())
+            tiles = tile_candidates(problem_.items, problem_.limits, room, problem_.is_eager);
+        // On a CPU it is vectors that gain most.
+        if (room.can_restrict || !room.integers.empty())
+            tiles.insert(tiles.begin() + (problem_.limits.cpu && room.fuses_loops && !tiles.empty() ? 1 : 0),
+                         coarsening{});
+        std::vector<tuning_choice> all;
+        all.reserve(tiles.size());
+        for (const coarsening& tile : tiles) all.push_back({true, tile, shapes_for(tile).front()});
+        return all;
     }
 
-private:
-    /// A CPU driver compiles for each shape, so there a kernel's first few ranges get a tuner at once, and no
-    /// others do.
-    group_tuner* find(const range& items, const group_limits& limits, bool deserves_one) {
-        for (std::size_t i = 0; i < tuners_.size(); ++i) {
-            if (tuners_[i].items() != items) continue;
-            if (items == latest_) in_use_ = i;
-            return &tuners_[i];
+    bool is_candidate(const tuning_choice& choice) const {
+        const auto has_its_tile = [&](const tuning_choice& listed) { return listed.tile == choice.tile; };
+        const bool has_edits =
+            choice.specialises ? std::ranges::any_of(all_edits(), has_its_tile) : choice.tile == coarsening{};
+        return has_edits && std::ranges::count(shapes_for(choice.tile), choice.local) != 0;
+    }
+
+    void restart() {
+        best_ = {false, {}, shapes_for({}).front()};
+        gain_ = 1;
+        holder_seconds_ = 0;
+        challenger_.reset();
+        recalled_.reset();
+        edits_ = all_edits();
+        list_shapes();
+    }
+
+    void stop() {
+        edits_.clear();
+        shapes_.clear();
+    }
+
+    void list_shapes() {
+        shapes_ = shapes_for(best_.tile);
+        std::erase(shapes_, best_.local);
+    }
+
+    /// What the build account must hold before more code is compiled. On a GPU, which loses nothing by a
+    /// build, it only shows that the kernel runs for long enough to repay one.
+    bool can_afford_code(const tuning_choice& choice) const {
+        if (problem_.is_eager || choice == recalled_) return true;
+        if (!problem_.limits.cpu) return build_credit_ > allowance * 5e-3;
+        const bool is_likely = choice.tile.copies() > 1 && problem_.room.fuses_loops && gain_ == 1;
+        return build_credit_ > (is_likely ? allowance * 0.25 : 0.25);
+    }
+
+    template <class StateOf>
+    void choose_challenger(double most_in_group, StateOf state_of) {
+        const auto examine = [&](const tuning_choice& choice, bool may_build) {
+            const auto items = static_cast<double>(volume(choice.local) * choice.tile.copies());
+            if (has_free_shape() && items > most_in_group) return code_state::unusable;
+            if (choice.specialises && edits_of(choice).empty()) return code_state::unusable;
+            const code_state state =
+                choice.specialises ? state_of(edits_of(choice), choice.local, may_build) : code_state::ready;
+            if (state == code_state::ready) {
+                challenger_ = choice;
+                duel_ = {};
+            }
+            return state;
+        };
+        while (!challenger_ && !edits_.empty()) {
+            tuning_choice next = edits_.front();
+            if (next.tile == best_.tile && next != recalled_) next.local = best_.local;
+            if (next != best_ && examine(next, can_afford_code(next)) == code_state::pending) break;
+            if (!challenger_) recalled_.reset();
+            edits_.erase(edits_.begin());
         }
-        const bool has_room = tuners_.size() < (limits.cpu ? 4U : 32U);
-        if (!has_room || !(limits.cpu || deserves_one)) return nullptr;
-        if (items == latest_) in_use_ = tuners_.size();
-        return &tuners_.emplace_back(items, limits);
+        // A host with a GPU has cores to spare, so it builds ahead.
+        for (std::size_t i = 0; i < edits_.size() && !problem_.limits.cpu && !recalled_; ++i)
+            state_of(edits_of(edits_[i]), edits_[i].local, can_afford_code(edits_[i]));
+        if (!edits_.empty() && (problem_.compiles_at_launch || recalled_)) return;
+        while (!challenger_ && !shapes_.empty()) {
+            const tuning_choice next{best_.specialises, best_.tile, shapes_.front()};
+            if (problem_.compiles_at_launch && !can_afford_code(next)) return;
+            if (examine(next, true) == code_state::pending) return;
+            shapes_.erase(shapes_.begin());
+        }
     }
 
-    std::vector<group_tuner> tuners_;
-    std::size_t in_use_ = 0;  ///< The tuner of `latest_`.
-    range latest_{0};
-    std::uint64_t repeats_ = 0;
+    void crown_challenger() {
+        const bool has_new_edits =
+            challenger_->specialises != best_.specialises || challenger_->tile != best_.tile;
+        best_ = *challenger_;
+        gain_ *= duel_.gain();
+        holder_seconds_ /= duel_.gain();
+        if (has_new_edits) list_shapes();
+        if (best_ == recalled_ && recalled_was_settled_) stop();
+    }
+
+    tuning_advice advice_for(const tuning_choice& choice, bool is_trial, bool is_final) const {
+        return {choice.local, edits_of(choice), choice == best_ ? gain_ : 1, is_trial, is_final, true};
+    }
+
+    tuning_problem problem_;
+    tuning_choice best_;
+    double gain_ = 1;            ///< Of `best_` over the untuned launch.
+    double holder_seconds_ = 0;  ///< Of `best_`. 0 before the first trial.
+    std::optional<tuning_choice> challenger_;
+    tuning_duel duel_;
+    std::vector<tuning_choice> edits_;  ///< Those that are still to be tried.
+    std::vector<extent> shapes_;        ///< Likewise, with the edits of `best_`.
+    std::optional<tuning_choice> recalled_;
+    bool recalled_was_settled_ = false;
+    double trial_credit_ = 500e-6;
+    double build_credit_ = 0;
 };
 
 }  // namespace clsafe::detail
