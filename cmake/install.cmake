@@ -27,6 +27,20 @@ endif()
 configure_file(cmake/clsafe.pc.in package/clsafe.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/package/clsafe.pc" DESTINATION "${CMAKE_INSTALL_DATADIR}/pkgconfig")
 
+# clsafe-run compiles the layer when it is first used. It finds the sources from its own place.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    install(DIRECTORY layer DESTINATION "${CMAKE_INSTALL_DATADIR}/clsafe"
+        FILES_MATCHING PATTERN *.cpp PATTERN *.hpp PATTERN *.map)
+    file(RELATIVE_PATH bin_to_data "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}")
+    file(RELATIVE_PATH bin_to_include "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+    file(READ layer/clsafe-run runner)
+    string(REPLACE "sources=$here\nheaders=$here/../include"
+        "sources=$here/'${bin_to_data}/clsafe/layer'\nheaders=$here/'${bin_to_include}'" runner "${runner}")
+    file(WRITE "${PROJECT_BINARY_DIR}/package/clsafe-run" "${runner}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS layer/clsafe-run)
+    install(PROGRAMS "${PROJECT_BINARY_DIR}/package/clsafe-run" TYPE BIN)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_GENERATOR TGZ)
     if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

@@ -32,7 +32,7 @@ function(clsafe_add_suite program label)
     set(suite_tests ${tests} PARENT_SCOPE)
 endfunction()
 
-foreach(folder strict interop fuzz inspection)
+foreach(folder strict layer interop fuzz inspection)
     file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
     if(present)
         add_subdirectory(${folder})

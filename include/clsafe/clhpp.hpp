@@ -1,17 +1,14 @@
-// clsafe's objects as those of OpenCL-CLHPP, which retain them. The other way is each class's `adopt`.
+// clsafe together with OpenCL-CLHPP:
+//   - `clsafe::KernelFunctor` protects the launches of a CLHPP program that is otherwise unchanged;
+//   - clsafe's kernels take CLHPP's buffers, images, samplers, `cl::Local` and `cl::NDRange`;
+//   - `to_clhpp` gives clsafe's objects as CLHPP's, which retain them. The other way is each class's `adopt`.
 // CLHPP's settings are the user's: define them before including this.
 #pragma once
 #include "detail/hide_macros.hpp"
 
 #include "clsafe.hpp"
-
-#ifndef CL_HPP_TARGET_OPENCL_VERSION
-#define CL_HPP_TARGET_OPENCL_VERSION 120
-#ifndef CL_HPP_MINIMUM_OPENCL_VERSION
-#define CL_HPP_MINIMUM_OPENCL_VERSION 120
-#endif
-#endif
-#include <CL/opencl.hpp>
+#include "detail/shell/clhpp_arguments.hpp"
+#include "detail/shell/clhpp_functor.hpp"
 
 namespace clsafe {
 

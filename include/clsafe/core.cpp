@@ -8,4 +8,5 @@
 
 #include "detail/core.hpp"
 #include "detail/core.ipp"
+#include "detail/foreign/entry_foreign.ipp"
 #include "detail/inspect/inspector.hpp"

@@ -7,7 +7,7 @@ endfunction()
 add_clhpp_user(old USER_TARGET=120)
 add_clhpp_user(new USER_TARGET=300 USER_INCLUDES_CLHPP_FIRST CL_HPP_ENABLE_EXCEPTIONS)
 
-set(sources adopted_memory.cpp adopted_programs.cpp native_handles.cpp)
+set(sources adopted_memory.cpp adopted_programs.cpp clhpp_launches.cpp native_handles.cpp)
 find_path(BOOST_COMPUTE_INCLUDE_DIR boost/compute/core.hpp)
 find_path(CLBLAST_INCLUDE_DIR clblast_c.h)
 find_library(CLBLAST_LIBRARY clblast)

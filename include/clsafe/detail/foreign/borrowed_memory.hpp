@@ -1,0 +1,114 @@
+// The caller's buffers and images, described to the core without being retained.
+//
+// A reference would keep a released buffer's memory in use, and would show in its reference count. Without
+// one, the driver may give the same handle to a new buffer. So each handle gets a destructor callback, which
+// marks its description as stale before the handle can be reused.
+#pragma once
+
+#include "../driver/adoption.hpp"
+
+namespace clsafe::detail {
+
+/// One flag for each live handle, however many queues borrow it, as a callback cannot be removed.
+class memory_lifetimes {
+public:
+    using flag = std::shared_ptr<std::atomic<bool>>;
+
+    /// The flag is set when the driver destroys `native`.
+    static flag destruction_of(cl_mem native) {
+        memory_lifetimes& self = instance();
+        std::unique_lock lock{self.mutex_};
+        flag& entry = self.flags_[native];
+        if (entry) return entry;
+        flag destroyed = entry = std::make_shared<std::atomic<bool>>(false);
+        lock.unlock();
+        const cl_int status = clSetMemObjectDestructorCallback(native, mark_destroyed, nullptr);
+        if (status != CL_SUCCESS) mark_destroyed(native, nullptr);
+        return destroyed;
+    }
+
+private:
+    // Never destroyed: a driver may call back during exit.
+    static memory_lifetimes& instance() {
+        static auto* const lifetimes = new memory_lifetimes;
+        return *lifetimes;
+    }
+
+    static void CL_CALLBACK mark_destroyed(cl_mem native, void*) {
+        memory_lifetimes& self = instance();
+        const std::lock_guard lock{self.mutex_};
+        const auto found = self.flags_.find(native);
+        if (found == self.flags_.end()) return;
+        *found->second = true;
+        self.flags_.erase(found);
+    }
+
+    std::mutex mutex_;
+    std::map<cl_mem, flag> flags_;
+};
+
+/// What one queue has borrowed. No other queue shares these descriptions, so the core orders nothing between
+/// queues: that is the caller's business.
+class borrowed_memory {
+public:
+    struct entry {
+        memory_span span;
+        cl_mem_object_type type = 0;
+        memory_lifetimes::flag destroyed;
+    };
+
+    /// Null unless `native` was borrowed before and still lives.
+    const entry* find(cl_mem native) const {
+        const auto found = entries_.find(native);
+        if (found == entries_.end() || found->second.destroyed->load()) return nullptr;
+        return &found->second;
+    }
+
+    const entry& borrow(const queue_ptr& q, cl_mem native, call_site where) {
+        if (const entry* known = find(native)) return *known;
+        require_adoptable(*q, native, clGetMemObjectInfo, CL_MEM_CONTEXT, "a kernel's argument", where);
+        const auto type = query<cl_mem_object_type>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_TYPE});
+        cl_mem parent = type == CL_MEM_OBJECT_BUFFER ? parent_of(native, where) : nullptr;
+        std::shared_ptr<allocation> whole =
+            parent != nullptr ? borrow(q, parent, where).span.memory : nullptr;
+        std::shared_ptr<allocation> memory = describe(q, native, std::move(whole), where);
+        if (type != CL_MEM_OBJECT_BUFFER) describe_image(*memory, where);
+        const std::size_t bytes = memory->bytes;
+        return entries_[native] = {
+                   {q, std::move(memory), 0, bytes}, type, memory_lifetimes::destruction_of(native)};
+    }
+
+    /// Drops stale entries now and then. No entry may be in use.
+    void tidy() {
+        if (entries_.size() < tidy_at_) return;
+        std::erase_if(entries_, [](const auto& known) { return known.second.destroyed->load(); });
+        tidy_at_ = 2 * entries_.size() + 64;
+    }
+
+private:
+    static std::shared_ptr<allocation> describe(const queue_ptr& q, cl_mem native,
+                                                std::shared_ptr<allocation> whole, call_site where) {
+        static const std::atomic<bool> never_release{true};
+        block unowned;
+        unowned.native = handle<cl_mem>{native, releaser{&never_release}};
+        auto memory =
+            std::make_shared<allocation>(q->context, std::move(unowned), 0, where, std::move(whole));
+        memory->exposed = true;
+        memory->untouched = false;
+        {
+            // It is not the library's memory, and is described once for each queue.
+            const std::lock_guard lock{q->context->mutex};
+            q->context->live.erase(memory.get());
+        }
+        memory->bytes = query<std::size_t>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_SIZE});
+        memory->memory.capacity = memory->bytes;
+        if (memory->whole)
+            memory->origin = query<std::size_t>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_OFFSET});
+        return memory;
+    }
+
+    std::map<cl_mem, entry> entries_;
+    std::size_t tidy_at_ = 64;
+};
+
+}  // namespace clsafe::detail

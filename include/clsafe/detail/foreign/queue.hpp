@@ -1,0 +1,159 @@
+// A queue of other code, on which only the launches pass through the core.
+//
+// The core sometimes waits inside a launch: to time it, to slice it, or to learn of a fault. Plain OpenCL
+// never does, so a correct program may enqueue behind a user event that it sets later. `can_wait` decides
+// whether a wait is safe. If it is not, the launch keeps its checks and gives up its timing.
+#pragma once
+
+#include <thread>
+
+#include "kernels.hpp"
+
+namespace clsafe::detail {
+
+struct foreign_queue {
+    foreign_queue(cl_command_queue native, call_site where) : queue{core::adopt_queue(native, {}, where)} {
+        control_.foreign = &terms_;
+        terms_.may_wait = [this] { return may_wait_in_launch(); };
+    }
+    foreign_queue(const foreign_queue&) = delete;
+    foreign_queue& operator=(const foreign_queue&) = delete;
+
+    const queue_ptr queue;
+
+    raw_outcome launch(foreign_source& code, const raw_launch& launch) {
+        raw_outcome outcome;
+        const std::optional<range> items = range_of(launch);
+        if (!items) return outcome;
+        foreign_kernel& kernel = kernels_.get(queue, code, launch.kernel, launch.where);
+        outcome.unprotected = kernel.unprotected;
+        if (!outcome.unprotected.empty()) return outcome;
+        host_waits_ = waits_for_user_event(launch.wait_list) ? waiting::is_unsafe : launch.host_waits;
+        // There the core puts barriers around a launch, and they would hold up commands that need not wait.
+        if (queue->out_of_order && host_waits_ == waiting::is_unsafe) {
+            outcome.unprotected = "its queue is out of order, and a user event was pending";
+            return outcome;
+        }
+        memory_.tidy();
+        if (!kernel.arguments->convert(queue, memory_, launch)) {
+            outcome.unprotected = "an argument is no buffer or image that clsafe knows";
+            return outcome;
+        }
+        if (!follow_wait_list(launch)) return outcome;
+        run(kernel, *items, launch, outcome);
+        return outcome;
+    }
+
+    void collect_faults(waiting how, call_site where) {
+        if (queue->out_of_order && how == waiting::is_unsafe) return;  // A read there comes with barriers.
+        if (core::has_unread_checks(*queue) && can_wait(how, where)) return core::finish(*queue, where);
+        core::poll_faults(*queue, where);
+    }
+
+    bool can_wait(waiting how, call_site where) {
+        return how == waiting::is_safe || (how == waiting::must_be_tried && becomes_idle(where));
+    }
+
+private:
+    /// Nothing for sizes that the driver should judge, as they are invalid or empty.
+    static std::optional<range> range_of(const raw_launch& launch) {
+        if (launch.dimensions < 1 || launch.dimensions > 3 || launch.global == nullptr) return std::nullopt;
+        extent size{1, 1, 1}, local{1, 1, 1}, offset{};
+        for (cl_uint d = 0; d < launch.dimensions; ++d) {
+            size[d] = launch.global[d];
+            if (launch.local != nullptr) local[d] = launch.local[d];
+            if (launch.offset != nullptr) offset[d] = launch.offset[d];
+            if (size[d] == 0 || local[d] == 0) return std::nullopt;
+        }
+        const range items =
+            range_over(size.data(), launch.dimensions).offset(offset[0], offset[1], offset[2]);
+        return launch.local != nullptr ? items.local(local[0], local[1], local[2]) : items;
+    }
+
+    static bool waits_for_user_event(std::span<const cl_event> wait_list) {
+        return std::any_of(wait_list.begin(), wait_list.end(), [](cl_event event) {
+            cl_command_type type = 0;
+            clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof type, &type, nullptr);
+            return type == CL_COMMAND_USER && !has_ended(event);
+        });
+    }
+
+    /// False if the driver refuses the list. It will tell the caller so again.
+    bool follow_wait_list(const raw_launch& launch) const {
+        if (launch.wait_list.empty()) return true;
+        const auto count = static_cast<cl_uint>(launch.wait_list.size());
+        return clEnqueueBarrierWithWaitList(queue->native(), count, launch.wait_list.data(), nullptr) ==
+               CL_SUCCESS;
+    }
+
+    void run(foreign_kernel& kernel, const range& items, const raw_launch& launch, raw_outcome& outcome) {
+        current_ = &launch;
+        wait_allowed_.reset();
+        terms_.wants_events = launch.wants_events;
+        terms_.wants_verdict = false;
+        terms_.first = terms_.last = nullptr;
+        try {
+            core::launch(*kernel.state, queue, &control_, {items, launch.where}, kernel.arguments->all());
+        } catch (...) {
+            release_if_set(terms_.first);
+            release_if_set(terms_.last);
+            throw;
+        }
+        outcome.launched = true;
+        outcome.fault = std::exchange(terms_.finding, nullptr);  // A stray index, found below, explains more.
+        if (queue->options.inspect_mode != inspect::off)
+            outcome.uninspected = core::report_of(*kernel.state).uninspected;
+        outcome.first = terms_.first;
+        outcome.last = terms_.last;
+        outcome.wait_forgone = wait_allowed_ == false;
+        try {
+            if (terms_.wants_verdict && may_wait_in_launch()) core::finish(*queue, launch.where);
+        } catch (const error&) {
+            outcome.fault = std::current_exception();
+        }
+    }
+
+    bool may_wait_in_launch() {
+        if (wait_allowed_) return *wait_allowed_;
+        if (host_waits_ != waiting::is_unsafe) flush_sources(*current_);
+        wait_allowed_ = can_wait(host_waits_, current_->where);
+        return *wait_allowed_;
+    }
+
+    /// A wait for a command of another queue may never end unless that queue has been flushed.
+    void flush_sources(const raw_launch& launch) const {
+        for (cl_event event : launch.wait_list) core::adopt_event(queue, event, launch.where);
+        if (launch.before_waiting != nullptr) launch.before_waiting();
+    }
+
+    /// Waits for the queue for a limited time. While a marker that it gave up on is pending, it does not try
+    /// again.
+    bool becomes_idle(call_site where) {
+        constexpr double patience = 1, eager = 0.001;
+        if (stuck_marker_ && !has_ended(stuck_marker_.get())) return false;
+        stuck_marker_ = queue->marker(where);
+        for (const double start = now(); !has_ended(stuck_marker_.get());) {
+            const double waited = now() - start;
+            if (waited > patience) return false;
+            if (waited < eager)
+                std::this_thread::yield();
+            else
+                std::this_thread::sleep_for(std::chrono::microseconds{200});
+        }
+        stuck_marker_.reset();
+        return true;
+    }
+
+    borrowed_memory memory_;
+    foreign_kernels kernels_;
+    shared_event stuck_marker_;
+
+    // Of the launch under way.
+    foreign_launch terms_;
+    launch_control control_;
+    const raw_launch* current_ = nullptr;
+    waiting host_waits_ = waiting::must_be_tried;
+    std::optional<bool> wait_allowed_;  ///< Empty until it is asked.
+};
+
+}  // namespace clsafe::detail
