@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include <clsafe/detail/analysis/summarise.hpp>
-#include <clsafe/detail/emit/emit.hpp>
+#include <clsafe/detail/emit/inspect.hpp>
 
 #include "clang.hpp"
 #include "driver.hpp"
@@ -22,6 +22,7 @@ Checks every NAME.cl, with the build options in NAME.options if there is one. Pa
   --clang PROGRAM   the Clang to ask (clang-14)
   --driver          builds with the driver of CLSAFE_DEVICE instead, which is slower and checks no types
   --variants N      how many variants of each kernel to build, from 0 to 3 (3)
+  --inspected       also builds each kernel's inspected variant, with every buffer watched
   --shard I/N       takes only every Nth file from the Ith, counting from 0, so that N processes can share the work
   --keep FOLDER     saves each text that the compiler refuses
 )";
@@ -29,6 +30,7 @@ Checks every NAME.cl, with the build options in NAME.options if there is one. Pa
 struct request {
     std::string clang = "clang-14";
     bool uses_driver = false;
+    bool inspects = false;
     std::size_t variants = 3;
     std::size_t shard = 0;
     std::size_t shards = 1;
@@ -46,8 +48,8 @@ request read_request(std::span<char*> words) {
     request asked;
     for (std::size_t next = 0; next < words.size();) {
         const std::string word = words[next++];
-        if (word == "--driver") {
-            asked.uses_driver = true;
+        if (word == "--driver" || word == "--inspected") {
+            (word == "--driver" ? asked.uses_driver : asked.inspects) = true;
             continue;
         }
         if (!word.starts_with("-")) {
@@ -152,6 +154,26 @@ private:
             require_build(emit_variant(kernel, forms[number], judge_.quirks).text,
                           join({name, ".variant", number}));
         }
+        if (asked_.inspects) check_inspected(kernel, forms.front(), name);
+    }
+
+    void check_inspected(const kernel_summary& kernel, const variant_form& form, const std::string& name) {
+        const inspection::kernel_study study{kernel};
+        inspection::inspection_form watched;
+        for (object_id id = 0; id < study.memory.objects.size(); ++id) {
+            const inspection::shared_object& object = study.memory.objects[id];
+            if (!object.is_shared) continue;
+            ++counts_[object.uninspected_because == nullptr ? "objects inspected" : "objects not inspected"];
+            if (object.uninspected_because != nullptr) continue;
+            watched.shadowed.add(id);
+            if (!study.memory.is_local(id)) watched.unwritten.add(id);
+        }
+        if (!study.barriers.votes.empty()) ++counts_["kernels with votes"];
+        if (const char* reason = study.barriers.uninspected_because)
+            report("note", join({"the barriers of ", name, " are not inspected: ", reason}));
+        inspection::variant_plan plan{study, watched};
+        ++counts_["inspected variants"];
+        require_build(emit_inspected(plan, form, judge_.quirks).text, name + ".inspected");
     }
 
     void check_types(const type_assertions& assertions) {

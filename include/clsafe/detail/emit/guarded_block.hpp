@@ -11,6 +11,14 @@
 
 namespace clsafe::detail {
 
+/// Whether an expression is a statement whose value nothing uses.
+inline bool is_discarded(const syntax_tree& tree, node_id expression) {
+    const node& user = tree[tree[expression].parent];
+    if (user.kind != node_kind::expression) return false;
+    const node_id around = tree[user.parent].parent;
+    return around == no_id || tree[around].kind != node_kind::block_value;
+}
+
 class guarded_block {
 public:
     /// `outer` is the expression that is replaced.
@@ -71,7 +79,7 @@ public:
     /// The access runs only if the checks have passed. If not, its value is zero.
     void finish(std::string_view access) {
         const type& given = tree_.type_of(outer_);
-        if (given.kind == type_kind::void_type || is_discarded()) {
+        if (given.kind == type_kind::void_type || is_discarded(tree_, outer_)) {
             return draft_.replace(outer_, join({opening(), "if (", passed_, ") ", access, "; })"}));
         }
         const std::string of_type = join({"__typeof__(((void)0, ", access, "))"});
@@ -87,13 +95,6 @@ public:
 
 private:
     std::string opening() const { return join({"({ ", statements_, "int ", passed_, " = 1; ", checks_}); }
-
-    bool is_discarded() const {
-        const node& user = tree_[tree_[outer_].parent];
-        if (user.kind != node_kind::expression) return false;
-        const node_id around = tree_[user.parent].parent;
-        return around == no_id || tree_[around].kind != node_kind::block_value;
-    }
 
     variant_draft& draft_;
     const syntax_tree& tree_;

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "../inspect/plan.hpp"
-#include "draft.hpp"
+#include "guarded_block.hpp"
 
 namespace clsafe::detail::inspection {
 
@@ -100,6 +100,8 @@ private:
 
     void run_after(node_id id, std::string_view statements) {
         if (statements.empty()) return;
+        // A checked access has no value where none is used.
+        if (is_discarded(tree_, id)) return draft_.wrap(id, "({ ", join({"; ", statements, " })"}));
         const auto [before, after] = followed_by(tree_, id, statements);
         draft_.wrap(id, before, after);
     }
