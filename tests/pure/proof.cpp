@@ -212,6 +212,7 @@ TEST_CASE("nothing is assumed of memory, of an ended loop, or of code that a got
     CHECK(reason_in("int j = 0; again: a[j] = 0; if (--j > -5) goto again;") == not_followed);
     CHECK(reason_in("int j = -1; switch (n) { case 0: for (j = 0; j < 4; ++j) { case 100: a[j] = 0; } }") ==
           not_followed);
+    CHECK(reason_in("int j = 1; while (({ if (j-- == 1) continue; j; })) a[j] = 0;") != "proved");
     CHECK(reason_in("int j; if (j >= 0) a[j] = 0;") == not_followed);
     CHECK(reason_in("int j = 0; a[j] = j--;") != "proved");
     CHECK(reason_in("*(__global float*)(ulong)n = 0;") ==
@@ -310,6 +311,21 @@ TEST_CASE("a changing range or length needs few proofs, also beside an open acce
     }
     CHECK(cache.misses() <= 30);
     CHECK(cache.proof_for(kernel.model, kernel.launch({3001}, {3000, 0, 0, 1})).open.members().size() == 2);
+}
+
+TEST_CASE("passes that have no common box are each proved once") {
+    const modelled_kernel kernel{
+        kernel_with("int d = 1 << (n - m), left = i % d + i / d * 2 * d; a[left] = a[left + d];")};
+    proof_cache cache;
+    for (int round = 0; round < 3; ++round) {
+        for (std::int64_t stage = 0; stage < 10; ++stage) {
+            for (std::int64_t pass = 0; pass <= stage; ++pass) {
+                REQUIRE(
+                    cache.proof_for(kernel.model, kernel.launch({512}, {1024, stage, pass})).open.empty());
+            }
+        }
+    }
+    CHECK(cache.misses() <= 55);
 }
 
 TEST_CASE("an input that no index depends on is free") {

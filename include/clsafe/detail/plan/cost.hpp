@@ -5,8 +5,8 @@
 // `while (k < limit && !escaped)` at most `limit` times. A loop that memory alone ends is unbounded.
 #pragma once
 
-#include "proof_box.hpp"
 #include "proof_loops.hpp"
+#include "proof_widening.hpp"
 
 namespace clsafe::detail {
 
@@ -77,8 +77,8 @@ private:
         std::array<double, 3> sizes{0, 0, 0};
         for (std::size_t id = 0; id < model_.inputs.size(); ++id) {
             const input& source = model_.inputs[id];
-            if (source.kind < input_kind::global_size || source.kind > input_kind::items_after) continue;
             const bool is_size = source.kind == input_kind::global_size;
+            if (!is_size && source.kind < input_kind::items_before) continue;
             sizes[source.index] += static_cast<double>(is_size ? ranges_[id].high : -ranges_[id].low);
             read_.add(id);
         }

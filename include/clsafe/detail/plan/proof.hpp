@@ -7,8 +7,8 @@
 // In any doubt it is open. The prover never reports a fault, so it cannot raise a false alarm.
 #pragma once
 
-#include "proof_box.hpp"
 #include "proof_iterations.hpp"
+#include "proof_widening.hpp"
 
 namespace clsafe::detail {
 
@@ -96,14 +96,18 @@ public:
     std::size_t misses() const { return misses_; }
 
 private:
-    static constexpr std::size_t most_proofs = 32;
+    static constexpr std::size_t most_proofs = 256;
 
     const proof& find_or_prove(const index_model& model, const launch_values& launch) {
-        // Newer proofs come first, since they are the wider ones.
-        for (std::size_t age = 1; age <= proofs_.size(); ++age) {
-            const std::size_t place = (misses_ - age) % most_proofs;
+        // The passes of a sort or a transform come round in the order in which they were proved. While
+        // launches never repeat, the whole ring is searched only now and then.
+        const bool is_fruitless = misses_ - misses_at_last_find_ > most_proofs && misses_ % 16 != 0;
+        for (std::size_t ahead = 1; ahead < (is_fruitless ? 2 : proofs_.size()); ++ahead) {
+            const std::size_t place =
+                latest_ + ahead - (latest_ + ahead < proofs_.size() ? 0 : proofs_.size());
             if (!proofs_[place].holds_for(launch)) continue;
             latest_ = place;
+            misses_at_last_find_ = misses_;
             return proofs_[place];
         }
         const symbolic::input_ranges ranges = symbolic::read_inputs(model, launch);
@@ -130,6 +134,7 @@ private:
     std::vector<proof> proofs_;  ///< A ring. The next proof goes to `misses_` modulo its size.
     std::size_t latest_ = 0;     ///< The one that held for the last launch.
     std::size_t misses_ = 0;
+    std::size_t misses_at_last_find_ = 0;
     symbolic::box_widener widener_;
 };
 

@@ -26,6 +26,8 @@ namespace symbolic {
 /// A work-item's global id without the range's offset.
 using work_item = std::array<std::int64_t, 3>;
 
+constexpr interval count_in(std::uint64_t count) { return interval::of_bits(count, scalar::u64); }
+
 /// Evaluates one touch for one work-item.
 class sample_evaluator final : condition_evaluator {
 public:
@@ -85,8 +87,8 @@ public:
           evaluator_{model, ranges_, launch} {
         for (std::size_t dimension = 0; dimension < 3; ++dimension) {
             const interval size =
-                exactly(launch.part ? launch.part->size[dimension] : launch.size[dimension]);
-            const interval first = exactly(launch.part ? launch.part->first[dimension] : 0);
+                count_in(launch.part ? launch.part->size[dimension] : launch.size[dimension]);
+            const interval first = count_in(launch.part ? launch.part->first[dimension] : 0);
             items_[dimension] = {first.low, upper_sum(first.low, size.low - 1)};
             is_searchable_ &= size.low > 0 && items_[dimension].high < most_items;
         }
@@ -144,7 +146,7 @@ private:
         for (std::size_t dimension = 0; dimension < 3; ++dimension) {
             const auto [first, last] = items_[dimension];
             const std::int64_t inner = first + (last - first) / static_cast<std::int64_t>(2 + dimension);
-            const std::int64_t local = std::max<std::int64_t>(exactly(launch_.local[dimension]).low, 1);
+            const std::int64_t local = std::max<std::int64_t>(count_in(launch_.local[dimension]).low, 1);
             const std::int64_t next_group = (first / local + 1) * local;
             const std::int64_t beside = inner + (dimension == 0 ? 1 : 0);
             const std::int64_t early = first + (dimension == 0 ? 2 : 1);
@@ -166,9 +168,9 @@ private:
     std::optional<std::int64_t> certain_offset(const touch& touched, const work_item& item) {
         const std::optional<std::int64_t> offset = offset_near_window(touched, item, true);
         const interval start =
-            read_input({.kind = input_kind::window_start, .index = touched.parameter}, launch_);
+            interval_of({.kind = input_kind::window_start, .index = touched.parameter}, launch_);
         const interval end =
-            read_input({.kind = input_kind::window_end, .index = touched.parameter}, launch_);
+            interval_of({.kind = input_kind::window_end, .index = touched.parameter}, launch_);
         const bool is_inside =
             offset && *offset >= start.high && *offset + static_cast<std::int64_t>(touched.size) <= end.low;
         return is_inside ? offset : std::nullopt;
@@ -220,7 +222,7 @@ private:
     bool may_be_ordered(const work_item& first, const work_item& second) const {
         if (!model_.summary->may_wait()) return first == second;
         for (std::size_t dimension = 0; dimension < 3; ++dimension) {
-            const std::int64_t local = exactly(launch_.local[dimension]).low;
+            const std::int64_t local = count_in(launch_.local[dimension]).low;
             if (local != 0 && first[dimension] / local != second[dimension] / local) return false;
         }
         return true;

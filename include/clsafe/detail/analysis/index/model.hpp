@@ -28,10 +28,10 @@ enum class input_kind : std::uint8_t {
     dimensions,
     global_offset,
     global_size,
+    local_size,
+    is_uniform,    ///< 1 if the local size divides the global size.
     items_before,  ///< How many work-items come before the part that runs.
     items_after,
-    local_size,
-    is_uniform,  ///< 1 if the local size divides the global size.
 };
 
 /// A value of the launch that some term uses.

@@ -277,7 +277,8 @@ private:
         const node_kind kind = tree_[id].kind;
         const std::vector<std::uint32_t> places = carry_variables(first, id, open_loop(id));
         const loop_id index = terms_.current_loop;
-        const std::size_t earlier_escapes = jumps_ + breaks_ + continues_;
+        const std::size_t earlier_escapes = jumps_ + breaks_;
+        const std::size_t earlier_continues = continues_;
         may_leave_loop();
         if (kind != node_kind::do_loop) test_loop_condition(id, index);
         draft_.model.loops[index].body = path_.guard;
@@ -288,12 +289,13 @@ private:
             test_loop_condition(id, index);
         }
 
+        // Compilers disagree on which loop a `continue` in a condition or a step belongs to.
+        draft_.model.is_complete &= continues_ == earlier_continues;
         loop_model& loop = draft_.model.loops[index];
         if (path_.is_reachable) loop.repeat = path_.guard;
         const bool is_counted =
             loop.summary_loop != no_id && draft_.summary.loops[loop.summary_loop].is_counted;
-        loop.ends_by_condition = is_counted && path_.is_reachable &&
-                                 jumps_ + breaks_ + continues_ == earlier_escapes &&
+        loop.ends_by_condition = is_counted && path_.is_reachable && jumps_ + breaks_ == earlier_escapes &&
                                  !tree_[tree_.condition_of(id)].has_effects;
         for (std::size_t i = 0; i < places.size() && path_.is_reachable; ++i) {
             loop.variables[i].next = path_.variables[places[i] / 4].lanes[places[i] % 4];
