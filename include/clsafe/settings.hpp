@@ -71,6 +71,7 @@ public:
     stop_condition(Token token) : requested_{[token = std::move(token)] { return token.stop_requested(); }} {}
 
     explicit operator bool() const { return requested_ && requested_(); }
+    bool exists() const { return static_cast<bool>(requested_); }
 
 private:
     std::function<bool()> requested_;

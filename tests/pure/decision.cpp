@@ -11,8 +11,10 @@ namespace {
 
 constexpr launch_limits gpu{{256, 1024, {1024, 1024, 64}, {}, 132, 48 << 10, false}, {64 << 10, 8}};
 constexpr launch_limits cpu{{4096, 4096, {4096, 4096, 4096}, {}, 2, 1 << 20, true}, {64 << 10, 8}};
-constexpr kernel_traits independent{.kind = kernel_kind::independent, .runs_at_offset = true};
-constexpr kernel_traits cooperative{.kind = kernel_kind::cooperative};
+constexpr kernel_traits independent{
+    .kind = kernel_kind::independent, .has_loops = false, .runs_at_offset = true};
+constexpr kernel_traits cooperative{.kind = kernel_kind::cooperative, .has_loops = false};
+constexpr kernel_traits looping{.kind = kernel_kind::independent};
 constexpr kernel_traits sealed{};
 constexpr launch_outlook unknown{};
 constexpr launch_outlook known_short{.time = {1e-5, 1e-9}};
@@ -70,8 +72,32 @@ TEST_CASE("the host waits for a verdict, a trial or progress, unless it may not"
     CHECK(!decide(independent, gpu, request, unknown).waits);
 }
 
+TEST_CASE("a launch whose counted work is tiny runs in one piece, even the first time") {
+    const launch_request request{range{64, 64}};
+    const launch_outlook tiny{.time = {.at_most = 1e-3, .is_exact = true, .item_work = 600}};
+    const launch_decision decision = decide(looping, cpu, request, tiny);
+    CHECK(decision.waits);
+    CHECK(decision.fuel == fuelling::not_needed);
+    CHECK(slices_of(decision).size() == 1);
+}
+
+TEST_CASE("loops carry fuel if nothing bounds them, or if one work-item may be too long") {
+    launch_request request{.items = range{1024}, .can_be_held = true};
+    const launch_outlook counted{.time = {.at_most = 100, .is_exact = true, .item_work = 1e9}};
+    CHECK(decide(looping, gpu, request, counted).fuel == fuelling::carried);
+    CHECK(decide(looping, gpu, request, known_short).fuel == fuelling::carried);
+    CHECK(!decide(looping, gpu, request, known_short).waits);
+    launch_limits no_variant = gpu;
+    no_variant.fuel.can_pause = false;
+    CHECK(decide(looping, no_variant, request, counted).fuel == fuelling::lacking);
+    request.can_be_held = false;
+    CHECK(decide(looping, gpu, request, known_short).waits);
+    request.items = request.items.whole();
+    CHECK(decide(looping, gpu, request, counted).fuel == fuelling::ruled_out);
+}
+
 TEST_CASE("only a launch that may be cut is cut") {
-    launch_request request{range{1 << 20}.local(64)};
+    launch_request request{range{1 << 22}.local(64)};
     CHECK(slices_of(decide(cooperative, gpu, request, unknown)).size() > 1);
     CHECK(slices_of(decide(sealed, gpu, request, unknown)).size() == 1);
     request.splittable = true;
@@ -124,7 +150,7 @@ TEST_CASE("a size that is compiled in may pass the limit that a driver reports")
 
 TEST_CASE("where groups need not be uniform, the last slice has the smaller group") {
     launch_limits limits = gpu;
-    const launch_request request{range{64 * 1000 + 5}.local(64)};
+    const launch_request request{range{64 * 100000 + 5}.local(64)};
     CHECK(decide(cooperative, limits, request, unknown).group.refusal == group_refusal::does_not_divide);
     limits.group.non_uniform = true;
     std::vector<extent> sizes = slices_of(decide(cooperative, limits, request, unknown));

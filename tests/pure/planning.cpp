@@ -1,6 +1,7 @@
 // Groups, slices, predictions and pieces, against models of a device.
 #include <doctest/doctest.h>
 
+#include <clsafe/detail/plan/fuel.hpp>
 #include <clsafe/detail/plan/pieces.hpp>
 #include <clsafe/detail/plan/time_history.hpp>
 #include <clsafe/detail/plan/tuning_candidates.hpp>
@@ -149,17 +150,35 @@ TEST_CASE("steps are cut when one work-item is too long") {
     CHECK(t.slices < 250);
 }
 
-TEST_CASE("a launch vouches only for those within a factor of two") {
+TEST_CASE("exact work scales a timed launch, but a long launch is not judged by a much shorter one") {
     time_history history;
-    history.record({{1000, 10}, {1.0}}, 0.01, 1e-5, 0.05);
-    CHECK(history.predict({{1000, 10}, {1.0}}).seconds == doctest::Approx(0.01));
-    CHECK(history.predict({{2000, 15}, {1.9}}).seconds == doctest::Approx(0.03));
-    for (const magnitudes& other : std::vector<magnitudes>{{{1000, 21}, {1.0}},
-                                                           {{1000, 4}, {1.0}},
-                                                           {{1000, -10}, {1.0}},
-                                                           {{1000, 10}, {1e-6}},
-                                                           {{2001, 10}, {1.0}}})
-        CHECK(!history.predict(other).known());
+    history.record({1e6, 100}, 1e-4, 1e-8, 0.05);
+    CHECK(history.predict({1e5, 10}, 0.05).seconds == doctest::Approx(1e-5));
+    CHECK(history.predict({2e7, 100}, 0.05).seconds == doctest::Approx(2e-3));
+    CHECK(history.predict({1e6, 300}, 0.05).seconds == doctest::Approx(3e-4));
+    CHECK(!history.predict({1e8, 100}, 0.05).known());
+}
+
+TEST_CASE("where data decides the work, only a launch with scalars within a factor of two is a guide") {
+    time_history history;
+    const auto launch = [](double count, double real) { return magnitudes{1000, 1, {count}, {real}}; };
+    history.record(launch(10, 1), 0.01, 1e-5, 0.05);
+    CHECK(history.predict(launch(15, 1.9), 0.05).seconds == doctest::Approx(0.015));
+    for (const magnitudes& other : {launch(21, 1), launch(4, 1), launch(-10, 1), launch(10, 1e-6)})
+        CHECK(!history.predict(other, 0.05).known());
+}
+
+TEST_CASE("fuel finds the slice's length on fast and slow devices, and stays below a driver's cap") {
+    for (const double seconds_for_unit : {1e-10, 1e-8, 1e-6}) {
+        fuel_gauge gauge{{}, {false, 132}, 0.05, false};
+        std::uint32_t fuel = gauge.to_start(1024);
+        for (int slice = 0; slice < 6; ++slice) {
+            gauge.record(fuel, 1024, fuel * seconds_for_unit);
+            fuel = gauge.to_continue(1024);
+        }
+        CHECK(fuel * seconds_for_unit == doctest::Approx(0.05).epsilon(0.01).scale(0));
+    }
+    CHECK(fuel_gauge{{.loop_cap = 65535}, {true, 2}, 0.05, true}.to_start(1) == 65535);
 }
 
 TEST_CASE("devices of unlike speed finish their pieces together") {

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "health.hpp"
+#include "launch_gate.hpp"
 
 namespace clsafe::detail {
 
@@ -19,6 +20,8 @@ struct driver_queue {
     handle<cl_command_queue> native;
     std::shared_ptr<device_health> health;
     bool finish_returns_early = false;  ///< The quirk of that name.
+
+    launch_gate gate;
 
     // These are under the context's lock.
     command_log log;

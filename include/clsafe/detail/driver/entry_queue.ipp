@@ -47,8 +47,29 @@ CLSAFE_API cl_command_queue native_queue(const queue_state& q) { return q.native
 CLSAFE_API cl_context native_context(const queue_state& q) { return q.context->native.get(); }
 CLSAFE_API void finish(queue_state& q, call_site where) { q.finish("finish", where); }
 
-CLSAFE_API bool has_unread_checks(const queue_state& q) { return q.has_unread_checks(); }
-CLSAFE_API void poll_faults(queue_state& q, call_site where) { q.poll_faults(where); }
+CLSAFE_API bool has_unread_checks(const queue_state& q) {
+    const std::lock_guard lock{q.context->mutex};
+    const fault_watch* const watch = q.fault_reads.own();
+    return watch != nullptr && !watch->is_confirmed(watch->launched());
+}
+
+CLSAFE_API void poll_faults(queue_state& q, call_site where) {
+    std::unique_lock lock{q.context->mutex};
+    shared_event marker = std::move(q.poll_marker);
+    std::uint64_t serial = q.poll_serial;
+    lock.unlock();
+    if (marker && has_ended(marker.get())) {
+        marker.reset();
+        q.finished_up_to(serial, "a look at the fault log", where);
+    }
+    if (!marker && has_unread_checks(q)) {
+        serial = q.last_serial();
+        marker = q.marker(where);
+    }
+    lock.lock();
+    q.poll_marker = std::move(marker);
+    q.poll_serial = serial;
+}
 
 CLSAFE_API void flush(queue_state& q, call_site where) {
     q.context->health->require_alive("flush", where);
@@ -58,6 +79,7 @@ CLSAFE_API void flush(queue_state& q, call_site where) {
 CLSAFE_API memory_report memory_of(const queue_state& q) { return report_memory(*q.context); }
 
 CLSAFE_API void release_pool(queue_state& q) {
+    q.own->gate.release_idle();
     const std::lock_guard lock{q.context->mutex};
     q.context->trim_pool(0);
 }
@@ -98,6 +120,7 @@ CLSAFE_API void repeat(queue_state& q, std::size_t rounds, const std::function<v
 }
 
 CLSAFE_API event_ptr mark(const queue_ptr& q, call_site where) {
+    q->settle();
     const std::uint64_t serial = q->last_serial();
     return std::make_shared<event_state>(event_state{q, q->marker(where), serial});
 }

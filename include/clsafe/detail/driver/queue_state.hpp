@@ -19,7 +19,10 @@ struct queue_state : recorder {
     std::shared_ptr<context_state> context;
     std::shared_ptr<driver_queue> own;
     bool out_of_order = false;
-    expected_reads fault_reads;  ///< Under the context's lock.
+    // These are under the context's lock.
+    expected_reads fault_reads;
+    shared_event poll_marker;  ///< Follows a read of the fault log that nothing waits for.
+    std::uint64_t poll_serial = 0;
 
     /// With a null `adopted`, makes a queue.
     queue_state(std::shared_ptr<context_state> c, cl_command_queue adopted, queue_options o, call_site where)
@@ -57,6 +60,7 @@ struct queue_state : recorder {
             for (watched_command& w : watched_)
                 if (w.owner && context->health->lost) keep_forever(std::move(w.owner));
         }
+        own->gate.abandon();
         const std::lock_guard lock{context->mutex};
         own->fault_reads = nullptr;
     }
@@ -68,13 +72,19 @@ struct queue_state : recorder {
     template <class Enqueue>
     [[nodiscard]] cl_int try_submit(const command& c, Enqueue enqueue) {
         if (context->health->is_lost()) context->health->require_alive(c.what, c.where);
-        const std::lock_guard lock{context->mutex};
-        cl_int status = fence();
-        if (status == CL_SUCCESS) status = enqueue();
-        if (status != CL_SUCCESS) return status;
-        own->log.add(c);
-        // The command is in, so a failure now must not look like a refusal that may be tried again.
-        return fence() == CL_SUCCESS ? CL_SUCCESS : CL_INVALID_OPERATION;
+        for (;;) {
+            std::unique_lock lock = lock_settled();
+            cl_int status = fence();
+            if (status == CL_SUCCESS) status = enqueue();
+            if (status == CL_SUCCESS) {
+                own->log.add(c);
+                // The command is in, so a failure now must not look like a refusal that may be tried again.
+                return fence() == CL_SUCCESS ? CL_SUCCESS : CL_INVALID_OPERATION;
+            }
+            if (status != other_queue_is_unsettled || own->gate.is_held_here()) return status;
+            lock.unlock();
+            settle_all_queues();
+        }
     }
 
     /// The same for a launch. `enqueue(event)` passes its argument on to the driver. That is `wanted`, unless
@@ -91,6 +101,7 @@ struct queue_state : recorder {
     cl_int follow(block& b) {
         if (b.last_queue == own) return CL_SUCCESS;
         if (b.last_queue) {
+            if (b.last_queue->gate.unsettled) return other_queue_is_unsettled;
             cl_event raw = nullptr;
             cl_int status = expect_faults_of(*b.last_queue);
             if (status == CL_SUCCESS) status = b.last_queue->mark(raw);
@@ -120,7 +131,7 @@ struct queue_state : recorder {
     void drain(std::string_view what, call_site where, Block block_until_done,
                on_fault policy = on_fault::throw_it) {
         context->health->require_alive(what, where);
-        std::unique_lock lock{context->mutex};
+        std::unique_lock lock = lock_settled();
         const std::uint64_t serial = own->log.serial();
         backlog_.store(0, std::memory_order_relaxed);
         const shared_event batch = std::move(previous_batch_);
@@ -207,7 +218,7 @@ struct queue_state : recorder {
 
     shared_event marker(call_site where) {
         context->health->require_alive("a marker", where);
-        std::unique_lock lock{context->mutex};
+        std::unique_lock lock = lock_settled();
         cl_int status = request_faults();
         lock.unlock();
         cl_event raw = nullptr;
@@ -281,36 +292,31 @@ struct queue_state : recorder {
     /// Throws a fault that an earlier wait has left.
     void throw_seen_fault(std::string_view what, call_site where) { finished_up_to(0, what, where); }
 
-    /// Looks for a fault without waiting. It takes two calls: one starts a read, and a later one finds it
-    /// ended.
-    void poll_faults(call_site where) {
-        const char* const what = "a look at the fault log";
-        std::unique_lock lock{context->mutex};
-        shared_event poll = std::move(poll_);
-        std::uint64_t serial = poll_serial_;
-        lock.unlock();
-        if (poll && has_ended(poll.get())) {
-            poll.reset();
-            finished_up_to(serial, what, where);
-        }
-        if (!poll && has_unread_checks()) {
-            serial = last_serial();
-            poll = marker(where);
-        }
-        lock.lock();
-        poll_ = std::move(poll);
-        poll_serial_ = serial;
+    /// See launch_gate.hpp. Every command and wait does this by itself.
+    void settle() const {
+        if (own->gate.is_closed()) own->gate.settle();
     }
 
-    bool has_unread_checks() const {
-        const std::lock_guard lock{context->mutex};
-        const fault_watch* const watch = fault_reads.own();
-        return watch != nullptr && !watch->is_confirmed(watch->launched());
+    /// Only the queues that may hold a paused launch are waited for.
+    CLSAFE_OUT_OF_LINE void settle_all_queues() const {
+        for (const std::shared_ptr<driver_queue>& queue : context->all_queues())
+            if (queue->gate.is_closed()) queue->gate.settle();
     }
 
 private:
     /// A command takes its share of a batch by its time, and a batch has at most 4096 commands.
     static constexpr std::uint32_t full_batch = 1 << 24, least_share = full_batch / 4096;
+
+    /// Takes the context's lock at a moment when no launch in this queue may be paused.
+    std::unique_lock<std::mutex> lock_settled() const {
+        std::unique_lock lock{context->mutex};
+        while (own->gate.is_closed()) {
+            lock.unlock();
+            own->gate.settle();
+            lock.lock();
+        }
+        return lock;
+    }
 
     /// A destructor cannot throw, and a fault must not be lost in silence.
     static void print_last_fault(const error& fault) {
@@ -408,8 +414,7 @@ private:
     std::atomic<std::uint64_t> backlog_{0};
     shared_event previous_batch_;
     std::uint64_t previous_serial_ = 0;
-    shared_event poll_;
-    std::uint64_t poll_serial_ = 0;
+
     std::deque<watched_command> watched_;
     std::size_t held_bytes_ = 0;
 };

@@ -4,7 +4,7 @@
 // the launch is decided again, or throws. Every round lowers something, so the rounds end.
 #pragma once
 
-#include "hidden_arguments.hpp"
+#include "held_launches.hpp"
 #include "refusals.hpp"
 
 namespace clsafe::detail {
@@ -38,6 +38,8 @@ public:
                 launch_.kernel.subject(),
                 launch_.call.where,
                 {"cannot be inspected, because the device's compiler refuses the variant: ", log}};
+        if (decision.gated && !has_started())
+            return history_.rule_out_fuel("that variant does not build: " + log);
         if (decision.checked) refuse_unchecked(launch_, "the device's compiler refuses the checks: " + log);
         if (!decision.moved.empty()) refuse_constants(launch_, "with them moved it does not build: " + log);
         if (decision.group.recompile) refuse_recompiled(launch_, history_, decision);
@@ -71,6 +73,8 @@ public:
         if (!is_about_resources(status)) fail(status);
         const auto items = static_cast<std::size_t>(volume(shape.local));
         if (decision.group.free && items > 16) return history_.lower_group_limit(items / 2);
+        if (decision.gated)
+            return history_.rule_out_fuel("the driver refuses that variant, with " + status_text(status));
         if (decision.group.recompile) refuse_recompiled(launch_, history_, decision);
         refuse_resources(decision, shape, status);
     }

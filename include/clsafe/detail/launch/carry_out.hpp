@@ -7,6 +7,7 @@
 #include "copy_claim.hpp"
 
 #include "inspected_launch.hpp"
+#include "timed_slices.hpp"
 #include "watch.hpp"
 
 namespace clsafe::detail {
@@ -28,6 +29,11 @@ inline variant_form form_for(const kernel_state& kernel, const bound_launch& lau
     form.special = decision.special;
     form.copy = kernel.variants.copy;
     form.inspection = kernel.variants.inspection;
+    form.is_gated = decision.gated;
+    if (decision.fuel == fuelling::carried) {
+        form.resumes = resumption::starts;
+        form.meters_every_loop = kernel.history.limits.fuel.forced != 0;
+    }
     if (!decision.checked && form.inspection == 0) return form;
     const auto is_small = [](const bound_argument& slot) { return slot.bytes < large_buffer; };
     form.has_small_arguments =
@@ -47,47 +53,70 @@ public:
           adapter_{adapter},
           record_{kernel.history.last},
           schedule_{decision.slices},
-          local_{decision.group.local} {}
+          local_{decision.group.local},
+          timer_{launch, record_, kernel.history.limits.group.cpu},
+          gauge_{kernel.history.new_gauge(decision.slices.budget)},
+          reporter_{launch.call.control, static_cast<double>(volume(decision.part.size)) *
+                                             static_cast<double>(decision.slices.steps)} {}
 
     run_outcome run() {
-        const launch_call& call = launch_.call;
-        // Earlier work must not count as this launch's time.
-        if (decision_.waits) {
-            wait();
-            throw_any_fault();
-        }
+        if (has_fuel() && !can_resume()) return run_outcome::decide_again;
+        if (decision_.waits) timer_.wait_for_earlier_work();
         const double start = decision_.waits ? now() : 0;
-        const double work = static_cast<double>(volume(decision_.part.size));
-        progress_reporter reporter{call.control, work * static_cast<double>(decision_.slices.steps)};
         while (!schedule_.done()) {
-            if (const char* reason = decision_.waits ? reason_to_stop(call.control) : nullptr)
-                throw_cancelled(launch_.kernel.subject(), call.where, reason, schedule_.fraction());
-            if (run_next_slice()) {
-                reporter.report(schedule_.fraction());
-            } else if (record_.slices == 0) {
-                return run_outcome::decide_again;
-            } else {
-                schedule_.limit_sides(largest_slice(decision_, kernel_.history.limits));
-            }
+            if (decision_.waits) obey_stop(schedule_.fraction());
+            const attempt outcome = run_next_slice();
+            if (outcome == attempt::ran) reporter_.report(schedule_.fraction());
+            if (outcome != attempt::refused) continue;
+            if (record_.slices == 0) return run_outcome::decide_again;
+            schedule_.limit_sides(largest_slice(decision_, kernel_.history.limits));
         }
         if (decision_.waits) learn(now() - start);
         return run_outcome::done;
     }
 
 private:
-    /// Other code that orders a launch looks for its fault itself.
-    bool throws_faults() const { return launch_.call.foreign() == nullptr; }
+    enum class attempt : std::uint8_t {
+        ran,
+        too_large,  ///< For the memory that its work-items would pause in. The schedule now has smaller
+                    ///< slices.
+        refused,    ///< A limit in the kernel's history has been lowered.
+    };
 
-    void wait() const {
-        launch_.queue().finish(launch_.kernel.subject(), launch_.call.where, on_fault::leave_it);
+    bool has_fuel() const { return decision_.fuel == fuelling::carried; }
+
+    /// Finding this out takes an analysis of the kernel, so it waits until fuel is first needed.
+    bool can_resume() {
+        kernel_history& history = kernel_.history;
+        if (std::exchange(history.has_resume_plan, true)) return true;
+        const resume_plan plan{*launch_.kernel.code->summary, history.limits.fuel.forced != 0,
+                               launch_.queue().device().quirks.miscompiles_branches_near_barriers};
+        history.has_long_loops = plan.obstacle != nullptr || !plan.functions.empty();
+        history.fuel_for_operation = fuel_for_operation(plan.meters);
+        if (plan.obstacle == nullptr && history.has_long_loops) return true;
+        history.rule_out_fuel(plan.obstacle != nullptr ? plan.obstacle : "");
+        return false;
     }
 
-    void throw_any_fault() const {
-        if (throws_faults()) launch_.queue().throw_seen_fault(launch_.kernel.name, launch_.call.where);
+    /// The count of work and the variant weigh a round of a loop differently.
+    double fuel_for_operation(const metering& meters) const {
+        const kernel_code& code = *launch_.kernel.code;
+        double fuel = 0, operations = 0;
+        for (const symbolic::loop_model& loop : code.model.loops) {
+            if (loop.summary_loop == no_id || !meters.is_metered(code.summary->loops[loop.summary_loop].node))
+                continue;
+            fuel += static_cast<double>(meters.cost_of(code.summary->loops[loop.summary_loop].node));
+            operations += loop.weight;
+        }
+        return operations > 0 ? fuel / operations : 1;
     }
 
-    /// False if it did not run, and a limit has been lowered.
-    bool run_next_slice() {
+    void obey_stop(double fraction) const {
+        if (const char* reason = reason_to_stop(launch_.call.control))
+            throw_cancelled(launch_.kernel.subject(), launch_.call.where, reason, fraction);
+    }
+
+    attempt run_next_slice() {
         if (decision_.shrinks_group)
             local_ = shrunk_group(local_, launch_.arguments.items.size(), kernel_.history.limits.group,
                                   schedule_.cells_in_budget());
@@ -99,20 +128,33 @@ private:
         if (decision_.waits)
             claim.emplace(launch_.queue().device(), launch_.kernel.name, kernel_.variants.copy);
         compiled_kernel* const code = code_for(part);
-        if (code == nullptr) return false;
+        if (code == nullptr) return attempt::refused;
         if (code->form.inspection != 0)
             set_inspection_arguments(launch_, kernel_.variants, *code, next.first_step);
+        if (has_fuel() && record_.slices == 0) {
+            const std::uint64_t most = most_pausing_groups(launch_, *code, local_);
+            if (most == 0) {
+                kernel_.history.rule_out_fuel("the device has no room for the state of one group");
+                return attempt::refused;
+            }
+            schedule_.limit_cells(most);
+            if (volume(next.cells.size) > most) return attempt::too_large;
+        }
+        if (code->form.special.empty()) {
+            kernel_.variants.latest = code;
+            kernel_.variants.latest_local = part.local;
+        }
         const launch_shape shape = shape_for(launch_.arguments.items, *code, part);
         const cl_int status =
             decision_.waits ? run_timed(*code, part, shape, next) : enqueue(*code, part, shape, next);
-        if (status == CL_SUCCESS) return true;
+        if (status == CL_SUCCESS) return attempt::ran;
         if (!decision_.special.empty() && record_.slices == 0) {
             require_adaptable(launch_, status);
             kernel_.history.tuning.give_up();
         } else {
             adapter_.after_refusal(decision_, shape, status);
         }
-        return false;
+        return attempt::refused;
     }
 
     /// Null if the launch must be decided again.
@@ -137,25 +179,17 @@ private:
         return nullptr;
     }
 
-    void set_all_arguments(compiled_kernel& code, const launch_part& part) {
-        set_arguments(launch_, code, index_set::all(), part.local);
-        if (!code.original) set_hidden_arguments(launch_, code, part, argument_changes::all());
-        if (!code.form.special.empty()) return;
-        kernel_.variants.latest = &code;
-        kernel_.variants.latest_local = part.local;
-    }
-
     /// Enqueues a slice that nothing waits for.
     cl_int enqueue(compiled_kernel& code, const launch_part& part, const launch_shape& shape,
                    const slice& next) {
         launch_.queue().make_room(kernel_.history.timing.predicted().seconds, launch_.call.where,
                                   launch_.call.foreign());
-        const std::unique_lock lock = lock_if_shared(code);
-        set_all_arguments(code, part);
-        const cl_int status = submit_unwaited(launch_, code, shape);
+        const argument_changes all = argument_changes::all();
+        const cl_int status = decision_.gated ? submit_gated(launch_, code, part, shape, all, kernel_.history)
+                                              : submit_changed(launch_, code, part, shape, all);
         if (status != CL_SUCCESS) return status;
-        note_enqueued();
-        note_time(next, 0);
+        record_.add_slice(local_);
+        schedule_.record(next, 0);
         // A sealed kernel's views are replaced for each launch, so its slots do not keep what was passed.
         const bool keeps_arguments = !decision_.shifted || decision_.kind != kernel_kind::sealed;
         if (schedule_.done() && record_.slices == 1 && keeps_arguments && !launch_.arguments.streamed)
@@ -163,62 +197,50 @@ private:
         return status;
     }
 
+    /// Runs a slice of the range and waits for it, with as many more slices as its paused work-items need.
     cl_int run_timed(compiled_kernel& code, const launch_part& part, const launch_shape& shape,
                      const slice& next) {
-        queue_state& queue = launch_.queue();
-        const bool cpu = kernel_.history.limits.group.cpu;
-        const bool smallest = volume(next.cells.size) <= decision_.slices.least && next.steps == 1;
-        std::unique_lock lock = lock_if_shared(code);
-        set_all_arguments(code, part);
-        double start = now();
-        cl_event raw = nullptr;
-        const bool needs_event = queue.has_timer || wants_events(launch_.call);
-        const cl_int status =
-            submit_kernel(launch_, code, shape, {needs_event ? &raw : nullptr, throws_faults(), smallest});
-        const handle<cl_event> event = queue.context->own(raw);
-        lock = {};
-        if (status != CL_SUCCESS) return status;
-        hand_out_event(launch_.call, raw);
-        note_enqueued();
-        // A GPU driver loads a kernel's code in the first call that launches it.
-        if (!std::exchange(code.launched, true) && !cpu) start = now();
-
-        wait();
-        // The host's clock would also count a CPU driver's compile before a first launch. A GPU is paced by
-        // the host's clock alone, so that a trace cannot change its slices.
-        const double wall = now() - start;
-        const device_interval interval = queue.interval_of(raw);
-        const double on_device = interval.length < 0 ? wall : std::min(interval.length, wall);
-        note_time(next, cpu ? on_device : wall);
-        if (queue.observed()) trace_slice(part, start + interval.delay, on_device);
-        throw_any_fault();
-        return status;
+        const bool smallest =
+            volume(next.cells.size) <= decision_.slices.least && next.steps == 1 && !has_fuel();
+        const std::uint64_t items = volume(shape.global);
+        std::uint32_t fuel = gauge_.to_start(items);
+        slice_result result = timer_.run(code, part, fuel, smallest);
+        if (result.status != CL_SUCCESS) return result.status;
+        double seconds = result.seconds;
+        double spent = fuel;
+        while (result.paused_items != 0) {
+            const double share = share_done(next, spent / kernel_.history.fuel_for_operation,
+                                            result.paused_items, volume(part.items.size));
+            const double fraction = schedule_.fraction() + share * schedule_.share_of(next);
+            reporter_.report(fraction);
+            obey_stop(fraction);
+            gauge_.record(fuel, result.paused_items, result.seconds);
+            fuel = gauge_.to_continue(result.paused_items);
+            result = timer_.run(continuation_of(code, kernel_.variants, launch_, local_), part, fuel, false);
+            launch_.queue().check(result.status, launch_.kernel.subject(), launch_.call.where);
+            ++record_.continued;
+            seconds += result.seconds;
+            spent += fuel;
+        }
+        schedule_.record(next, seconds);
+        return CL_SUCCESS;
     }
 
-    void note_enqueued() {
-        ++record_.slices;
-        record_.local = local_;
-    }
-
-    void note_time(const slice& finished, double seconds) {
-        schedule_.record(finished, seconds);
-        record_.seconds += seconds;
-        record_.longest = std::max(record_.longest, seconds);
-    }
-
-    void trace_slice(const launch_part& part, double start, double seconds) {
-        queue_state& queue = launch_.queue();
-        const std::string detail =
-            join({decision_.checked ? "checked " : "", "slice ", record_.slices, ": ",
-                  extent_text(part.items.size, launch_.arguments.items.dimensions()), " work-items"});
-        const std::lock_guard lock{queue.context->mutex};
-        queue.account({launch_.kernel.name, launch_.call.where, true}, start, seconds, record_.slices == 1,
-                      detail);
+    /// How far a paused slice has come: by the work-items that have ended, and the operations of the others.
+    double share_done(const slice& paused, double spent, std::uint64_t paused_items,
+                      std::uint64_t items) const {
+        const prediction& time = kernel_.history.timing.predicted();
+        const double ended =
+            1 - std::min(static_cast<double>(paused_items) / static_cast<double>(items), 1.0);
+        const double work =
+            time.at_most == HUGE_VAL ? HUGE_VAL : time.item_work * static_cast<double>(paused.steps);
+        return std::min(ended + (1 - ended) * spent / std::max(work, spent), 0.999);
     }
 
     void learn(double waited) {
         kernel_history& history = kernel_.history;
         history.bounds.passed();
+        if (has_fuel()) *history.has_paused = record_.continued != 0;
         if (advice_.is_trial) return history.tuning.record_trial(schedule_.seconds(), waited);
         const double peak = schedule_.peak() / static_cast<double>(volume(decision_.cell));
         // The history holds untuned times, because any launch may have to fall back.
@@ -234,6 +256,9 @@ private:
     launch_record& record_;
     slice_schedule schedule_;
     extent local_;
+    slice_timer timer_;
+    fuel_gauge gauge_;
+    progress_reporter reporter_;
 };
 
 }  // namespace clsafe::detail

@@ -76,7 +76,8 @@ inline void set_arguments(const bound_launch& launch, compiled_kernel& code, ind
 struct submission {
     cl_event* event = nullptr;  ///< Where its event is wanted, if anywhere.
     bool waited_for = false;
-    bool smallest = false;  ///< It is a slice that could not have been made shorter.
+    bool smallest = false;   ///< It is a slice that could not have been made shorter.
+    bool unsettles = false;  ///< It may pause, or do nothing because an earlier one has.
 };
 
 /// Orders the launch after other queues' use of its memory. The caller holds the context's lock.
@@ -85,8 +86,12 @@ inline cl_int use_memory(const bound_launch& launch, const compiled_kernel& code
         const cl_int status = slot.memory != nullptr ? use(launch.queue(), *slot.memory) : CL_SUCCESS;
         if (status != CL_SUCCESS) return status;
     }
-    const bool counts_strays = code.checks && code.hidden.stray_count != nullptr;
-    return counts_strays ? use(launch.queue(), *code.hidden.stray_count) : CL_SUCCESS;
+    if (code.original) return CL_SUCCESS;
+    for (allocation* const own : {code.hidden.stray_count.get(), code.hidden.control, code.hidden.frames}) {
+        const cl_int status = own != nullptr ? use(launch.queue(), *own) : CL_SUCCESS;
+        if (status != CL_SUCCESS) return status;
+    }
+    return CL_SUCCESS;
 }
 
 /// Enqueues a kernel whose arguments are set, and returns the driver's status.
@@ -102,6 +107,7 @@ inline cl_int submit_kernel(const bound_launch& launch, const compiled_kernel& c
         const std::size_t* const local = shape.local[0] == 0 ? nullptr : shape.local.data();
         status = clEnqueueNDRangeKernel(queue.native(), code.native.get(), shape.dimensions, offset,
                                         shape.global.data(), local, 0, nullptr, event);
+        if (how.unsettles && status == CL_SUCCESS) queue.own->gate.unsettled = true;
         if (code.checks && status == CL_SUCCESS) {
             const hidden_state& hidden = code.hidden;
             hidden.watch->add(

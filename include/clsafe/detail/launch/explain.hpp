@@ -49,6 +49,13 @@ inline void add_adaptations(const kernel_state& kernel, launch_report& report) {
         out.push_back(join(
             {"run in ", last.slices, " slices, because ",
              last.decision.waits ? "it is not known to be short" : "the driver takes no launch so wide"}));
+    if (last.decision.fuel == fuelling::carried)
+        out.push_back(join({"its loops carry fuel, because they may be long; ", last.continued,
+                            " slices continued paused work-items"}));
+    if (last.decision.fuel == fuelling::lacking && kernel.history.has_long_loops)
+        out.push_back("its loops cannot be paused, because " +
+                      (kernel.history.limits.fuel.can_pause ? "its groups leave no __local memory for that"
+                                                            : kernel.history.no_fuel_because));
     if (kernel.history.bounds.choice().realigns)
         out.emplace_back("accesses through cast pointers assume no more alignment than their elements have");
     if (kernel.definition.traits.needs_variant)
@@ -166,7 +173,7 @@ inline tuning_report explain_tuning(const kernel_definition& kernel, const tunin
 inline launch_report explain(const kernel_state& kernel) {
     const launch_record& last = kernel.history.last;
     launch_report report = describe_kernel(kernel.definition);
-    report.stray_reads = kernel.variants.stray_reads({"a report"});
+    report.stray_reads = kernel.variants.stray_reads(kernel.home, {"a report"});
     for (std::size_t i = 0; i < report.arguments.size() && last.stream.rows != 0; ++i) {
         const bound_argument& slot = kernel.arguments.slots[i];
         if (slot.accepted.kind == argument_kind::chunked)

@@ -42,7 +42,7 @@ CLSAFE_OUT_OF_LINE inline fault_watch& start_watching(const bound_launch& launch
 }
 
 inline std::uint64_t value_of(const hidden_word& word, const bound_launch& launch, const launch_part& part,
-                              std::uint32_t serial) {
+                              const hidden_state& hidden) {
     const range& items = launch.arguments.items;
     const std::size_t i = word.index;
     switch (word.meaning) {
@@ -64,8 +64,12 @@ inline std::uint64_t value_of(const hidden_word& word, const bound_launch& launc
             return static_cast<std::uint64_t>(launch.arguments.slots[i].start);
         case word_meaning::window_bytes:
             return launch.arguments.slots[i].bytes_in(part.local);
+        case word_meaning::fuel:
+            return hidden.fuel;
+        case word_meaning::ticket:
+            return hidden.ticket;
         default:
-            return serial;
+            return hidden.serial;
     }
 }
 
@@ -77,7 +81,7 @@ inline void set_words(const bound_launch& launch, compiled_kernel& code, const l
     hidden_state& hidden = code.hidden;
     std::byte* next = hidden.bytes.data();
     for (const hidden_word& word : hidden.words) {
-        const std::uint64_t value = value_of(word, launch, part, hidden.serial);
+        const std::uint64_t value = value_of(word, launch, part, hidden);
         const auto narrow = static_cast<std::uint32_t>(value);
         if (hidden.word_bytes == sizeof value)
             std::memcpy(next, &value, sizeof value);
@@ -115,7 +119,18 @@ inline void set_hidden_arguments(const bound_launch& launch, compiled_kernel& co
         if (changes.lengths)
             code.hidden.description = std::make_shared<launch_description>(launch, part.local);
     }
-    if (code.checks || changes.items || changes.windows) set_words(launch, code, part);
+    if (code.checks || code.hidden.has_control || changes.items || changes.windows)
+        set_words(launch, code, part);
+}
+
+/// Sets the arguments that have changed, and enqueues a kernel that the host will not wait for.
+CLSAFE_OUT_OF_LINE inline cl_int submit_changed(const bound_launch& launch, compiled_kernel& code,
+                                                const launch_part& part, const launch_shape& shape,
+                                                const argument_changes& changes) {
+    const std::unique_lock lock = lock_if_shared(code);
+    set_arguments(launch, code, code.shared ? index_set::all() : changes.parameters, part.local);
+    if (!code.original) set_hidden_arguments(launch, code, part, changes);
+    return submit_unwaited(launch, code, shape);
 }
 
 }  // namespace clsafe::detail

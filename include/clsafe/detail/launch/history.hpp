@@ -27,7 +27,13 @@ struct launch_record {
     double seconds = 0, longest = 0;  ///< If it was waited for.
     bool inspected = false;
     std::vector<std::string> uninspected;
+    std::size_t continued = 0;  ///< The slices that went on with paused work-items.
     stream_record stream;
+
+    void add_slice(const extent& group) {
+        ++slices;
+        local = group;
+    }
 };
 
 struct kernel_history {
@@ -37,6 +43,13 @@ struct kernel_history {
     overlap_check overlaps;
     launch_limits limits;
     std::string no_variants_because;  ///< If not `limits.plain_variants_build`.
+    std::string no_fuel_because;      ///< If not `limits.fuel.can_pause`.
+    bool has_resume_plan = false;     ///< Whether it can be paused has been looked into.
+    double fuel_for_operation = 1;
+    bool has_long_loops = true;  ///< False if no loop is worth pausing.
+    /// Whether the latest launch with fuel ran out of it. The queue may set this later, from any thread.
+    std::shared_ptr<std::atomic<bool>> has_paused = std::make_shared<std::atomic<bool>>(false);
+    unsigned waits_at_gate = 0;  ///< How often a launch has had to wait for a queue to be settled.
     kernel_tuning tuning;
     launch_record last;
 
@@ -56,6 +69,22 @@ struct kernel_history {
         bounds.update(launch.kernel, values, launch.arguments.steps, static_cast<bool>(changes),
                       call.bounds_mode(), call.stray_reads_mode());
         if ((changes || was_off) && launch.is_guarded()) overlaps.update(launch, values);
+    }
+
+    fuel_gauge new_gauge(double budget) const {
+        return {limits.fuel, limits.slowest(), budget, timing.predicted().known()};
+    }
+
+    void rule_out_fuel(std::string because) {
+        limits.fuel.can_pause = false;
+        no_fuel_because = std::move(because);
+    }
+
+    /// Call for a launch that finds its queue unsettled. A gated variant costs a build, and a little in each
+    /// launch, so it is for short launches that would wait again and again.
+    void note_closed_gate() { waits_at_gate += waits_at_gate < 4 ? 1 : 0; }
+    bool wants_gate() const {
+        return waits_at_gate == 4 && timing.predicted().seconds < 300e-6 && limits.fuel.can_pause;
     }
 
     /// For a kernel that turns out not to run in groups as large as the driver reported.

@@ -28,7 +28,7 @@ struct parameter_info {
     }
 };
 
-struct kernel_definition {
+struct kernel_definition : std::enable_shared_from_this<kernel_definition> {
     // What a warm launch reads comes first.
     const char* name = "";
     bool has_images = false;

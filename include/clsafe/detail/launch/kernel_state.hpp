@@ -15,7 +15,9 @@ struct stream_kernels {
 
 struct kernel_state {
     const queue_ptr home;  ///< It keeps the context alive.
-    const kernel_definition definition;
+    const std::shared_ptr<const kernel_definition>
+        shared_definition;  ///< Launches in a queue may hold it too.
+    const kernel_definition& definition = *shared_definition;
 
     /// Held for a whole launch. It guards everything below.
     std::recursive_mutex mutex;
@@ -28,7 +30,7 @@ struct kernel_state {
 
     kernel_state(queue_ptr queue, kernel_definition fixed, const launch_limits& limits, variant_set compiled)
         : home{std::move(queue)},
-          definition{std::move(fixed)},
+          shared_definition{std::make_shared<kernel_definition>(std::move(fixed))},
           history{definition, limits},
           variants{std::move(compiled)} {
         arguments.slots.resize(definition.parameters.size());

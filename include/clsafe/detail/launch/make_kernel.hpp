@@ -102,6 +102,10 @@ private:
             device.quirks.has_non_uniform_groups && allows_non_uniform_groups(build_options());
         limits.constants = {device.limits.constant_memory, device.limits.constant_arguments};
         limits.most_groups = device.quirks.most_groups;
+        limits.fuel.loop_cap = device.quirks.silent_loop_cap;
+        const unsigned long forced =
+            std::strtoul(environment("CLSAFE_TEST_FUEL").value_or("").c_str(), nullptr, 10);
+        limits.fuel.forced = static_cast<std::uint32_t>(std::min<unsigned long>(forced, most_fuel));
         return limits;
     }
 

@@ -19,6 +19,9 @@ public:
         shape_ = shape;
         largest_ = decision.largest_alike;
         checks_ = checks;
+        fuel_ = decision.fuel;
+        is_gated_ = decision.gated;
+        serial_items_ = decision.group.free ? 1 : volume(shape.local);
         settled_ = settled;
     }
 
@@ -43,10 +46,17 @@ public:
         const specialisation& special = code->form.special;
         if (!special.empty() && !admits(special, launch, history.values, changes)) return false;
 
+        if (!suits_pauses(launch, *code, changes, history)) return false;
+
         call.queue->make_room(time.seconds, call.where, call.foreign());
         const bool sets_nothing = !changes && !code->shared && !code->checks;
-        const cl_int status =
-            sets_nothing ? submit_unwaited(launch, *code, shape_) : submit_changed(launch, *code, changes);
+        cl_int status = CL_SUCCESS;
+        if (is_gated_)
+            status = submit_gated(launch, *code, {arguments.part, shape_.local}, shape_, changes, history);
+        else
+            status = sets_nothing
+                         ? submit_unwaited(launch, *code, shape_)
+                         : submit_changed(launch, *code, {arguments.part, shape_.local}, shape_, changes);
         if (status != CL_SUCCESS) {
             require_adaptable(launch, status);
             return false;
@@ -56,6 +66,30 @@ public:
     }
 
 private:
+    /// Whether the launch still does without fuel or a gate, or else can still be held in the queue.
+    bool suits_pauses(const bound_launch& launch, const compiled_kernel& code,
+                      const argument_changes& changes, kernel_history& history) const {
+        const launch_limits& limits = history.limits;
+        if (fuel_ == fuelling::not_needed && changes &&
+            wants_fuel(history.timing.predicted(), limits.fuel, limits.slowest(), serial_items_,
+                       launch.call.budget()))
+            return false;
+        if (is_gated_) return can_still_be_held(launch, code, changes, history);
+        if (!launch.queue().own->gate.is_closed()) return true;
+        history.note_closed_gate();
+        return !history.wants_gate();
+    }
+
+    CLSAFE_OUT_OF_LINE bool can_still_be_held(const bound_launch& launch, const compiled_kernel& code,
+                                              const argument_changes& changes,
+                                              const kernel_history& history) const {
+        if (!can_be_held(launch)) return false;
+        if (fuel_ != fuelling::carried) return true;
+        if (history.has_paused->load(std::memory_order_relaxed)) return false;
+        return !changes.items || volume(groups_covering(shape_.global, shape_.local)) <=
+                                     most_pausing_groups(launch, code, shape_.local);
+    }
+
     /// False if the new range may need another group size or variant.
     CLSAFE_OUT_OF_LINE bool resize(const bound_arguments& arguments, const compiled_kernel& code) {
         const extent& size = arguments.items.size();
@@ -68,17 +102,10 @@ private:
         return true;
     }
 
-    CLSAFE_OUT_OF_LINE cl_int submit_changed(const bound_launch& launch, compiled_kernel& code,
-                                             const argument_changes& changes) const {
-        const std::unique_lock lock = lock_if_shared(code);
-        set_arguments(launch, code, code.shared ? index_set::all() : changes.parameters, shape_.local);
-        if (!code.original)
-            set_hidden_arguments(launch, code, {launch.arguments.part, shape_.local}, changes);
-        return submit_unwaited(launch, code, shape_);
-    }
-
     compiled_kernel* code_ = nullptr;
-    bool settled_ = false;
+    bool settled_ = false, is_gated_ = false;
+    fuelling fuel_ = fuelling::ruled_out;
+    std::uint64_t serial_items_ = 1;
     check_choice checks_;
     launch_shape shape_;
     extent largest_{};  ///< See `launch_decision::largest_alike`.

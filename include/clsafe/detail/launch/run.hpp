@@ -31,6 +31,7 @@ inline launch_request request_of(const bound_launch& launch) {
     request.splittable = launch.call.control != nullptr && launch.call.control->splittable;
     request.any_group_is_legal = launch.call.foreign() != nullptr;
     request.reports_progress = launch.call.reports_progress();
+    request.can_be_held = can_be_held(launch);
     request.budget = launch.call.budget();
     return request;
 }
@@ -39,7 +40,10 @@ inline launch_request request_of(const bound_launch& launch) {
 /// launch is made like the one before it: in one piece, in the same groups, and with a variant if that had
 /// one.
 inline void keep_compiled_code(const variant_set& variants, launch_outlook& outlook) {
-    outlook.time = {0};
+    outlook.time.seconds = 0;
+    outlook.time.doubted = false;
+    outlook.wants_gate = variants.latest->form.is_gated;
+    outlook.may_pause = outlook.wants_gate;
     outlook.advice = {variants.latest_local};
     outlook.prefers_variant = !variants.latest->original;
 }
@@ -65,9 +69,12 @@ inline launch_outlook outlook_of(const bound_launch& launch, kernel_state& kerne
     kernel_history& history = kernel.history;
     launch_outlook outlook{history.timing.predicted(), history.bounds.choice().any(),
                            history.bounds.needs_verdict()};
+    outlook.last_paused = *history.has_paused;
+    outlook.wants_gate = history.wants_gate();
     const bool may_compile =
         !launch.queue().device().quirks.compiles_at_launch || !context_registry::exit_has_begun();
     if (kernel.variants.inspection != 0) {
+        outlook.may_pause = false;
         outlook.prefers_variant = true;
     } else if (!may_compile && kernel.variants.latest != nullptr) {
         keep_compiled_code(kernel.variants, outlook);
@@ -107,6 +114,7 @@ CLSAFE_OUT_OF_LINE inline void run_launch(kernel_state& kernel, const launch_cal
     history.values.local = certain_group(launch, history.limits, request);
     history.look_at(launch, argument_changes::all());
     const inspected_launch inspected{kernel, launch};
+    if (call.queue->own->gate.is_closed()) history.note_closed_gate();
     launch_adapter adapter{launch, history};
     for (;;) {
         const launch_outlook outlook = outlook_of(launch, kernel, request);

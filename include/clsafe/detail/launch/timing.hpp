@@ -66,8 +66,11 @@ private:
         is_ceiling_ = counted.is_ceiling;
         const auto items = static_cast<double>(volume(launch.arguments.part.size));
         const auto steps = static_cast<double>(launch.arguments.steps.count);
-        const bool is_bounded =
-            counted.unbounded.empty() && launch.kernel.traits.kind != kernel_kind::unclear;
+        const bool is_bounded = counted.unbounded.empty() && launch.kernel.code->model.has_every_call &&
+                                launch.kernel.traits.kind != kernel_kind::unclear;
+        predicted_.is_exact = counted.is_exact;
+        predicted_.item_work = counted.per_item / steps;
+        predicted_.most_trips = counted.most_trips / steps;
         predicted_.is_even =
             counted.is_exact && !counted.is_ceiling && 4 * counted.total >= counted.per_item * items;
         predicted_.at_most = is_bounded ? device_.seconds(counted.total, counted.per_item) : HUGE_VAL;

@@ -15,6 +15,8 @@ Value group_info(cl_kernel native, const device_info& device, cl_kernel_work_gro
     return query<Value>(where, clGetKernelWorkGroupInfo, native, device.id, key);
 }
 
+struct saved_launch;
+
 /// What a variant takes after the user's arguments. hidden_arguments.hpp fills it in for each launch.
 struct hidden_state {
     std::vector<hidden_word> words;
@@ -28,7 +30,16 @@ struct hidden_state {
     std::uint64_t log_id = 0;      ///< Of the watch whose log is set.
     std::uint32_t serial = 0;
     std::shared_ptr<const fault_describer> description;
-    allocation* stray_count = nullptr;
+    std::shared_ptr<allocation> stray_count;
+
+    // Of a gated or resumable variant.
+    bool has_control = false;
+    std::uint64_t frame_bytes = 0, own_local_bytes = 0;
+    std::uint32_t fuel = 0, ticket = 0;
+    allocation *control = nullptr, *frames = nullptr;  ///< Valid only during a launch.
+    std::uint64_t pause_buffers_id = 0;                ///< Of those that are set.
+    std::weak_ptr<const saved_launch> saved;           ///< The launch that its arguments are set for.
+    std::shared_ptr<const variant_form> shared_form;
 };
 
 /// One `cl_kernel`, with the arguments last set on it so that those unchanged are not set again.
@@ -56,6 +67,11 @@ public:
     compiled_kernel* latest = nullptr;
     extent latest_local{};
 
+    std::shared_ptr<allocation> stray_count;  ///< Null until a variant counts stray reads.
+
+    /// A set without the original.
+    variant_set() = default;
+
     variant_set(handle<cl_kernel> native, std::size_t parameters, const device_info& device,
                 call_site where) {
         add(std::move(native), parameters, device, where).original = true;
@@ -73,9 +89,9 @@ public:
                                                        : emit_variant(*kernel.code->summary, form, quirks);
         const std::string& entry = emitted.entry;
         const built_program& built = kernel.program->derive(*queue, emitted.text, entry, where);
-        if (emitted.has_stray_count && !stray_count_.memory) {
-            stray_count_ = new_span(queue, "the count of stray reads", 1, sizeof(std::uint32_t), where);
-            stray_count_.memory->zeroed = true;
+        if (emitted.has_stray_count && !stray_count) {
+            stray_count = new_span(queue, "the count of stray reads", 1, sizeof(std::uint32_t), where).memory;
+            stray_count->zeroed = true;
         }
         cl_int status = CL_SUCCESS;
         handle<cl_kernel> native;
@@ -93,15 +109,18 @@ public:
         added.hidden.words = std::move(emitted.words);
         added.hidden.word_bytes = emitted.word_bytes;
         added.hidden.words_in_buffer = emitted.has_words_in_buffer;
-        if (emitted.has_stray_count) added.hidden.stray_count = stray_count_.memory.get();
+        if (emitted.has_stray_count) added.hidden.stray_count = stray_count;
+        added.hidden.has_control = emitted.has_control;
+        added.hidden.frame_bytes = emitted.frame_bytes;
+        added.hidden.own_local_bytes = emitted.own_local_bytes;
         if (!added.native) added.why_not = built.native ? status_text(status) : built.log.substr(0, 400);
         return added;
     }
 
     /// Waits for the launches that may add to it.
-    std::uint32_t stray_reads(call_site where) const {
+    std::uint32_t stray_reads(const queue_ptr& queue, call_site where) const {
         std::uint32_t count = 0;
-        if (stray_count_.memory) transfer_now(stray_count_, &count, false, where);
+        if (stray_count) transfer_now({queue, stray_count, 0, sizeof count}, &count, false, where);
         return count;
     }
 
@@ -119,7 +138,6 @@ private:
         return compiled_.emplace_back(std::move(added));
     }
 
-    memory_span stray_count_;
     std::deque<compiled_kernel> compiled_;  ///< The original first. None ever moves.
 };
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "constants.hpp"
+#include "fuel.hpp"
 #include "slices.hpp"
 #include "time_history.hpp"
 #include "tuner.hpp"
@@ -35,6 +36,9 @@ struct launch_limits {
     constant_limits constants;
     std::uint64_t most_groups = UINT64_MAX;  ///< In one dimension of one launch.
     bool plain_variants_build = true;        ///< Otherwise a launch without checks runs as if it were sealed.
+    fuel_limits fuel{};
+
+    constexpr slowest_device slowest() const { return {group.cpu, group.compute_units}; }
 
     /// The work-items of one dimension in one launch. `local` is 0 if the driver chooses.
     constexpr std::size_t most_items(std::size_t local) const {
@@ -62,6 +66,8 @@ struct launch_request {
         false;  ///< As in the C API, where a missing group size leaves it to the driver.
     bool reports_progress = false;
     bool may_wait = true;
+    bool can_be_held =
+        false;             ///< It could be run again later, if an earlier launch turns out to have paused.
     double budget = 0.05;  ///< The seconds that a slice should take.
 };
 
@@ -71,7 +77,18 @@ struct launch_outlook {
     bool checked = false;        ///< Some of its accesses must be checked on the device.
     bool needs_verdict = false;  ///< The caller is to hear of a fault before the launch returns.
     tuning_advice advice{};
+    bool may_pause = true;     ///< Nothing else about the launch rules out fuel.
+    bool last_paused = false;  ///< The kernel's latest launch ran out of fuel, so this one is likely to.
+    /// It tends to follow launches that carry fuel, and waiting for those costs too much.
+    bool wants_gate = false;
     bool prefers_variant = false;  ///< One is compiled already, and the original may not be.
+};
+
+enum class fuelling : std::uint8_t {
+    ruled_out,  ///< By the kernel's code or by the caller.
+    not_needed,
+    lacking,  ///< It is needed, but the resumable variant is unusable.
+    carried,
 };
 
 enum class launch_refusal : std::uint8_t { none, group, constants, too_wide };
@@ -88,6 +105,9 @@ struct launch_decision {
     bool checked = false, shifted = false;
     as_written original = as_written::any_part;
     specialisation special;
+    fuelling fuel = fuelling::ruled_out;
+    /// It does nothing if an earlier launch has paused. One that carries fuel always is.
+    bool gated = false;
 
     bool waits = false;  ///< The host waits for each slice and times it. Otherwise it only enqueues them.
     bool only_for_trial = false;  ///< It waits for no other reason than to time a group shape.
@@ -169,6 +189,8 @@ public:
         out_.part = request_.part;
         out_.refusal = fit_device();
         if (out_.refusal != launch_refusal::none) return std::move(out_);
+        choose_fuel();
+        choose_waiting();
         choose_code();
         choose_slices();
         choose_alike();
@@ -212,11 +234,40 @@ private:
         return launch_refusal::none;
     }
 
+    void choose_fuel() {
+        const extent& local = out_.group.local;
+        const bool may_pause = outlook_.may_pause && request_.may_wait && !request_.items.is_whole();
+        if (!may_pause || is_sealed() || !kernel_.has_loops || local[0] == 0) return;
+        // A tile is tuned only for launches that need no fuel.
+        if (outlook_.advice.special.tile.copies() > 1) return;
+        // A CPU runs the work-items of a group in turn, and only a free group can be made smaller.
+        const std::uint64_t serial_items = limits_.group.cpu && !out_.group.free ? volume(local) : 1;
+        // A group that pauses together needs two words of its own.
+        const std::uint64_t local_memory = local_bytes(out_.group_asked, local);
+        const bool has_room = local_memory == 0 || local_memory + 16 <= limits_.group.local_memory;
+        if (!wants_fuel(outlook_.time, limits_.fuel, limits_.slowest(), serial_items, request_.budget))
+            out_.fuel = fuelling::not_needed;
+        else
+            out_.fuel = limits_.fuel.can_pause && has_room ? fuelling::carried : fuelling::lacking;
+    }
+
+    void choose_waiting() {
+        const bool has_fuel = out_.fuel == fuelling::carried;
+        const bool is_short = is_known_short(outlook_.time, request_.budget, request_.reports_progress);
+        const bool must_see_pause = has_fuel && (!request_.can_be_held || outlook_.last_paused);
+        const bool must_wait = !is_short || outlook_.needs_verdict || must_see_pause;
+        out_.waits = request_.may_wait && (must_wait || outlook_.advice.is_trial);
+        out_.only_for_trial = out_.waits && !must_wait;
+        const bool can_be_gated =
+            request_.can_be_held && outlook_.may_pause && limits_.fuel.can_pause && !is_sealed();
+        out_.gated = has_fuel || (outlook_.wants_gate && can_be_gated && !must_wait);
+    }
+
     void choose_code() {
         if (is_sealed()) return;
         out_.special = outlook_.advice.special;
-        const bool needs_variant =
-            needs_edits() || !out_.special.empty() || has_far_ids(request_.items) || outlook_.prefers_variant;
+        const bool needs_variant = needs_edits() || out_.gated || !out_.special.empty() ||
+                                   has_far_ids(request_.items) || outlook_.prefers_variant;
         // Slicing by an offset spares a build, but not on a CPU, whose driver compiles anew for an offset.
         const bool offset_pays = kernel_.runs_at_offset && !limits_.group.cpu;
         out_.original = needs_variant ? as_written::never
@@ -226,9 +277,7 @@ private:
 
     void choose_slices() {
         const prediction& time = outlook_.time;
-        const bool is_short = is_known_short(time, request_.budget, request_.reports_progress);
-        out_.waits = request_.may_wait && (!is_short || outlook_.needs_verdict || outlook_.advice.is_trial);
-        out_.only_for_trial = out_.waits && is_short && !outlook_.needs_verdict;
+        const bool has_fuel = out_.fuel == fuelling::carried;
         // Progress is reported for each interval of steps, even if the whole launch is short.
         const bool wants_intervals = request_.reports_progress && request_.steps > 1;
         const bool paced = out_.waits && !request_.items.is_whole() &&
@@ -236,7 +285,8 @@ private:
 
         // On a CPU one group of a heavy kernel may be too long, and a masked kernel can run less than that.
         const extent& local = out_.group.local;
-        out_.shrinks_group = paced && limits_.group.cpu && out_.group.free && out_.special.empty();
+        out_.shrinks_group =
+            paced && !has_fuel && limits_.group.cpu && out_.group.free && out_.special.empty();
         if (local[0] != 0 && !out_.shrinks_group) out_.cell = out_.special.tile.covered_by(local);
 
         slice_rules& rules = out_.slices;
@@ -245,9 +295,10 @@ private:
         rules.steps = request_.steps;
         rules.split_steps = paced;
         rules.budget = request_.budget;
-        rules.may_have_cliff = kernel_.has_loops && !time.is_even;
+        // Fuel ends a slice that runs into expensive work-items.
+        rules.may_have_cliff = kernel_.has_loops && !time.is_even && !has_fuel;
         rules.known_peak = time.peak * static_cast<double>(volume(out_.cell));
-        rules.doubted = time.doubted;
+        rules.doubted = time.doubted && !has_fuel;
         rules.safe_work = request_.budget / (time.peak_at_most * static_cast<double>(volume(out_.cell)));
         fill_device(rules);
         if (!paced || !can_slice()) rules.least = volume(rules.cells);
@@ -268,7 +319,8 @@ private:
             rules.wave *= 64;
         }
         rules.round_to = rules.wave * cells_in_group;
-        if (!kernel_.has_loops) rules.least = 4 * rules.round_to;
+        // Without loops, or with fuel, a slice that fills the device is never too long.
+        if (!kernel_.has_loops || out_.fuel == fuelling::carried) rules.least = 4 * rules.round_to;
         // Groups that wait for each other must be able to run together, as they would in one launch.
         if (kernel_.may_spin && !out_.shrinks_group) rules.least = std::max(rules.least, 32 * units);
     }

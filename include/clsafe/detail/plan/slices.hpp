@@ -95,13 +95,22 @@ public:
         return peak > 0 ? rules_.budget / peak / static_cast<double>(interval_) : unlimited;
     }
 
-    /// The slice to run now. It stays the same until `record` or `limit_sides` is called.
+    /// The slice to run now. It stays the same until it is recorded or a limit is set.
     slice next() const {
-        return {box_after(cells_done_, rules_.cells, next_cells(), rules_.largest), step_, interval_};
+        return {box_after(cells_done_, rules_.cells, std::min(next_cells(), most_cells_), rules_.largest),
+                step_, interval_};
     }
 
     /// For a driver that turns out to take fewer cells in one launch than the rules say.
     void limit_sides(const extent& largest) { rules_.largest = largest; }
+
+    /// For a variant that needs memory for each cell that it runs at once.
+    void limit_cells(std::uint64_t most) { most_cells_ = most; }
+
+    /// The share of the whole launch that a slice is.
+    double share_of(const slice& part) const {
+        return part.work() / (static_cast<double>(total_) * static_cast<double>(rules_.steps));
+    }
 
     /// Notes that the slice from `next` has run.
     void record(const slice& finished, double seconds) {
@@ -171,6 +180,7 @@ private:
 
     slice_rules rules_;
     std::uint64_t total_, cells_done_ = 0;
+    std::uint64_t most_cells_ = UINT64_MAX;
     std::uint64_t step_ = 0, interval_ = 1;  ///< The first step of the current interval, and its length.
     pacer pace_;
     double seconds_ = 0, work_done_ = 0;

@@ -79,6 +79,8 @@ struct prediction {
     bool is_even = false;  ///< All work-items are known to cost about the same.
     /// Bounds that follow from the work alone, on the slowest device. Endless if the work has no bound.
     double at_most = HUGE_VAL, peak_at_most = HUGE_VAL;
+    bool is_exact = false;                 ///< The work does not depend on data.
+    double item_work = 0, most_trips = 0;  ///< Of the busiest work-item, for each step.
 
     constexpr bool known() const { return seconds >= 0; }
 };
