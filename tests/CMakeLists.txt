@@ -32,7 +32,7 @@ function(clsafe_add_suite program label)
     set(suite_tests ${tests} PARENT_SCOPE)
 endfunction()
 
-foreach(folder strict layer interop fuzz inspection)
+foreach(folder strict layer interop fuzz generator inspection)
     file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
     if(present)
         add_subdirectory(${folder})
@@ -78,7 +78,7 @@ collect_tests("${PROJECT_SOURCE_DIR}")
 
 # device_programs is all that a driver other than PoCL runs.
 add_custom_target(device_programs)
-foreach(program device_tests interop_tests inspection_tests)
+foreach(program device_tests interop_tests generator_tests inspection_tests)
     if(TARGET ${program})
         add_dependencies(device_programs ${program})
     endif()

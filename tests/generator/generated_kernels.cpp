@@ -93,14 +93,22 @@ private:
         if (!holds) throw std::runtime_error{problem + " [" + doing_ + "]"};
     }
 
-    outcome launch(const mix& circumstances, push steering) {
+    outcome launch(mix circumstances, push steering) {
         doing_ = circumstances.text() + "; victim " + to_string(steering.victim) + ", stray " +
                  to_string(steering.stray);
         try {
             return launch_safely(queue_, compiled_, drawn_, circumstances, steering);
         } catch (const clsafe::error& error) {
-            throw std::runtime_error{std::string{"refused: "} + error.what() + " [" + doing_ + "]"};
+            const std::string reason = error.what();
+            // A documented limit: an argument stays in `__constant` memory if its pointers may meet the
+            // program's own.
+            const bool cannot_move = circumstances.long_constants && drawn_.has_own_constants &&
+                                     reason.find("the program's own constants") != std::string::npos;
+            require(cannot_move, "refused: " + reason);
         }
+        ++counts_["launches refused because their constants cannot move"];
+        circumstances.long_constants = false;
+        return launch(circumstances, steering);
     }
 
     void expect_same_bits(const mix& circumstances) {

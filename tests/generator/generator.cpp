@@ -53,6 +53,8 @@ public:
         objects_ = argument_objects(made_.cooperative);
         for (const object& own : own_objects(made_.cooperative, cells + below(12), to_string(seed)))
             if (below(3) == 0) objects_.push_back(own);
+        for (const object& each : objects_)
+            made_.has_own_constants |= each.space == "__constant" && !each.is_argument;
     }
 
     kernel write() {
@@ -247,13 +249,24 @@ private:
         return type + "(steer[me] != 0 ? steer[me] : " + harmless + ")";
     }
 
+    /// A member array bounds only its own subscripts. A pointer that is made from it may go anywhere in the
+    /// enclosing object.
+    const access_rule& draw_planted_access(const object& target) {
+        // `stray` is not a multiple of four, so the harmless launches would be misaligned.
+        const unsigned offers = everyone_strays() ? target.offers & ~aligned : target.offers;
+        for (;;) {
+            const access_rule& drawn = draw_access(offers);
+            const string text = drawn.text;
+            const bool is_subscript = text.find("$p[") != string::npos && text.find("&$p[") == string::npos;
+            if (is_subscript || !target.is_member) return drawn;
+        }
+    }
+
     string planted_statement(const place& at) {
         const object* target = &any_of(objects_);
         while (target->name.empty()) target = &any_of(objects_);
-        // `stray` is not a multiple of four, so the harmless launches would be misaligned.
-        const access_rule& drawn =
-            draw_access(everyone_strays() ? target->offers & ~aligned : target->offers);
-        // A pointer that was made from a member may go anywhere in the enclosing object.
+
+        const access_rule& drawn = draw_planted_access(*target);
         const pointer start = pointer_to(*target, target->is_member ? 0 : below(3), at, statement);
 
         planted_access& planted = made_.planted;

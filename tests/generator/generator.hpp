@@ -69,6 +69,7 @@ struct kernel {
     std::string text;  ///< With its helpers, whose names differ from those of any other seed.
     unsigned dimensions = 1;
     bool cooperative = false;  ///< It needs groups of `group_items`.
+    bool has_own_constants = false;
     planted_access planted;
 };
 

@@ -119,7 +119,7 @@ clsafe_inline size_t clsafe_copied_bytes(size_t count, size_t spacing, size_t si
     if (spacing != 0 && count - 1 > most / spacing) return most;
     return ((count - 1) * spacing + 1) * size;
 }
-clsafe_inline clsafe_span clsafe_span_of(size_t start, size_t bytes, uint object) {
+clsafe_static clsafe_span clsafe_span_of(size_t start, size_t bytes, uint object) {
     clsafe_span span = {start, bytes, object};
     return span;
 }
@@ -135,7 +135,7 @@ clsafe_inline __constant char* clsafe_keep_constant(clsafe_span* span, __constan
 
 /// Gives a pointer of unknown origin the escaped object that holds the access, or else the nearest one.
 inline constexpr const char* locate_function =
-    R"(clsafe_inline clsafe_span clsafe_locate(clsafe_item* state, clsafe_span span, size_t address, size_t size, uint first, uint end) {
+    R"(clsafe_static clsafe_span clsafe_locate(clsafe_item* state, clsafe_span span, size_t address, size_t size, uint first, uint end) {
     if (span.object != clsafe_unknown_object) return span;
     span.object = clsafe_no_object;
     size_t least_distance = ~(size_t)0;

@@ -19,11 +19,15 @@ namespace clsafe::detail {
 
 /// Addresses are compared as numbers. Where a pointer may be generic, all are made generic first, because the
 /// two forms of one address can differ.
+///
+/// A function that returns a struct is only `clsafe_static`: forced inline without optimisation, it leaves an
+/// intrinsic that Oclgrind cannot run.
 inline constexpr const char* common_definitions = R"(#if __OPENCL_C_VERSION__ >= 120
-#define clsafe_inline static inline __attribute__((always_inline))
+#define clsafe_static static inline
 #else
-#define clsafe_inline __attribute__((always_inline))
+#define clsafe_static
 #endif
+#define clsafe_inline clsafe_static __attribute__((always_inline))
 #if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_generic_address_space)
 #define clsafe_has_generic 1
 #define clsafe_address(pointer) ((clsafe_size)(const volatile void*)(pointer))
