@@ -1,0 +1,29 @@
+// Each form of loop, paused after every round and resumed, gives the bits of one plain launch.
+#include "support/loop_forms.hpp"
+#include "support/plain.hpp"
+#include "support/test.hpp"
+
+namespace {
+
+TEST_CASE("every form of loop gives the same bits when it has fuel for one round at a time") {
+    const test::scoped_variable one_round{"CLSAFE_TEST_FUEL", "1"};
+    const clsafe::queue q;
+    const clsafe::range items = clsafe::range{16}.local(8);
+    const clsafe::local<unsigned> tile{8};
+    constexpr int rounds = 24;
+    std::vector<unsigned> in = test::iota<unsigned>(64, 1);
+    const clsafe::buffer inputs{q, in};
+    for (const test::loop_form& form : test::loop_forms) {
+        INFO(std::string{form.name});
+        std::vector<unsigned> expected(16);
+        REQUIRE(test::plain{q, form.source()}.launch("k", items, {expected, in, rounds, tile}) == CL_SUCCESS);
+
+        const clsafe::any_kernel kernel{clsafe::program{q, form.source()}, "k"};
+        clsafe::buffer<unsigned> out{q, 16};
+        kernel(items, out, inputs, rounds, tile);
+        CHECK(out.read() == expected);
+        CHECK(kernel.report().slices > 2);
+    }
+}
+
+}  // namespace
