@@ -63,7 +63,8 @@ struct requirement {
     bool is_for_alignment = false;
 };
 
-/// A plain read or write of `size` bytes of a buffer. The search for collisions uses these.
+/// A plain read or write of `size` bytes of a buffer. An access has touches only if each of its executions
+/// goes to one known object.
 struct touch {
     access_id access = no_id;
     guard_id guard = root_guard;

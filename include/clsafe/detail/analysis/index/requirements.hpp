@@ -62,6 +62,7 @@ public:
 
     /// Adds the requirements and the touches to the model.
     void finish() {
+        id_set uncertain;
         for (const noted_access& noted : noted_) {
             if (noted.object == no_id) {
                 require_below(noted, noted.lanes[0], noted.lanes[1]);
@@ -73,8 +74,14 @@ public:
                 require(noted, undefined_term, undefined_term, true);
             }
             for (const object_id id : objects) require_inside(noted, draft_.summary.objects[id]);
-            if (objects.size() == 1) add_touch(noted, draft_.summary.objects[objects.front()]);
+            if (objects.size() == 1) {
+                add_touch(noted, draft_.summary.objects[objects.front()]);
+            } else {
+                uncertain.add(noted.access);
+            }
         }
+        std::erase_if(draft_.model.touches,
+                      [&](const touch& touched) { return uncertain.contains(touched.access); });
     }
 
 private:
