@@ -254,7 +254,8 @@ private:
                 if (is_counted && trips > 3 * budget) throw ran_too_long{};
                 if (!is_counted && (own_trips >= most_trips || (trips > budget && own_trips > 0))) break;
             }
-            trips += repeats_at_all(id) ? 1U : 0U;
+            // A `goto` inside the body comes back through here, in the same trip.
+            trips += repeats_at_all(id) && sought_ == no_id ? 1U : 0U;
             const ending ended = execute(tree_.body_of(id));
             if (ended == ending::broke) return ending::normal;
             if (ended == ending::returned || ended == ending::jumped) return ended;
