@@ -27,7 +27,7 @@ class ClsafeConan(ConanFile):
         self.version = re.search(r"project\(clsafe VERSION ([0-9.]+)", project).group(1)
 
     def export_sources(self):
-        for pattern in ("CMakeLists.txt", "cmake/*", "include/*"):
+        for pattern in ("CMakeLists.txt", "cmake/*", "include/*", "layer/*"):
             copy(self, pattern, self._checkout, self.export_sources_folder)
 
     def layout(self):
@@ -37,7 +37,10 @@ class ClsafeConan(ConanFile):
         check_min_cppstd(self, 20)
 
     def package_id(self):
-        self.info.clear()
+        # Nothing is compiled, but only a package for Linux has clsafe-run.
+        del self.info.settings.arch
+        del self.info.settings.compiler
+        del self.info.settings.build_type
 
     def generate(self):
         toolchain = CMakeToolchain(self)
@@ -52,7 +55,7 @@ class ClsafeConan(ConanFile):
         CMake(self).install()
 
     def package_info(self):
-        self.cpp_info.bindirs = []
+        self.cpp_info.bindirs = ["bin"] if self.settings.os == "Linux" else []
         self.cpp_info.libdirs = []
         self.cpp_info.builddirs = ["share/cmake/clsafe"]
         self.cpp_info.set_property("cmake_find_mode", "none")

@@ -42,13 +42,7 @@ constexpr const char* builtins_cl = R"(
         for (uint i = 0; i < 1 + seed % 3; ++i) grouped(out, seed + i);
     })";
 
-constexpr clsafe::source loops_cl = R"(
-    kernel void count_up(global uint* out) { out[get_global_id(0)] += 1; }
-    kernel void iterate(global uint* x, int begin, int end) {
-        uint value = x[get_global_id(0)];
-        for (int i = begin; i < end; ++i) value = value * 31 + i;
-        x[get_global_id(0)] = value;
-    }
+constexpr clsafe::source far_cl = R"(
     kernel void far_ids(global ulong* out) {
         size_t i = get_global_id(0) - get_global_offset(0);
         out[i] = get_global_id(0);
@@ -56,6 +50,14 @@ constexpr clsafe::source loops_cl = R"(
     kernel void sparse_marks(global ulong* out) {
         size_t i = get_global_id(0);
         if (i % (1ul << 30) == 5) out[i >> 30] = i + get_global_size(0);
+    })";
+
+constexpr clsafe::source loops_cl = R"(
+    kernel void count_up(global uint* out) { out[get_global_id(0)] += 1; }
+    kernel void iterate(global uint* x, int begin, int end) {
+        uint value = x[get_global_id(0)];
+        for (int i = begin; i < end; ++i) value = value * 31 + i;
+        x[get_global_id(0)] = value;
     }
     kernel void sum_groups(global const uint* x, uint n, global uint* sums, local uint* partial) {
         size_t me = get_local_id(0);
@@ -186,7 +188,7 @@ TEST_CASE("hazard 15: a reduction by group id, with a grid-stride loop, is the s
 TEST_CASE("hazard 16: ids past 2^31 are right") {
     const clsafe::queue q;
     if (test::skip(q.device().limits().address_bits < 64, "the device has 32-bit ids")) return;
-    const clsafe::kernel_from<loops_cl, "far_ids"> far_ids{q};
+    const clsafe::kernel_from<far_cl, "far_ids"> far_ids{q};
     clsafe::buffer<std::uint64_t> out{q, 100};
     for (const std::uint64_t first : {(1ULL << 31) - 50, (1ULL << 31) + 5, (1ULL << 32) + 5})
         for (int launch = 0; launch < 2; ++launch) {
@@ -197,7 +199,7 @@ TEST_CASE("hazard 16: ids past 2^31 are right") {
 
     if (test::skip(!test::is_real_gpu(q), "2^33 work-items need a GPU")) return;
     constexpr std::uint64_t items = 1ULL << 33;
-    const clsafe::kernel_from<loops_cl, "sparse_marks"> sparse_marks{q};
+    const clsafe::kernel_from<far_cl, "sparse_marks"> sparse_marks{q};
     for (int launch = 0; launch < 2; ++launch) {
         clsafe::buffer<std::uint64_t> marks{q, 8};
         sparse_marks(items, marks);

@@ -36,6 +36,14 @@ TEST_CASE("hazard 22: double on a device without it is a limit_error") {
     CHECK_ERROR((kernel<out<double>>{either, "k"}), signature_error, "__global float*");
 }
 
+TEST_CASE("long on an embedded device without it is a limit_error") {
+    const strict::scope scope{strict::profile("embedded")};
+    const queue q{settings{.cache_dir = ""}};
+    const char* const text = "__kernel void k(__global int* y) {\nulong2 wide = 1; y[0] = wide.x; }";
+    CHECK(test::plain{q, text}.build_status == CL_BUILD_PROGRAM_FAILURE);
+    CHECK_ERROR((program{q, text}), limit_error, "uses ulong2 at <source>:2", "no 64-bit integers");
+}
+
 std::vector<fs::path> files_in(const fs::path& folder) { return {fs::directory_iterator{folder}, {}}; }
 
 /// One start of a program that has a cache.

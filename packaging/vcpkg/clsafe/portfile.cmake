@@ -10,5 +10,13 @@ vcpkg_cmake_install()
 file(MAKE_DIRECTORY "${CURRENT_PACKAGES_DIR}/lib")
 file(RENAME "${CURRENT_PACKAGES_DIR}/share/pkgconfig" "${CURRENT_PACKAGES_DIR}/lib/pkgconfig")
 
+# A program belongs under tools. This one finds the library from its own place, which is then one level deeper.
+if(EXISTS "${CURRENT_PACKAGES_DIR}/bin/clsafe-run")
+    set(tools "${CURRENT_PACKAGES_DIR}/tools/${PORT}")
+    file(COPY "${CURRENT_PACKAGES_DIR}/bin/clsafe-run" DESTINATION "${tools}")
+    file(REMOVE_RECURSE "${CURRENT_PACKAGES_DIR}/bin")
+    vcpkg_replace_string("${tools}/clsafe-run" "$here/'../" "$here/'../../")
+endif()
+
 file(WRITE "${CURRENT_PACKAGES_DIR}/share/${PORT}/copyright" "Copyright the clsafe authors.\n")
 file(INSTALL "${CMAKE_CURRENT_LIST_DIR}/usage" DESTINATION "${CURRENT_PACKAGES_DIR}/share/${PORT}")

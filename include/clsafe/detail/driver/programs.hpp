@@ -246,10 +246,20 @@ private:
     std::string subject() const { return join({"the program '", recipe_.main.name, "'"}); }
 
     [[noreturn]] void refuse(const std::string& log) const {
-        for (const token& t : p_->source->text.tokens)
-            if (!q_.device().limits.has_double && t.is_word() && builtin_named(t.text).element == scalar::f64)
-                refuse_double(subject(), q_.device(),
-                              join({t.text, " at ", p_->source->text.files[t.file], ":", t.line}), where_);
+        const device_info& device = q_.device();
+        for (const token& t : p_->source->text.tokens) {
+            const scalar type = t.is_word() ? builtin_named(t.text).element : scalar::none;
+            const auto use = [&] {
+                return join({t.text, " at ", p_->source->text.files[t.file], ":", t.line});
+            };
+            if (type == scalar::f64 && !device.limits.has_double)
+                refuse_double(subject(), device, use(), where_);
+            if ((type == scalar::i64 || type == scalar::u64) && !device.quirks.has_64_bit_integers)
+                throw limit_error{subject(),
+                                  where_,
+                                  {"uses ", use(), ", but ", device.name,
+                                   " has no 64-bit integers (cles_khr_int64); use int, or another device"}};
+        }
         throw build_error{subject(), where_, {"does not build on ", q_.device().name, ":\n", log}};
     }
 

@@ -6,78 +6,79 @@
 namespace clsafe::detail {
 
 struct queue_options {
-    double slice = 0.05;
-    bounds bounds_mode = bounds::when_new;
-    stray_reads stray_reads_mode = stray_reads::error;
-    inspect inspect_mode = inspect::off;
-    specialise specialise_mode = specialise::gradually;
+    double slice;  ///< In seconds.
+    bounds bounds_mode;
+    stray_reads stray_reads_mode;
+    inspect inspect_mode;
+    specialise specialise_mode;
     std::optional<std::string> cache_dir;
     trace_file* trace = nullptr;
     bool profile = false;
     std::uint64_t max_allocation = 0;
 
     queue_options(const settings& wanted, call_site where)
-        : cache_dir{wanted.cache_dir ? wanted.cache_dir : environment("CLSAFE_CACHE_DIR")},
+        : slice{slice_from(wanted, where)},
+          cache_dir{wanted.cache_dir ? wanted.cache_dir : environment("CLSAFE_CACHE_DIR")},
           profile{wanted.profile},
           max_allocation{wanted.max_allocation} {
-        const std::string ms = environment("CLSAFE_SLICE_MS").value_or("");
-        slice = wanted.slice ? wanted.slice->count() : ms.empty() ? slice : decimal(ms) / 1000;
-        if (!(slice > 0))
-            throw error{
-                "a queue",
-                where,
-                {"needs a positive slice time; CLSAFE_SLICE_MS takes milliseconds, such as 50 or 0.5"}};
-        const std::string mode = wanted.bounds ? "" : lower_case(environment("CLSAFE_BOUNDS").value_or(""));
-        if (!mode.empty() && !one_of(mode, "new always off"))
-            throw error{
-                "a queue", where, {"found CLSAFE_BOUNDS=", mode, ", but it takes new, always or off"}};
-        bounds_mode = wanted.bounds.value_or(mode == "always" ? bounds::always
-                                             : mode == "off"  ? bounds::off
-                                                              : bounds::when_new);
-        stray_reads_mode = wanted.stray_reads ? *wanted.stray_reads : stray_reads_from_environment(where);
-        inspect_mode = wanted.inspect ? *wanted.inspect : inspect_from_environment(where);
-        specialise_mode = wanted.specialise ? *wanted.specialise : specialise_from_environment(where);
+        bounds_mode =
+            mode_from(wanted.bounds, "CLSAFE_BOUNDS",
+                      {{"new", bounds::when_new}, {"always", bounds::always}, {"off", bounds::off}}, where);
+        stray_reads_mode = mode_from(wanted.stray_reads, "CLSAFE_STRAY_READS",
+                                     {{"error", stray_reads::error}, {"zero", stray_reads::zero}}, where);
+        inspect_mode =
+            mode_from(wanted.inspect, "CLSAFE_INSPECT",
+                      {{"0", inspect::off}, {"1", inspect::on}, {"strict", inspect::strict}}, where);
+        specialise_mode = mode_from(wanted.specialise, "CLSAFE_SPECIALISE",
+                                    {{"gradually", specialise::gradually},
+                                     {"eagerly", specialise::eagerly},
+                                     {"off", specialise::off}},
+                                    where);
         const std::string path = wanted.trace ? *wanted.trace : environment("CLSAFE_TRACE").value_or("");
         if (!path.empty()) trace = &trace_file::at(path, where);
     }
 
 private:
-    static stray_reads stray_reads_from_environment(call_site where) {
-        const std::string mode = lower_case(environment("CLSAFE_STRAY_READS").value_or(""));
-        if (mode == "zero") return stray_reads::zero;
-        if (mode.empty() || mode == "error") return stray_reads::error;
-        throw error{"a queue", where, {"found CLSAFE_STRAY_READS=", mode, ", but it takes error or zero"}};
+    /// The mode that was set in code, or else the one that the variable names. The first is the default.
+    template <class Mode>
+    static Mode mode_from(const std::optional<Mode>& wanted, const char* variable,
+                          std::initializer_list<std::pair<const char*, Mode>> modes, call_site where) {
+        if (wanted) return *wanted;
+        const std::string given = lower_case(environment(variable).value_or(""));
+        std::string names;
+        for (const auto& named : modes) {
+            if (given.empty() || given == named.first) return named.second;
+            if (!names.empty()) names += &named + 1 == modes.end() ? " or " : ", ";
+            names += named.first;
+        }
+        throw error{"a queue", where, {"found ", variable, "=", given, ", but it takes ", names}};
     }
 
-    static inspect inspect_from_environment(call_site where) {
-        const std::string mode = lower_case(environment("CLSAFE_INSPECT").value_or(""));
-        if (mode.empty() || mode == "0") return inspect::off;
-        if (mode == "1") return inspect::on;
-        if (mode == "strict") return inspect::strict;
-        throw error{"a queue", where, {"found CLSAFE_INSPECT=", mode, ", but it takes 0, 1 or strict"}};
-    }
-
-    static specialise specialise_from_environment(call_site where) {
-        const std::string mode = lower_case(environment("CLSAFE_SPECIALISE").value_or(""));
-        if (mode == "off") return specialise::off;
-        if (mode == "eagerly") return specialise::eagerly;
-        if (mode.empty() || mode == "gradually") return specialise::gradually;
-        throw error{
-            "a queue", where, {"found CLSAFE_SPECIALISE=", mode, ", but it takes gradually, eagerly or off"}};
+    static double slice_from(const settings& wanted, call_site where) {
+        const std::string milliseconds = environment("CLSAFE_SLICE_MS").value_or("");
+        if (!wanted.slice && milliseconds.empty()) return 0.05;
+        const double time = wanted.slice ? wanted.slice->count() : decimal(milliseconds) / 1000;
+        if (time > 0) return time;
+        throw error{"a queue",
+                    where,
+                    {"needs a positive slice time; CLSAFE_SLICE_MS takes milliseconds, such as 50 or 0.5"}};
     }
 
     /// 0 if it is not a decimal number. `strtod` follows the locale, and libc++ lacks this `from_chars`.
     static double decimal(std::string_view text) {
-        double value = 0, scale = 0;
+        double digits = 0;
+        double divisor = 1;
+        bool after_point = false;
         for (const char c : text) {
-            if (c == '.' && scale == 0)
-                scale = 1;
-            else if (c >= '0' && c <= '9')
-                value = 10 * value + (c - '0'), scale *= 10;
-            else
-                return 0;
+            if (c == '.' && !after_point) {
+                after_point = true;
+                continue;
+            }
+            if (c < '0' || c > '9') return 0;
+            digits = 10 * digits + (c - '0');
+            if (after_point) divisor *= 10;
         }
-        return scale == 0 ? value : value / scale;
+        return digits / divisor;
     }
 };
 
