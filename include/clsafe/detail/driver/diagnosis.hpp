@@ -45,9 +45,10 @@ inline std::string likely_cause(const loss_evidence& evidence) {
     if (contains(said, "timeout") || suits_watchdog(evidence.waited)) {
         const char* const remedy = any_smallest ? ", in a slice that could not be made smaller. Split"
                                                 : ". Lower CLSAFE_SLICE_MS, or split";
-        return join({"The evidence points to a watchdog: it ran for ", duration_text(evidence.waited), remedy,
-                     " the loop inside the work-item with clsafe::steps",
-                     all_checked ? "." : join({"; if it should have been short, ", find_stray, "."})});
+        return join(
+            {"The evidence points to a watchdog: it ran for ", duration_text(evidence.waited), remedy,
+             " the loop inside the work-item with clsafe::steps, if the report says that it cannot pause",
+             all_checked ? "." : join({"; if it should have been short, ", find_stray, "."})});
     }
     // The time may have passed in the program's own code, or in an enqueue that was not timed.
     if (suits_watchdog(evidence.since_launch))
