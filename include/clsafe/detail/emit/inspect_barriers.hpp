@@ -129,8 +129,8 @@ private:
         const vote& planned = barriers_.votes[vote_id];
         const std::string split = split_of(vote_id);
         const std::string wish = wish_of(vote_id);
-        const std::string held = join({unless_split(place), split, " = clsafe_vote(", inspector_of(draft_),
-                                       ", ", plan_.number_of({planned.decision}), ", ", wish, "); "});
+        std::string held = join({unless_split(place), split, " = clsafe_vote(", inspector_of(draft_), ", ",
+                                 plan_.number_of({planned.decision}), ", ", wish, "); "});
         if (planned.sure_barrier == no_id) return held;
         const std::string reached = join({split, " * (", wish, " == ", planned.reaching_side ? 1 : 0, ")"});
         return join({split, " = 0; ", held, arrival(planned.sure_barrier, reached), "; ", wish, " &= ", split,

@@ -54,7 +54,7 @@ public:
             wanted += static_cast<double>(table[id].cells * table[id].cell_words) *
                       static_cast<double>(copies_of(table[id]));
         }
-        const double room = static_cast<double>(most_bytes / 8) - static_cast<double>(words);
+        const double room = static_cast<double>(most_bytes) / 8 - static_cast<double>(words);
         if (wanted > 0 && wanted > room) share = std::max(room, 0.0) / wanted;
         for (const std::vector<object_id>& family : families) place(family);
     }

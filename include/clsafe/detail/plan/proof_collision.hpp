@@ -105,6 +105,7 @@ public:
         const std::vector<const touch*> others = touches_of(other, false);
         for (const work_item& writer : samples()) {
             std::vector<std::optional<slope>> slopes;
+            slopes.reserve(others.size());
             for (const touch* const second : others) slopes.push_back(slope_at(*second, writer));
             for (const touch* const write : writes) {
                 const std::optional<std::int64_t> byte = certain_offset(*write, writer);

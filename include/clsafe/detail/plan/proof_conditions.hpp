@@ -150,7 +150,7 @@ private:
         if (computed.kind == term_kind::negation) return {1 - left.form, left.doubts};
         const bool is_both = computed.kind == term_kind::both;
         if (is_both && number_in(left.form) == 0) return {0, left.doubts};
-        const quantity right = value(computed.operands[1]);
+        quantity right = value(computed.operands[1]);
         if (is_both && (number_in(left.form) == 1 || number_in(right.form) == 0)) return right;
 
         int doubts = left.doubts | right.doubts;

@@ -83,7 +83,7 @@ private:
         ++depth_;
         enter_loop(evaluated.loop);
         const quantity* const bound = recall(id, is_low_bits, may_improve);
-        const quantity found = bound != nullptr ? *bound : is_low_bits ? compute_low_bits(id) : compute(id);
+        quantity found = bound != nullptr ? *bound : is_low_bits ? compute_low_bits(id) : compute(id);
         --depth_;
         remember(id, found, is_low_bits);
         return found;
@@ -137,7 +137,7 @@ private:
     }
 
     quantity limited(const term& computed) {
-        const quantity found = value(computed.operands[0]);
+        quantity found = value(computed.operands[0]);
         const interval limits{value(computed.operands[1]).form.constant,
                               value(computed.operands[2]).form.constant};
         if (!found.is_defined() || is_guessing_ || proves_inside(found.form, limits)) return found;

@@ -87,8 +87,9 @@ inline node_id parser::read_name() {
     }
     if (one_of(name, "__PRETTY_FUNCTION__ __FILE__ __DATE__ __TIME__")) return add_string(start, 0);
     const predefined_constant known = predefined_value(name);
-    const auto bits = known.value ? std::optional{static_cast<std::uint64_t>(*known.value)} : std::nullopt;
-    return add_constant(start, types_.number(known.element), bits);
+    const type_id of_type = types_.number(known.element);
+    if (!known.value) return add_constant(start, of_type, {});
+    return add_constant(start, of_type, static_cast<std::uint64_t>(*known.value));
 }
 
 // arguments = "(" (assignment ("," assignment)*)? ")"

@@ -43,7 +43,7 @@ public:
             case node_kind::unary: return typer.unary();
             case node_kind::dereference: return typer.dereference();
             case node_kind::address_of: return typer.address_of();
-            case node_kind::increment: return typer.assignment();
+            case node_kind::increment:
             case node_kind::assignment: return typer.assignment();
             case node_kind::binary: return typer.binary();
             case node_kind::logical: return typer.logical();

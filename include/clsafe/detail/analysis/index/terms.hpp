@@ -177,7 +177,7 @@ public:
         const auto first = constant_value(left);
         const auto second = constant_value(right);
         if (first && second) return constant(op == operation::less ? *first < *second : *first == *second);
-        if (op == operation::equal && terms_[left].is_condition && (second == 0 || second == 1)) {
+        if (op == operation::equal && terms_[left].is_condition && second && (*second == 0 || *second == 1)) {
             return second == 1 ? left : negation(left);
         }
         return shared({.kind = term_kind::binary,
