@@ -11,7 +11,7 @@ namespace clsafe::detail {
 
 inline constexpr const char* type_probe_name = "clsafe_measure";
 
-inline std::string type_probe(const parameter& measured) {
+inline std::string type_probe(const parameter& measured, const driver_quirks& quirks) {
     std::string text =
         join({"\ntypedef ", measured.tag, " ", measured.type_name, " clsafe_type;\n__kernel void ",
               type_probe_name, "(__global uint* clsafe_out) {\n",
@@ -20,6 +20,7 @@ inline std::string type_probe(const parameter& measured) {
     for (int code = static_cast<int>(scalar::i8); code <= static_cast<int>(scalar::f64); ++code) {
         const auto element = static_cast<scalar>(code);
         if (element == scalar::f16) continue;
+        if ((element == scalar::i64 || element == scalar::u64) && !quirks.has_64_bit_integers) continue;
         if (element == scalar::f64) text += "#ifdef cl_khr_fp64\n";
         for (const int lanes : {1, 2, 3, 4, 8, 16}) {
             const builtin_type type{element, static_cast<std::uint8_t>(lanes)};
@@ -35,7 +36,8 @@ inline std::string type_probe(const parameter& measured) {
 inline device_layout measure_type(program_state& program, const parameter& measured, queue_state& queue,
                                   call_site where) {
     const built_program& built =
-        program.derive(queue, program.source->text.flat + type_probe(measured), type_probe_name, where);
+        program.derive(queue, program.source->text.flat + type_probe(measured, queue.device().quirks),
+                       type_probe_name, where);
     if (!built.native) return {};
 
     const command described{"measuring a type", where};
