@@ -1,4 +1,4 @@
-// A loop that is too long even for one work-item. With steps, clsafe chooses intervals of it that fit a
+// A long loop that is cut where its author allows it. With steps, clsafe chooses intervals of it that fit a
 // slice. steps [COUNT] swings 256 pendulums for that many time steps.
 #include <clsafe/clsafe.hpp>
 #include <cmath>
