@@ -13,7 +13,7 @@ inline constexpr clsafe::source stretch_cl = R"(
     })";
 
 int main(int argc, char** argv) {
-    const int rounds = argc > 1 ? std::stoi(argv[1]) : 10'000'000;
+    const int rounds = argc > 1 ? std::stoi(argv[1]) : 4'000'000;
     std::vector<std::uint32_t> start(64);
     std::iota(start.begin(), start.end(), 1);
 

@@ -61,20 +61,22 @@ private:
 
     /// Returns whether the launch differs enough from the one before it to need a new prediction.
     bool describe(const bound_launch& launch, const work& counted) {
-        magnitude_writer out{scale_, counted.total, counted.per_item};
-        if (!counted.is_exact) describe_loops(launch.kernel, launch.arguments, out);
         is_ceiling_ = counted.is_ceiling;
-        const auto items = static_cast<double>(volume(launch.arguments.part.size));
         const auto steps = static_cast<double>(launch.arguments.steps.count);
         const bool is_bounded = counted.unbounded.empty() && launch.kernel.code->model.has_every_call &&
                                 launch.kernel.traits.kind != kernel_kind::unclear;
         predicted_.is_exact = counted.is_exact;
         predicted_.item_work = counted.per_item / steps;
         predicted_.most_trips = counted.most_trips / steps;
-        predicted_.is_even =
-            counted.is_exact && !counted.is_ceiling && 4 * counted.total >= counted.per_item * items;
         predicted_.at_most = is_bounded ? device_.seconds(counted.total, counted.per_item) : HUGE_VAL;
         predicted_.peak_at_most = is_bounded ? device_.shared() * counted.per_item / steps : HUGE_VAL;
+
+        // The count gives every work-item the trips of the busiest. So where the bound is long, the scalars
+        // must be alike too, because they may decide how many work-items are that busy.
+        const bool may_be_long =
+            launch.kernel.traits.has_loops && predicted_.at_most > 8 * launch.call.budget();
+        magnitude_writer out{scale_, counted.total, counted.per_item};
+        if (!counted.is_exact || may_be_long) describe_loops(launch.kernel, launch.arguments, out);
         return out.finish();
     }
 

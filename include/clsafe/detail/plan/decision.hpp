@@ -296,7 +296,7 @@ private:
         rules.split_steps = paced;
         rules.budget = request_.budget;
         // Fuel ends a slice that runs into expensive work-items.
-        rules.may_have_cliff = kernel_.has_loops && !time.is_even && !has_fuel;
+        rules.may_have_cliff = kernel_.has_loops && !has_fuel;
         rules.known_peak = time.peak * static_cast<double>(volume(out_.cell));
         rules.doubted = time.doubted && !has_fuel;
         rules.safe_work = request_.budget / (time.peak_at_most * static_cast<double>(volume(out_.cell)));

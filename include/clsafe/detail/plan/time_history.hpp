@@ -16,7 +16,7 @@ namespace clsafe::detail {
 /// What a launch's cost may depend on.
 struct magnitudes {
     double work = 1, item_work = 1;  ///< Operations of the whole launch, and of its busiest work-item.
-    // These two are empty if the work is exact.
+    // These two are empty if the work alone tells enough.
     std::vector<double> counts{};  ///< The range and the integers, with their signs and never within (-1, 1).
     std::vector<double> reals{};   ///< The absolute values of floating-point scalars.
 };
@@ -76,7 +76,6 @@ struct prediction {
     double seconds = -1;   ///< Negative if no timed launch is a guide to this one.
     double peak = 0;       ///< The most seconds that one work-item adds to a slice, for each step.
     bool doubted = false;  ///< New contents of a buffer may have changed the cost.
-    bool is_even = false;  ///< All work-items are known to cost about the same.
     /// Bounds that follow from the work alone, on the slowest device. Endless if the work has no bound.
     double at_most = HUGE_VAL, peak_at_most = HUGE_VAL;
     bool is_exact = false;                 ///< The work does not depend on data.
@@ -91,17 +90,21 @@ public:
     /// because larger data may no longer fit the caches.
     prediction predict(const magnitudes& now, double budget) const {
         match best;
+        double scaled_down = 0;  // The longest estimate from a larger launch.
         for (const entry& timed : entries_) {
             const match candidate = compare(timed, now);
             if (candidate.found == nullptr) continue;
             if (candidate.growth > 4 && candidate.seconds() > budget / 16) continue;
+            if (candidate.growth < 1) scaled_down = std::max(scaled_down, candidate.seconds());
             const bool is_tie = best.found != nullptr && candidate.distance == best.distance;
             if (is_tie ? candidate.seconds() > best.seconds() : candidate.distance < best.distance)
                 best = candidate;
         }
         if (best.found == nullptr) return {};
+        // A smaller launch may spend its time on other things than the loops that have grown.
+        const double seconds = best.growth > 2 ? std::max(best.seconds(), scaled_down) : best.seconds();
         // A much smaller launch does not keep the device busy, and its peak would be too low.
-        return {best.seconds(), best.found->peak * std::max(best.item_growth, 1.0)};
+        return {seconds, best.found->peak * std::max(best.item_growth, 1.0)};
     }
 
     /// Work up to this takes so little time that nothing is gained by counting it exactly.
