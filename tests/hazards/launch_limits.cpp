@@ -231,6 +231,7 @@ TEST_CASE("hazard 4: a launch that is dear only because of what the host wrote t
 TEST_CASE("hazard 4: a dear launch after cheap ones, a backlog of short ones, and a cliff") {
     const range items = range{1 << 16}.local(256);
     const int second = rounds_for(items, 1);
+    CAPTURE(second);
     const strict::scope limits{watchdog};
     const clsafe::queue q;
     clsafe::buffer<std::uint32_t> x{q, 1 << 16};
