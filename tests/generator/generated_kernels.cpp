@@ -9,6 +9,7 @@
 //     CLSAFE_TEST_KERNELS     how many kernels
 //     CLSAFE_TEST_SIZE        the most statements in a kernel
 //     CLSAFE_TEST_MIXES       how many mixes for each kernel, from 1 to 24; each can cost a build
+//     CLSAFE_TEST_TUNED       one kernel in this many also runs as each of the tuner's candidates
 //     CLSAFE_TEST_BATCH       how many kernels share a program
 //     CLSAFE_TEST_REFERENCE   another device for the plain launches, if this one's compiler is in doubt
 //     CLSAFE_TEST_KEEP        a folder for the source of each kernel that fails
@@ -88,6 +89,17 @@ public:
         expect_same_bits(faulty);
     }
 
+    /// For a queue with `specialise::eagerly`, where each launch is a trial. The faults come last, when they
+    /// may meet a specialised variant, or make it fall back.
+    void run_each_candidate() {
+        const mix circumstances{std::nullopt, false, drawn_.planted.through_integer || drawn_.seed % 2 == 0};
+        for (int launches = 0; launches == 0 || !compiled_.report().tuning.settled; ++launches) {
+            require(launches < 500, "tuning does not settle");
+            expect_same_bits(circumstances);
+        }
+        for (const push& each : faulty_pushes()) expect_fault(circumstances, each);
+    }
+
 private:
     void require(bool holds, const std::string& problem) const {
         if (!holds) throw std::runtime_error{problem + " [" + doing_ + "]"};
@@ -124,6 +136,7 @@ private:
         counts_["of them checked"] += seen.report.checked ? 1 : 0;
         counts_["of them masked"] += seen.report.padding > 0 ? 1 : 0;
         counts_["of them sliced"] += seen.report.slices > 1 ? 1 : 0;
+        counts_["of them specialised"] += seen.report.tuning.edits_text().empty() ? 0 : 1;
         counts_["of them on views"] += circumstances.on_views ? 1 : 0;
         counts_["of them with moved constants"] += moved ? 1 : 0;
     }
@@ -217,6 +230,9 @@ void try_batch(const clsafe::queue& queue, const clsafe::queue& reference, const
     std::string source = prelude;
     for (const kernel& each : kernels) source += each.text;
     const clsafe::program program{queue, source, options_for(queue)};
+    const clsafe::queue eager{queue.device(), {.specialise = clsafe::specialise::eagerly}};
+    const clsafe::program eager_program{eager, source, options_for(eager)};
+    const auto tuned_every = static_cast<unsigned>(std::max(1, from_environment("CLSAFE_TEST_TUNED", 4)));
     const test::plain plain{reference, source, options_for(reference)};
     const auto mix_count = static_cast<std::size_t>(std::max(1, from_environment("CLSAFE_TEST_MIXES", 3)));
     int lines_before = count_lines(prelude);
@@ -224,6 +240,8 @@ void try_batch(const clsafe::queue& queue, const clsafe::queue& reference, const
         const captured_errors printed;
         try {
             trial{queue, program, plain, each, lines_before, counts}.run(mix_count);
+            if (each.seed % tuned_every == 1 % tuned_every)
+                trial{eager, eager_program, plain, each, lines_before, counts}.run_each_candidate();
             std::string seen = printed.text.str().substr(0, 600);
             std::ranges::replace(seen, '\n', ' ');
             if (!seen.empty()) throw std::runtime_error{"the simulator saw: " + seen};
