@@ -1,6 +1,7 @@
 // What may be specialised in a kernel, and the tuner against a model of a device.
 #include <doctest/doctest.h>
 
+#include <clsafe/detail/analysis/loose_products.hpp>
 #include <clsafe/detail/analysis/summarise.hpp>
 #include <clsafe/detail/emit/emit.hpp>
 #include <clsafe/detail/plan/tuner.hpp>
@@ -59,6 +60,16 @@ TEST_CASE("an integer is fixed only where no floating-point result can depend on
     CHECK(fixable("int held; int* p = &held; *p = n; out[i * m] = a[i] / held;") == "m");
     CHECK(fixable("out[i * m] = scaled(n);") == "m");
     CHECK(fixable("out[--n + m] = 0;") == "m");
+}
+
+TEST_CASE("a product is followed to a sum in another expression") {
+    const auto may_be_fused = [](const char* body) { return loose_products::may_be_fused(*read_kernel{body}.summary); };
+    CHECK(may_be_fused("float t = a[0] * a[1]; for (int k = 0; k < n; ++k) t += a[k]; out[i] = t;"));
+    CHECK(may_be_fused("float2 t = 0; for (int k = 0; k < n; ++k) { out[k] = a[k] - t.x; t.x = -(a[k] * 3); }"));
+    CHECK(may_be_fused("out[i] *= 3; a[i] = 0; out[i] += a[i + 1];"));
+    CHECK(!may_be_fused("out[i] *= 3; for (int k = 0; k < n; ++k) out[i] += a[k] * a[i];"));
+    CHECK(!may_be_fused("float t = a[0] * a[1]; out[i] = sqrt(t) + a[i] + t * a[2];"));
+    CHECK(!may_be_fused("out[i * n + m] = 0.25f * (a[i] + a[i + 1]);"));
 }
 
 TEST_CASE("memory that work-items share is not restricted") {

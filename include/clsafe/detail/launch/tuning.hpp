@@ -6,6 +6,7 @@
 // integer, and its tuner then drops that constant before it gives advice.
 #pragma once
 
+#include "../analysis/loose_products.hpp"
 #include "overlaps.hpp"
 #include "tuning_builds.hpp"
 #include "tuning_memory.hpp"
@@ -154,7 +155,8 @@ private:
         if (launch.queue().options.specialise_mode == specialise::off || has_loose_arithmetic(launch))
             return room;
         const kernel_summary& summary = *launch.kernel.code->summary;
-        room.can_restrict = !may_alias(launch) && !restrictable_parameters(summary).empty();
+        if (loose_products::may_be_fused(summary)) return room;
+ room.can_restrict = !may_alias(launch) && !restrictable_parameters(summary).empty();
         const std::size_t first_step = launch.arguments.steps.parameter;
         for (const std::uint32_t parameter : integer_flow::find(summary).parameters.members()) {
             const bool is_step =

@@ -29,11 +29,11 @@ inline constexpr unsigned gpu_spacing = 32;
 
 inline std::vector<coarsening> likely_tiles(bool cpu, bool is_plane, bool fuses_loops) {
     using tiles = std::vector<coarsening>;
-    if (cpu && fuses_loops) return is_plane ? tiles{{16, 4}, {16, 1}} : tiles{{16, 1}, {4, 1}};
-    if (cpu) return {{16, 1}};
-    if (!is_plane) return {{4, 1, gpu_spacing}, {2, 1, gpu_spacing}, {4, 1}};
-    if (!fuses_loops) return {{1, 4}, {4, 1, gpu_spacing}};
-    return {{4, 4, gpu_spacing}, {1, 4}, {2, 8, gpu_spacing}};
+    if (cpu && fuses_loops) return is_plane ? tiles{{8, 1}, {8, 4}, {16, 1}} : tiles{{8, 1}, {16, 1}};
+    if (cpu) return {{8, 1}, {1, 4}};
+    if (!is_plane) return {{4, 1, gpu_spacing}, {2, 1, gpu_spacing}, {4, 1}, {8, 1, gpu_spacing}};
+    if (!fuses_loops) return {{1, 4}, {4, 1, gpu_spacing}, {1, 8}, {4, 1}};
+    return {{4, 4, gpu_spacing}, {1, 4}, {2, 8, gpu_spacing}, {4, 4}, {1, 8}};
 }
 
 /// With `any_size`, also the tiles that leave too few work-items to fill the device.
