@@ -63,9 +63,12 @@ TEST_CASE("an integer is fixed only where no floating-point result can depend on
 }
 
 TEST_CASE("a product is followed to a sum in another expression") {
-    const auto may_be_fused = [](const char* body) { return loose_products::may_be_fused(*read_kernel{body}.summary); };
+    const auto may_be_fused = [](const char* body) {
+        return loose_products::may_be_fused(*read_kernel{body}.summary);
+    };
     CHECK(may_be_fused("float t = a[0] * a[1]; for (int k = 0; k < n; ++k) t += a[k]; out[i] = t;"));
-    CHECK(may_be_fused("float2 t = 0; for (int k = 0; k < n; ++k) { out[k] = a[k] - t.x; t.x = -(a[k] * 3); }"));
+    CHECK(may_be_fused(
+        "float2 t = 0; for (int k = 0; k < n; ++k) { out[k] = a[k] - t.x; t.x = -(a[k] * 3); }"));
     CHECK(may_be_fused("out[i] *= 3; a[i] = 0; out[i] += a[i + 1];"));
     CHECK(!may_be_fused("out[i] *= 3; for (int k = 0; k < n; ++k) out[i] += a[k] * a[i];"));
     CHECK(!may_be_fused("float t = a[0] * a[1]; out[i] = sqrt(t) + a[i] + t * a[2];"));

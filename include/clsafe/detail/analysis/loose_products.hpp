@@ -5,8 +5,8 @@
 //     float t = a * b;
 //     for (int k = 0; k < n; ++k) t += x[k];
 //
-// a GPU's compiler fuses the first addition once it has unrolled the loop, and that changes the rounding. The same
-// can happen through memory once `restrict` lets it forward a store. Such a kernel is not specialised.
+// a GPU's compiler fuses the first addition once it has unrolled the loop, and that changes the rounding. The
+// same can happen through memory once `restrict` lets it forward a store. Such a kernel is not specialised.
 //
 // The search follows products through variables, memory and calls, and ignores the order of statements.
 #pragma once
@@ -30,7 +30,8 @@ public:
 
 private:
     explicit loose_products(const kernel_summary& summary) : summary_{summary}, tree_{summary.tree()} {
-        for (access_id id = 0; id < summary.accesses.size(); ++id) access_at_.emplace(summary.accesses[id].node, id);
+        for (access_id id = 0; id < summary.accesses.size(); ++id)
+            access_at_.emplace(summary.accesses[id].node, id);
     }
 
     void follow(function_id owner) {
@@ -38,7 +39,8 @@ private:
             const node& examined = tree_[id];
             const std::span<const node_id> operands = tree_.children(id);
             if (is_product(id) || passes_product_on(id)) add_to(nodes_, id);
-            const bool has_product = std::ranges::any_of(operands, [&](node_id each) { return nodes_.contains(each); });
+            const bool has_product =
+                std::ranges::any_of(operands, [&](node_id each) { return nodes_.contains(each); });
             if (is_sum(id)) found_ |= has_product && !has_own_product(id);
             if (examined.kind == node_kind::assignment && nodes_.contains(id)) store(operands[0]);
             if (!has_product) return;
@@ -50,7 +52,8 @@ private:
 
     bool is_arithmetic(node_id id) const {
         const node_kind kind = tree_[id].kind;
-        return (kind == node_kind::binary || kind == node_kind::assignment) && may_be_floating(tree_.types, tree_[id].type);
+        return (kind == node_kind::binary || kind == node_kind::assignment) &&
+               may_be_floating(tree_.types, tree_[id].type);
     }
     bool is_product(node_id id) const { return is_arithmetic(id) && tree_[id].op == operation::multiply; }
     bool is_sum(node_id id) const {
@@ -73,12 +76,15 @@ private:
                 if (objects_.contains(target)) return true;
         }
         if (examined.kind == node_kind::variable)
-            return variables_.contains(examined.symbol) || objects_.contains(summary_.object_of_variable(examined.symbol));
-        if (examined.kind == node_kind::call) return is_source_call(examined) && functions_.contains(examined.symbol);
+            return variables_.contains(examined.symbol) ||
+                   objects_.contains(summary_.object_of_variable(examined.symbol));
+        if (examined.kind == node_kind::call)
+            return is_source_call(examined) && functions_.contains(examined.symbol);
         if (examined.kind == node_kind::assignment)
             return examined.op == operation::none && nodes_.contains(tree_.child(id, 1));
         if (examined.kind == node_kind::binary) return false;
-        return std::ranges::any_of(tree_.children(id), [&](node_id operand) { return nodes_.contains(operand); });
+        return std::ranges::any_of(tree_.children(id),
+                                   [&](node_id operand) { return nodes_.contains(operand); });
     }
 
     void store_in_variable(variable_id id) {

@@ -156,7 +156,7 @@ private:
             return room;
         const kernel_summary& summary = *launch.kernel.code->summary;
         if (loose_products::may_be_fused(summary)) return room;
- room.can_restrict = !may_alias(launch) && !restrictable_parameters(summary).empty();
+        room.can_restrict = !may_alias(launch) && !restrictable_parameters(summary).empty();
         const std::size_t first_step = launch.arguments.steps.parameter;
         for (const std::uint32_t parameter : integer_flow::find(summary).parameters.members()) {
             const bool is_step =

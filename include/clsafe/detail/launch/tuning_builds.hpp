@@ -18,9 +18,11 @@ struct background_build {
     std::atomic<bool> is_done{false};
 };
 
-/// What a job keeps alive. The program goes before the queue, whose context it lives in.
+/// What a job keeps alive. The program goes before the context that it lives in. The user's queue is not
+/// among them, because dropping that must still wait for its commands.
 struct build_job {
-    queue_ptr queue;
+    std::shared_ptr<context_state> context;
+    queue_options options;
     std::shared_ptr<program_state> program;
     const kernel_summary* summary;
     call_site where;
@@ -40,14 +42,15 @@ struct build_job {
 
 private:
     std::size_t build() const {
-        const emitted_variant emitted = emit_variant(*summary, result->form, queue->device().quirks);
-        const built_program& built = program->derive(*queue, emitted.text, emitted.entry, where);
+        queue_state queue{context, nullptr, options, where};
+        const emitted_variant emitted = emit_variant(*summary, result->form, context->device.quirks);
+        const built_program& built = program->derive(queue, emitted.text, emitted.entry, where);
         if (!built.native) return 0;
         cl_int status = CL_SUCCESS;
         const handle<cl_kernel> native =
-            queue->context->own(clCreateKernel(built.native.get(), emitted.entry.c_str(), &status));
+            context->own(clCreateKernel(built.native.get(), emitted.entry.c_str(), &status));
         if (status != CL_SUCCESS) return 0;
-        return group_info<std::size_t>(native.get(), queue->device(), CL_KERNEL_WORK_GROUP_SIZE, where);
+        return group_info<std::size_t>(native.get(), context->device, CL_KERNEL_WORK_GROUP_SIZE, where);
     }
 };
 
@@ -62,8 +65,9 @@ public:
         if (!may_start || !(at_once || background::has_room())) return nullptr;
         const auto result = std::make_shared<background_build>();
         result->form = form;
-        const build_job job{launch.call.queue, launch.kernel.program, launch.kernel.code->summary.get(),
-                            launch.call.where, result};
+        const build_job job{launch.queue().context, launch.queue().options,
+                            launch.kernel.program,  launch.kernel.code->summary.get(),
+                            launch.call.where,      result};
         if (at_once) job();
         if (at_once || background::start(job)) builds_.push_back(result);
         return at_once ? result.get() : nullptr;

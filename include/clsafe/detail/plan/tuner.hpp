@@ -114,6 +114,12 @@ public:
         holder_seconds_ = duel_.holder_seconds();
         (problem_.compiles_at_launch ? build_credit_ : trial_credit_) -= waited - seconds;
         trial_credit_ -= std::max(seconds - holder_seconds_, 0.0) + idle_around_wait;
+        if (!problem_.is_eager && holder_seconds_ * gain_ < worth_tuning(problem_.limits.cpu)) {
+            // The time that it was expected to take was too long.
+            challenger_.reset();
+            stop();
+            return false;
+        }
         if (!duel_.is_over()) return false;
         const bool wins = duel_.challenger_wins();
         if (wins) crown_challenger();
@@ -189,7 +195,7 @@ private:
     /// build, it only shows that the kernel runs for long enough to repay one.
     bool can_afford_code(const tuning_choice& choice) const {
         if (problem_.is_eager || choice == recalled_) return true;
-        if (!problem_.limits.cpu) return build_credit_ > allowance * 5e-3;
+        if (!problem_.limits.cpu) return build_credit_ > allowance * 0.05;
         const bool is_likely = choice.tile.copies() > 1 && problem_.room.fuses_loops && gain_ == 1;
         return build_credit_ > (is_likely ? allowance * 0.25 : 0.25);
     }
