@@ -55,7 +55,7 @@ options read_options(const std::vector<std::string>& words) {
         } else if (name == "--job") {
             read.job = true;
         } else {
-            throw std::runtime_error("unknown option " + word + "\n" + usage);
+            throw std::runtime_error((name == "--help" ? "" : "unknown option " + word + "\n") + usage);
         }
     }
     return read;
