@@ -15,6 +15,11 @@ using namespace clsafe;
 
 queue eager_queue() { return queue{settings{.specialise = specialise::eagerly}}; }
 
+/// A GPU's many group shapes each cost a compile on the CPU that imitates it.
+bool skips_imitated_gpu(const queue& q) {
+    return test::skip(q.device().type() == device_type::gpu && !test::is_real_gpu(q), "the GPU is imitated");
+}
+
 /// All bits are in use, so that a change in rounding shows.
 std::vector<float> reals(std::size_t count) {
     std::vector<float> made(count);
@@ -70,6 +75,7 @@ TEST_CASE("each candidate for a matrix product gives the same bits, at sizes tha
 }
 
 TEST_CASE("no constant and no restrict changes how a compiler rounds") {
+    if (skips_imitated_gpu(queue{})) return;
     for (const char* body : {
              "out[i] = a[i] / n + sqrt((float)n) + b[i * n];",
              "float s = 0; for (int k = 1; k < n; ++k) s += a[i + k] / k + exp(-0.1f * k); out[i] = s;",
@@ -134,7 +140,7 @@ struct tuned_chain {
 };
 
 bool can_time_chain(const queue& q) {
-    return !test::skip(test::runs_on(q, "oclgrind"), "a simulator is too slow");
+    return !skips_imitated_gpu(q) && !test::skip(test::runs_on(q, "oclgrind"), "a simulator is too slow");
 }
 
 TEST_CASE("overlapping buffers and a changed integer fall back from a warm specialised launch") {
