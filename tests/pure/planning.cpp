@@ -157,6 +157,9 @@ TEST_CASE("exact work scales a timed launch, but a long launch is not judged by 
     CHECK(history.predict({2e7, 100}, 0.05).seconds == doctest::Approx(2e-3));
     CHECK(history.predict({1e6, 300}, 0.05).seconds == doctest::Approx(3e-4));
     CHECK(!history.predict({1e8, 100}, 0.05).known());
+    // A far larger launch shows that the loops cost more than the small one suggests.
+    history.record({1e10, 1e6, {1}}, 4, 1e-4, 0.05);
+    CHECK(history.predict({1e7, 1000}, 0.05).seconds == doctest::Approx(4e-3));
 }
 
 TEST_CASE("where data decides the work, only a launch with scalars within a factor of two is a guide") {

@@ -92,10 +92,12 @@ public:
         match best;
         double scaled_down = 0;  // The longest estimate from a larger launch.
         for (const entry& timed : entries_) {
+            const double share = now.work / timed.lowest.work;
+            if (share < 1) scaled_down = std::max(scaled_down, timed.seconds * share);
             const match candidate = compare(timed, now);
             if (candidate.found == nullptr) continue;
             if (candidate.growth > 4 && candidate.seconds() > budget / 16) continue;
-            if (candidate.growth < 1) scaled_down = std::max(scaled_down, candidate.seconds());
+
             const bool is_tie = best.found != nullptr && candidate.distance == best.distance;
             if (is_tie ? candidate.seconds() > best.seconds() : candidate.distance < best.distance)
                 best = candidate;
