@@ -9,7 +9,8 @@
 
 namespace generator {
 
-inline constexpr pointer_rule pointer_rules[] = {
+/// These keep the pointer in expressions, variables and parameters, where clsafe follows it.
+inline constexpr pointer_rule followed_pointer_rules[] = {
     {"($p + 5 - 5)"},
     {"(&$p[3] - rounds)"},
     {"(&*(1 + $p) - 1)"},
@@ -25,19 +26,22 @@ inline constexpr pointer_rule pointer_rules[] = {
     {"back@($p + 2)", nothing,
      "__attribute__((overloadable)) $S float* back@($S float* p) { return p - 1; }\n"
      "__attribute__((overloadable)) $S uint* back@($S uint* p) { return p - 2; }"},
-    {"((span@){me, $p}).data", nothing, "typedef struct { int size; $S uint* data; } span@;"},
-    {"wrap@($p).data", nothing,
-     "typedef struct { $S uint* data; char tag; } span@;\n"
-     "span@ wrap@($S uint* p) { span@ s; s.data = p; s.tag = 1; return s; }"},
-    {.text = "(($S uint*)((size_t)$p + 4) - 1)", .through_integer = true},
-    {.text = "(($S uint*)max((uintptr_t)$p, (uintptr_t)(rounds - 3)))", .through_integer = true},
-
     {"q@", statement, "", "$S uint* const q@ = $p;"},
     {"q@", statement, "typedef $S uint* pointer@;", "pointer@ q@ = $other; if (rounds > 0) q@ = $p;"},
     {"q@", statement, "", "$S uint* q@ = $p + 3; for (int k@ = 0; k@ < rounds; ++k@) q@--;"},
     {"q@", statement, "",
      "$S uint *q@ = $other, *r@ = $p; "
      "for (int k@ = 0; k@ < rounds; ++k@) { $S uint* t@ = q@; q@ = r@; r@ = t@; }"},
+};
+
+/// These pass it through memory or an integer. Only its address then tells which object it is in.
+inline constexpr pointer_rule stored_pointer_rules[] = {
+    {"((span@){me, $p}).data", nothing, "typedef struct { int size; $S uint* data; } span@;"},
+    {"wrap@($p).data", nothing,
+     "typedef struct { $S uint* data; char tag; } span@;\n"
+     "span@ wrap@($S uint* p) { span@ s; s.data = p; s.tag = 1; return s; }"},
+    {"(($S uint*)((size_t)$p + 4) - 1)"},
+    {"(($S uint*)max((uintptr_t)$p, (uintptr_t)(rounds - 3)))"},
     {"(list@[rounds - 2] - 2)", statement, "", "$S uint* list@[3] = {$other, $p + rounds - 1, 0};"},
     {"(*r@)", statement, "", "$S uint* q@ = $other; $S uint** r@ = &q@; *r@ = $p;"},
     {"q@", statement, "void retreat@($S uint** p) { --*p; }", "$S uint* q@ = $p + 1; retreat@(&q@);"},
@@ -46,9 +50,9 @@ inline constexpr pointer_rule pointer_rules[] = {
     {"r@->rows[1].data", statement, "typedef struct { struct { $S uint* data; int n; } rows[2]; } table@;",
      "table@ s@ = {{{$other, me}, {$p, 1}}}; table@* r@ = &s@;"},
     {"u@.words", statement, "", "union { $S uchar* bytes; $S uint* words; } u@; u@.bytes = ($S uchar*)$p;"},
-    {"(($S uint*)n@)", statement, "", "ulong n@ = (ulong)($p + 1); n@ -= sizeof(uint);", true},
-    {"u@.pointer", statement, "", "union { size_t bits; $S uint* pointer; } u@; u@.bits = (size_t)$p;", true},
-    {"q@", statement, "", "addresses[me] = (ulong)$p; $S uint* q@ = ($S uint*)addresses[me];", true},
+    {"(($S uint*)n@)", statement, "", "ulong n@ = (ulong)($p + 1); n@ -= sizeof(uint);"},
+    {"u@.pointer", statement, "", "union { size_t bits; $S uint* pointer; } u@; u@.bits = (size_t)$p;"},
+    {"q@", statement, "", "addresses[me] = (ulong)$p; $S uint* q@ = ($S uint*)addresses[me];"},
 };
 
 /// `$load`: an expression.

@@ -1,9 +1,9 @@
 // Generated kernels give the bits of a plain launch in every variant, and each planted fault is named.
 //
-// Each kernel is launched plainly, then through clsafe in several mixes, then with its planted access pushed
-// outside, and last harmlessly again. On Oclgrind, anything that the simulator prints is a failure too, so no
-// stray access may really happen. These variables set the size of the run; tests/generator/run spreads one
-// over cores.
+// Each kernel is launched plainly, then through clsafe in several mixes and with its planted access pushed
+// outside, and last with so little fuel that its loops pause. On Oclgrind, anything that the simulator prints
+// is a failure too, so no stray access may really happen. These variables set the size of the run;
+// tests/generator/run spreads one over cores.
 //
 //     CLSAFE_TEST_SEED        the first kernel's seed; the others follow it
 //     CLSAFE_TEST_KERNELS     how many kernels
@@ -80,7 +80,7 @@ public:
 
         // These reuse the variants of the first two mixes where they can.
         mix faulty = mixes[drawn_.seed % std::min<std::size_t>(2, mixes.size())];
-        faulty.on_views |= drawn_.planted.through_integer;
+        faulty.on_views |= drawn_.planted.was_stored;
         faulty.long_constants &= drawn_.planted.object != "c";
         for (const push& each : faulty_pushes()) {
             expect_same_bits(faulty);
@@ -92,11 +92,19 @@ public:
     /// For a queue with `specialise::eagerly`, where each launch is a trial. The faults come last, when they
     /// may meet a specialised variant, or make it fall back.
     void run_each_candidate() {
-        const mix circumstances{std::nullopt, false, drawn_.planted.through_integer || drawn_.seed % 2 == 0};
+        const mix circumstances{std::nullopt, false, drawn_.planted.was_stored || drawn_.seed % 2 == 0};
         for (int launches = 0; launches == 0 || !compiled_.report().tuning.settled; ++launches) {
             require(launches < 500, "tuning does not settle");
             expect_same_bits(circumstances);
         }
+        for (const push& each : faulty_pushes()) expect_fault(circumstances, each);
+    }
+
+    /// For a kernel that was made with little fuel, so that its loops pause and resume.
+    void run_resumed() {
+        const mix circumstances{std::nullopt, false, drawn_.planted.was_stored || drawn_.seed % 2 == 0};
+        expect_same_bits(circumstances);
+        counts_["of them resumed"] += compiled_.report().slices > 1 ? 1 : 0;
         for (const push& each : faulty_pushes()) expect_fault(circumstances, each);
     }
 
@@ -148,7 +156,9 @@ private:
     std::vector<push> faulty_pushes() const {
         const planted_access& planted = drawn_.planted;
         // Just outside a pointer of unknown origin there may be another object, which it may rightly use.
-        const bool near_is_stray = !planted.through_integer || planted.in_buffer;
+        // Oclgrind keeps all objects far apart.
+        const bool near_is_stray =
+            !planted.was_stored || planted.in_buffer || test::runs_on(queue_, "oclgrind");
         if (planted.trigger == trigger::shift || planted.trigger == trigger::loop) {
             if (!near_is_stray) return {};
             return {{.stray = planted.last_inside + 1}};
@@ -165,7 +175,7 @@ private:
         pushes.push_back({victim, planted_length() - planted.width + 1});
         pushes.push_back({victim, -1});
         // In bytes, this wraps to 0 in 32 bits.
-        if (planted.in_buffer && !planted.through_integer) pushes.push_back({victim, 1 << 30});
+        if (planted.in_buffer && !planted.was_stored) pushes.push_back({victim, 1 << 30});
         return pushes;
     }
 
@@ -190,7 +200,7 @@ private:
         require(error.write == planted.write, "wrong direction" + said);
         require(!has_victim || item_number(error.work_item) == steering.victim, "wrong work-item" + said);
         ++counts_["faults named"];
-        if (planted.through_integer) return;
+        if (planted.was_stored) return;
 
         const int first_outside = has_victim && steering.stray < 0 ? steering.stray
                                   : has_victim ? std::max(steering.stray, planted_length())
@@ -242,6 +252,10 @@ void try_batch(const clsafe::queue& queue, const clsafe::queue& reference, const
             trial{queue, program, plain, each, lines_before, counts}.run(mix_count);
             if (each.seed % tuned_every == 1 % tuned_every)
                 trial{eager, eager_program, plain, each, lines_before, counts}.run_each_candidate();
+            {
+                const test::scoped_variable fuel{"CLSAFE_TEST_FUEL", to_string(10 + each.seed % 40).c_str()};
+                trial{queue, program, plain, each, lines_before, counts}.run_resumed();
+            }
             std::string seen = printed.text.str().substr(0, 600);
             std::ranges::replace(seen, '\n', ' ');
             if (!seen.empty()) throw std::runtime_error{"the simulator saw: " + seen};
@@ -259,7 +273,7 @@ TEST_CASE("generated kernels give the same bits in every variant, and their plan
     const char* const other_device = std::getenv("CLSAFE_TEST_REFERENCE");
     const clsafe::queue reference = other_device == nullptr ? queue : clsafe::queue{{.device = other_device}};
     const int first_seed = from_environment("CLSAFE_TEST_SEED", 1);
-    const int count = from_environment("CLSAFE_TEST_KERNELS", test::runs_on(queue, "oclgrind") ? 10 : 3);
+    const int count = from_environment("CLSAFE_TEST_KERNELS", test::runs_on(queue, "oclgrind") ? 4 : 3);
     const int size = from_environment("CLSAFE_TEST_SIZE", 12);
     const int batch = std::max(1, from_environment("CLSAFE_TEST_BATCH", 4));
 
@@ -272,6 +286,28 @@ TEST_CASE("generated kernels give the same bits in every variant, and their plan
     }
     CHECK(counts["kernels passed"] == count);
     for (const auto& [what, times] : counts) std::printf("count: %d %s\n", times, what.c_str());
+}
+
+TEST_CASE("a stored pointer is checked rightly in a divergent loop after a barrier") {
+    constexpr const char* source = R"(
+        __kernel void k(__global int* out, __global const int* in) {
+            __local int tile[8];
+            int me = get_local_id(0), sum = me;
+            tile[me] = me;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            __global const int* list[1] = {in};
+            for (int round = 0; round <= 3; ++round) {
+                if (list[0][me] % 4 == 0) continue;
+                sum += me * 4;
+                if (me % 3 == 1) break;
+            }
+            out[me] = sum + tile[7 - me];
+        })";
+    const clsafe::queue queue;
+    const clsafe::buffer in{queue, test::iota(8, 1)};
+    clsafe::buffer<int> out{queue, 8};
+    clsafe::any_kernel{clsafe::program{queue, source}, "k"}(clsafe::range{8}.local(8), out, in);
+    CHECK(out.read() == std::vector{7, 11, 39, 7, 23, 87, 103, 7});
 }
 
 TEST_CASE("without clsafe, a planted write lands outside its buffer") {

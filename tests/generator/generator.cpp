@@ -39,7 +39,7 @@ using bindings = std::map<string, string>;
 struct pointer {
     string text;
     string setup{};
-    bool through_integer = false;
+    bool was_stored = false;
 };
 
 class writer {
@@ -165,12 +165,14 @@ private:
     pointer pointer_to(const object& target, int steps, const place& at, unsigned offers) {
         pointer result{target.expression};
         for (int step = 0; step < steps; ++step) {
-            const pointer_rule& drawn = draw(pointer_rules, offers);
+            const bool is_stored = below(3) == 0;
+            const pointer_rule& drawn =
+                is_stored ? draw(stored_pointer_rules, offers) : draw(followed_pointer_rules, offers);
             const bindings given = with_suffix(
                 {{"p", result.text}, {"S", target.space}, {"other", other_than(target).expression}});
             result.text = apply(drawn, at, given);
             if (*drawn.setup != 0) result.setup += expand(drawn.setup, at, given) + " ";
-            result.through_integer |= drawn.through_integer;
+            result.was_stored |= is_stored;
         }
         return result;
     }
@@ -276,7 +278,7 @@ private:
         planted.last_inside = target->span - drawn.width;
         planted.write = writes(drawn);
         planted.in_buffer = target->is_argument && target->space != "__local";
-        planted.through_integer = start.through_integer;
+        planted.was_stored = start.was_stored;
 
         const string index = planted_index(*target, drawn, at);
         const string loop =

@@ -59,8 +59,8 @@ struct planted_access {
     int last_inside = 0;  ///< The greatest harmless `stray` for `shift` and `loop`.
     int line = 0;         ///< Within the kernel's text, from 1.
     bool write = false;
-    bool in_buffer = false;        ///< The object is a whole buffer argument.
-    bool through_integer = false;  ///< The pointer was an integer on its way.
+    bool in_buffer = false;   ///< The object is a whole buffer argument.
+    bool was_stored = false;  ///< The pointer went through memory or an integer.
 };
 
 struct kernel {

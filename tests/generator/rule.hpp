@@ -37,8 +37,7 @@ struct pointer_rule {
     const char* text;
     unsigned needs = nothing;
     const char* helper = "";
-    const char* setup = "";        ///< Statements that go before the access.
-    bool through_integer = false;  ///< No analysis can be expected to know which object the result is in.
+    const char* setup = "";  ///< Statements that go before the access.
 };
 
 /// Reads or writes `width` elements from `$p[$i]`.

@@ -134,12 +134,15 @@ clsafe_inline __constant char* clsafe_keep_constant(clsafe_span* span, __constan
 )";
 
 /// Gives a pointer of unknown origin the escaped object that holds the access, or else the nearest one.
+///
+/// The loop's limit adds a 0 that seems to differ between work-items. In a kernel with a barrier, PoCL 3.1
+/// gives wrong results if the same loop is uniform and stands in a divergent one.
 inline constexpr const char* locate_function =
     R"(clsafe_static clsafe_span clsafe_locate(clsafe_item* state, clsafe_span span, size_t address, size_t size, uint first, uint end) {
     if (span.object != clsafe_unknown_object) return span;
     span.object = clsafe_no_object;
     size_t least_distance = ~(size_t)0;
-    for (uint i = first; i < end; ++i) {
+    for (uint i = first; i < end + (get_local_id(0) == ~(size_t)0); ++i) {
         clsafe_span candidate = state->escaped[i];
         size_t offset = address - candidate.start;
         size_t distance = (ptrdiff_t)offset < 0 ? size - offset : offset + size - candidate.bytes;
