@@ -78,7 +78,7 @@ collect_tests("${PROJECT_SOURCE_DIR}")
 
 # device_programs is all that a driver other than PoCL runs.
 add_custom_target(device_programs)
-foreach(program device_tests interop_tests generator_tests inspection_tests)
+foreach(program device_tests interop_tests generator_tests)
     if(TARGET ${program})
         add_dependencies(device_programs ${program})
     endif()

@@ -5,8 +5,8 @@
 #include <cstdlib>
 
 #include "draw.hpp"
+#include "support.hpp"
 #include "support/plain.hpp"
-#include "support/test.hpp"
 
 using namespace clsafe;
 
@@ -37,7 +37,7 @@ std::vector<int> launch(const queue& q, const faulty::kernel& drawn) {
     buffer<int> scratch{q, faulty::scratch_words};
     buffer<int> totals{q, faulty::total_words};
     compiled(range_of(drawn), buffer{q, inputs()}, out, scratch, totals, faulty::items);
-    CHECK(compiled.report().uninspected == std::vector<std::string>{});
+    CHECK(test::uninspected_of(compiled).empty());
     return out.read();
 }
 

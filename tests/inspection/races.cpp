@@ -41,7 +41,7 @@ TEST_CASE("a missing barrier is named with its element, both lines and both work
     rotate(items, out, 0);
     CHECK(out.read()[31] == 16);
     CHECK(rotate.report().inspected);
-    CHECK(rotate.report().uninspected.empty());
+    CHECK(test::uninspected_of(rotate).empty());
 }
 
 TEST_CASE("without inspection the same race passes in silence") {
@@ -104,7 +104,7 @@ TEST_CASE("a buffer that the host proves free of races needs no shadow, and one 
     })");
     buffer<int> out{q, 500 * 500};
     paint(range{500, 500}, out, 500);
-    CHECK(paint.report().uninspected.empty());
+    CHECK(test::uninspected_of(paint).empty());
 
     const kernel_error error = fault_of(paint, range{500, 500}, out, 499);
     CHECK(error.index % 499 == 0);
@@ -189,6 +189,18 @@ TEST_CASE("atomics do not race with each other, or with the first guess of a com
     CHECK_MENTIONS(fault_of(tally, items, sums, 2).what(), "sums[1]", "atomic functions");
 }
 
+TEST_CASE("a work-item that reads after its own atomic update races with the updates of others") {
+    const queue q = test::inspecting_queue();
+    if (test::skip(!q.device().has_extension("cl_khr_int64_base_atomics"),
+                   "the updates are at the same moment"))
+        return;
+    const any_kernel count = kernel_of(q, R"(__kernel void k(__global int* words) {
+        atomic_inc(words);
+        if (get_local_id(0) == 7) words[1] = words[0];
+    })");
+    CHECK(lines_of(fault_of(count, range{8}.local(8), buffer<int>{q, 2})) == std::array{2U, 3U});
+}
+
 TEST_CASE("a fence and an atomic counter hand data to the last group") {
     const queue q = test::inspecting_queue();
     const any_kernel reduce = kernel_of(
@@ -221,6 +233,45 @@ TEST_CASE("steps that are run as separate slices do not race with each other") {
     pass_on.with({.slice = seconds{1e-9}})(range{8}.local(8), ring, steps{0, 5});
     CHECK(pass_on.report().slices > 1);
     CHECK(ring.read() == std::vector<int>(8, 5));
+}
+
+TEST_CASE("each piece of chunked data is inspected, with the ids and the indices of the whole") {
+    const queue q{settings{.max_allocation = 1 << 17, .inspect = inspect::on}};
+    const any_kernel mark = kernel_of(q, R"(__kernel void k(__global int* data, int stray) {
+        int i = get_global_id(0);
+        data[i == stray ? i - 1 : i] = i;
+    })");
+    std::vector<int> data(40000);
+    mark(data.size(), chunked{data}, -1);
+    CHECK(data == test::iota<int>(data.size()));
+    CHECK(mark.report().inspected);
+    CHECK(test::uninspected_of(mark).empty());
+
+    const kernel_error error = fault_of(mark, data.size(), chunked{data}, 39999 - 16);
+    CHECK(error.index == 39982);
+}
+
+TEST_CASE("after more barriers than a stamp can count there is no false alarm, and the report says so") {
+    const queue q = test::inspecting_queue();
+    if (test::skip(test::runs_on(q, "llvmpipe") || test::runs_on(q, "oclgrind"),
+                   "its loop is too long for this device"))
+        return;
+    // Many accesses leave few bits for the count.
+    std::string reads;
+    for (int i = 0; i < 70; ++i) reads += "sum += ring[me];\n";
+    const any_kernel circle = kernel_of(q, R"(__kernel void k(__global int* out, int rounds) {
+        __local int ring[2];
+        int me = get_local_id(0), sum = 0;
+        for (int round = 0; round < rounds; ++round) {
+            ring[(me + round) % 2] = round;
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        )" + reads + "out[me] = sum; }");
+
+    buffer<int> out{q, 2};
+    circle(range{2}.local(2), out, 1 << 17 | 5);
+    CHECK(out.read()[1] == 70 * (1 << 17 | 4));
+    CHECK_MENTIONS(test::uninspected_of(circle), "after its first 131071 barriers");
 }
 
 TEST_CASE("the report says what was not inspected") {

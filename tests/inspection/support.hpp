@@ -13,7 +13,9 @@ inline clsafe::queue inspecting_queue() {
 }
 
 inline clsafe::any_kernel kernel_of(const clsafe::queue& q, const std::string& text) {
-    return clsafe::any_kernel{clsafe::program{q, text}, "k"};
+    // Oclgrind cannot run an instruction that its optimiser makes of some unset variables.
+    const char* const options = runs_on(q, "oclgrind") ? "-cl-opt-disable" : "";
+    return clsafe::any_kernel{clsafe::program{q, text, options}, "k"};
 }
 
 /// The error of a launch that must have one.
@@ -29,9 +31,12 @@ inline std::array<std::uint32_t, 2> lines_of(const clsafe::kernel_error& error) 
             std::max(error.place.line, error.other_place.line)};
 }
 
+/// What the latest launch left out, apart from what is left out of every launch on some devices.
 inline std::string uninspected_of(const clsafe::any_kernel& kernel) {
     std::string all;
-    for (const std::string& part : kernel.report().uninspected) all += part + "\n";
+    for (const std::string& part : kernel.report().uninspected) {
+        if (part.find("no 64-bit atomics") == std::string::npos) all += part + "\n";
+    }
     return all;
 }
 

@@ -63,7 +63,8 @@ TEST_CASE("values that are built part by part, masked or selected away raise no 
     const queue q = test::inspecting_queue();
     const any_kernel build = kernel_of(q, R"(typedef struct { int used, spare; } record;
     __kernel void k(__global int4* out, int zero) {
-        int4 lanes;
+        int4 lanes, ignored;
+        uchar shifted;
         record made, copy;
         int bits, other;
         __global int4 *own, *none = 0;
@@ -72,6 +73,8 @@ TEST_CASE("values that are built part by part, masked or selected away raise no 
         bits = (bits & zero) | 4;
         lanes.xy = (int2)(copy.used, bits);
         lanes.zw = (int2)(select(other, 5, 1), zero ? other : 6);
+        for (int i = 0; i < 2; ++i) shifted = shifted << 4 | i;
+        lanes += (int4)(-zero) ? ignored : (int4)(shifted - 1);
         own = out + get_global_id(0);
         if (own != none) *own = lanes;
     })");

@@ -199,8 +199,7 @@ private:
                 join({variant_draft::start_of_copy(value), rebuilt.arguments.front().second, ")); "});
         }
         // `x &= mask` may clear what nothing wrote.
-        const bool masks =
-            tree_[outer].kind == node_kind::assignment && tree_[outer].op == operation::bit_and;
+        const bool masks = tree_[outer].kind == node_kind::assignment && may_hide_bits(tree_[outer].op);
         for (const piece& part : pieces_of(touched, outer, value)) {
             statements +=
                 shown(touched.access, masks ? how & ~unsigned{touch::reads} : how, part, "clsafe_stored");

@@ -171,7 +171,8 @@ inline constexpr const char* race_functions = R"(
 clsafe_inline ulong clsafe_exchange(volatile __global ulong* word, ulong stamp) {
     ulong before = *word;
     *word = stamp;
-    return before;
+    ulong after = *word;  // Of work-items that run in step, all but one find another's stamp.
+    return after != stamp ? after : before;
 }
 #define clsafe_replace(word, expected, stamp) clsafe_exchange(word, stamp)
 #endif
@@ -244,7 +245,11 @@ clsafe_cold uint clsafe_touch(clsafe_inspector* in, uint site, uint how, uint ob
             if (hash == 127 || other == 127 || (hash != other && hash != 0 && other != 0))
                 clsafe_compare(in, stamp, before, object, offset + done);
             for (uint i = 1; i < min(words, 3u); ++i) clsafe_compare(in, stamp, cell[i], object, offset + done);
+            // Atomic updates do not race with each other, so the one before is kept for a later plain read.
+            if (words > 1 && ((before & stamp) >> 39 & 1) && (uint)before != (uint)stamp) cell[2] = before;
         } else {
+            ulong kept = words > 1 ? cell[2] : 0;
+            if (clsafe_hash_of(kept) == 127) clsafe_compare(in, stamp, kept, object, offset + done);
             if (words > 1) clsafe_add_reader(in, cell, stamp);
             before = cell[0];
             clsafe_compare(in, stamp, before, object, offset + done);

@@ -165,7 +165,7 @@ private:
     void edit_change(node_id change) {
         const node_id place = tree_.child(change, 0);
         const std::string stored = stored_origin(change);
-        if (tree_.use_of(place) == place_use::write || tree_[change].op == operation::bit_and)
+        if (tree_.use_of(place) == place_use::write || may_hide_bits(tree_[change].op))
             return run_after(change, join({shadow_at(place), " = ", stored, ";"}));
         run_after(change, join({shadow_at(place), " = clsafe_either(", origin_at(place), ", ", stored, "); ",
                                 delivery(change, shadow_at(place))}));

@@ -35,6 +35,7 @@ public:
         if (is_hopeless_ || !is_every_access_known(parameter)) return false;
         footprint all;
         for (const symbolic::touch& touched : model_.touches) {
+            evaluator_.renew_steps();
             if (touched.parameter == parameter && evaluator_.move_to(touched.guard) && !add(all, touched))
                 return false;
         }

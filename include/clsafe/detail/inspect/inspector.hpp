@@ -193,6 +193,16 @@ private:
         return place + 1;
     }
 
+    /// A piece of chunked data cannot leave its share, so pieces can meet only in an ordinary buffer.
+    bool writes_whole_buffer() const {
+        for (object_id id = 0; id < objects_.size(); ++id) {
+            const shared_object& object = study_->memory.objects[id];
+            if (objects_[id].storage == nullptr || !object.is_written || !object.has_plain_access) continue;
+            if (slot_of(id).accepted.kind != argument_kind::chunked) return true;
+        }
+        return false;
+    }
+
     void note_limits() {
         if (const char* reason = study_->barriers.uninspected_because)
             uninspected_.push_back(join({"whether all work-items reach each barrier, because ", reason}));
@@ -203,7 +213,7 @@ private:
             if (parameter.may_be_written && is_image(parameter.declared.kind))
                 uninspected_.push_back(join({"'", parameter.declared.name, "', because it is an image"}));
         }
-        if (launch_->arguments.streamed && !plan_->form.shadowed.empty())
+        if (launch_->arguments.streamed && writes_whole_buffer())
             uninspected_.emplace_back("races between the pieces of chunked data");
         if (plan_->form.shadowed.empty()) return;
         if (study_->has_unknown_order)

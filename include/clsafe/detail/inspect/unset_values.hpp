@@ -9,8 +9,8 @@
 //
 // A source is an expression that may give an unset value. Following its parents through operators leads to
 // its one consumer: a use, or a variable, a parameter, a result or `__local` memory, which is then a source
-// in its turn. Where the operator may hide the value, as `&` and `select` do, the value is taken to be set
-// from then on.
+// in its turn. Where the operator may hide the value, as `&`, a shift and `select` do, the value is taken to
+// be set from then on.
 #pragma once
 
 #include "shared_memory.hpp"
@@ -36,6 +36,11 @@ struct consumer {
 
     bool is_use() const { return kind >= consumer_kind::branch && kind <= consumer_kind::output; }
 };
+
+/// Its result may be well defined although an operand is unset, as when a word is filled byte by byte.
+constexpr bool may_hide_bits(operation op) {
+    return op == operation::bit_and || op == operation::shift_left || op == operation::shift_right;
+}
 
 class unset_plan {
 public:
@@ -125,7 +130,7 @@ public:
     /// What an assignment or an increment does with the value that it stores.
     consumer consumer_of_change(node_id change) const {
         const node_id place = tree_.child(change, 0);
-        if (tree_[change].op == operation::bit_and) return {};
+        if (may_hide_bits(tree_[change].op)) return {};
         const node& whole = tree_[tree_.outermost_whole(place)];
         if (whole.kind == node_kind::variable && can_follow(whole.symbol))
             return {is_whole_element(place) ? consumer_kind::change : consumer_kind::none, change,
@@ -183,11 +188,13 @@ private:
         switch (user.kind) {
             case node_kind::unary:
             case node_kind::logical:
-            case node_kind::conditional:
             case node_kind::cast:
                 return user.type != void_type;
+            case node_kind::conditional:
+                // On vectors it evaluates both sides, like `select`.
+                return user.type != void_type && !tree_.types.is_vector(tree_[tree_.child(id, 0)].type);
             case node_kind::binary:
-                return user.op != operation::bit_and;
+                return !may_hide_bits(user.op);
             case node_kind::comma:
                 return tree_.child(id, 1) == operand;
             case node_kind::member:
