@@ -51,7 +51,8 @@ public:
         for (const function_id id : definitions_in_order()) {
             const function& defined = tree_.functions[id];
             text += draft_.edits.text({written, defined.tokens.begin});
-            if (named_unevaluated.contains(id)) text += token_edits{source_}.text(head_of(id)) + ";\n";
+            if (named_unevaluated.contains(id) || (!reached.contains(id) && defines_type(id)))
+                text += token_edits{source_}.text(head_of(id)) + ";\n";
             if (reached.contains(id)) text += prototypes_[id] + draft_.edits.text(defined.tokens);
             written = defined.tokens.end;
         }
@@ -61,6 +62,14 @@ public:
 private:
     token_range head_of(function_id id) const {
         return {tree_.functions[id].tokens.begin, tree_[tree_.functions[id].body].tokens.begin};
+    }
+
+    /// As in `struct pair { int a, b; } make_pair(void)`.
+    bool defines_type(function_id id) const {
+        for (token_id token = head_of(id).begin; token < tree_.functions[id].name_token; ++token) {
+            if (source_[token].is('{')) return true;
+        }
+        return false;
     }
 
     std::vector<function_id> definitions_in_order() const {

@@ -32,8 +32,8 @@ public:
     /// copies.
     std::string operand(node_id id) {
         const type_kind kind = tree_.type_of(id).kind;
-        const bool is_constant =
-            tree_[id].kind == node_kind::constant || (tree_[id].value && !tree_[id].has_effects);
+        const node& inner = tree_[tree_[id].kind == node_kind::cast ? tree_.child(id, 0) : id];
+        const bool is_constant = inner.kind == node_kind::constant || (inner.value && !inner.has_effects);
         if (is_constant || kind == type_kind::image || kind == type_kind::opaque)
             return "(" + draft_.text(id) + ")";
         std::string copy = join({"clsafe_operand", id});
@@ -83,14 +83,15 @@ public:
             return draft_.replace(outer_, join({opening(), "if (", passed_, ") ", access, "; })"}));
         }
         const std::string of_type = join({"__typeof__(((void)0, ", access, "))"});
-        std::string result = join({"clsafe_result", outer_});
-        std::string declaration = join({of_type, " ", result, " = 0; "});
-        if (given.kind != type_kind::number && given.kind != type_kind::pointer) {
-            declaration = join({"struct { ", of_type, " clsafe_value; } ", result, " = {}; "});
-            result += ".clsafe_value";
+        const std::string result = join({"clsafe_result", outer_});
+        if (given.kind == type_kind::record || given.kind == type_kind::unknown) {
+            // A struct may have a `const` member, so it is never assigned.
+            const std::string zero = join({"struct { ", of_type, " clsafe_zero; } ", result, " = {}; "});
+            return draft_.replace(
+                outer_, join({opening(), zero, passed_, " ? (", access, ") : ", result, ".clsafe_zero; })"}));
         }
-        draft_.replace(outer_, join({opening(), declaration, "if (", passed_, ") ", result, " = (", access,
-                                     "); ", result, "; })"}));
+        draft_.replace(outer_, join({opening(), of_type, " ", result, " = 0; if (", passed_, ") ", result,
+                                     " = (", access, "); ", result, "; })"}));
     }
 
 private:

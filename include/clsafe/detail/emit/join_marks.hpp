@@ -57,10 +57,31 @@ public:
     }
 
     void visit(node_id id) {
-        if (marked_.contains(id)) draft_.wrap(id, "{", draft_.join_mark() + "}");
+        if (!marked_.contains(id)) return;
+        const std::string label = join({"clsafe_join", id});
+        const bool is_continued = send_late_continues(id, label);
+        draft_.wrap(id, "{", join({is_continued ? label + ": " : "", draft_.join_mark(), "}"}));
     }
 
 private:
+    /// A `continue` after a loop's last barrier is one more way out of its body, so it goes through the mark
+    /// too.
+    bool send_late_continues(node_id body, const std::string& label) {
+        const syntax_tree& tree = draft_.tree;
+        if (!tree.is_loop(tree[body].parent)) return false;
+        bool has_any = false;
+        for (node_id id = body; id-- > tree[body].first_descendant;) {
+            if ((reach::features_of_node(draft_.summary, id) & uses::barrier) != 0) break;
+            if (tree[id].kind != node_kind::continue_loop) continue;
+            node_id loop = id;
+            while (!tree.is_loop(loop)) loop = tree[loop].parent;
+            if (loop < body) continue;
+            draft_.edits.respell(tree[id].tokens.begin, "goto " + label);
+            has_any = true;
+        }
+        return has_any;
+    }
+
     variant_draft& draft_;
     id_set marked_;
 };

@@ -1,0 +1,57 @@
+// Correct kernels whose variants once failed to build, or that PoCL miscompiles as they are written.
+#include "support/test.hpp"
+
+namespace {
+
+TEST_CASE("checked variants build for const members, null pointers and types in a function's head") {
+    constexpr const char* text = R"(
+        typedef struct { const int value; } frozen;
+        struct pair { int first, second; } unreached(void) { struct pair made = {1, 2}; return made; }
+        kernel void k(global int* out, global const int* in) {
+            const int at = in[0];
+            frozen copy = ((global const frozen*)in)[at];
+            global int* list[2] = {out, out};
+            list[at] = (void*)0;
+            struct pair both = {copy.value, list[0] == out};
+            out[0] = both.first + both.second;
+        })";
+    const clsafe::queue q;
+    const clsafe::any_kernel kernel{clsafe::program{q, text}, "k"};
+    clsafe::buffer<int> out{q, 1};
+    kernel(1, out, clsafe::buffer{q, std::vector{1, 40}});
+    CHECK(kernel.report().checked);
+    CHECK(out.read()[0] == 41);
+}
+
+TEST_CASE("work-items that continue a loop after its last barrier keep their results") {
+    constexpr const char* text = R"(
+        kernel void k(global int* out, int n) {
+            local int shared[8];
+            int me = get_local_id(0), id = get_global_id(0), sum = 0;
+            if (n > 5) {
+                for (int round = 0; round < 3; ++round) {
+                    if (id / 8 == round) continue;
+                    shared[me] = id + round;
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    sum += shared[(me + 6) % 8];
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    if (me % 2 == 0) continue;
+                    sum += round;
+                }
+            }
+            out[id] = sum;
+        })";
+    std::vector<int> expected(16);
+    for (int id = 0; id < 16; ++id) {
+        for (int round = 0; round < 3; ++round) {
+            if (id / 8 == round) continue;
+            expected[static_cast<std::size_t>(id)] += id / 8 * 8 + (id + 6) % 8 + round + id % 2 * round;
+        }
+    }
+    const clsafe::queue q;
+    clsafe::buffer<int> out{q, 16};
+    clsafe::any_kernel{clsafe::program{q, text}, "k"}(clsafe::range{16}.local(8), out, 48);
+    CHECK(out.read() == expected);
+}
+
+}  // namespace
