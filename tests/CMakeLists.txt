@@ -46,6 +46,10 @@ foreach(folder pure device)
     endif()
 endforeach()
 
+if(TARGET device_tests)
+    target_precompile_headers(device_tests PRIVATE support/test.hpp)
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS hazards/*.cpp)
 if(sources AND TARGET clsafe_strict)
     clsafe_add_suite(strict_tests hazards ${sources})
