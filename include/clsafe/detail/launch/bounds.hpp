@@ -64,6 +64,9 @@ public:
     }
 
 private:
+    /// Each growth costs a build. After these, the variant checks every access and so serves any launch.
+    static constexpr std::uint32_t most_growths = 3;
+
     CLSAFE_OUT_OF_LINE void judge(const kernel_definition& kernel, launch_values& values,
                                   const bound_steps& steps) {
         choice_ = {};
@@ -75,7 +78,9 @@ private:
         choice_.checks = !is_off() && !uncheckable_.includes(proof_->open);
         choice_.realigns = has_casts_ && !uncheckable_.includes(proof_->unaligned);
         if (!choice_.any()) return;
-        if (choice_.checks && ever_open_.add_all(proof_->open)) ++growths_;
+        if (choice_.checks && ever_open_.add_all(proof_->open) && ++growths_ > most_growths) {
+            for (std::size_t id = 0; id < kernel.code->summary->accesses.size(); ++id) ever_open_.add(id);
+        }
         if (choice_.realigns && ever_unaligned_.add_all(proof_->unaligned)) ++growths_;
         choice_.growths = growths_;
         choice_.stray_reads_give_zero = choice_.checks && strays_ == stray_reads::zero;
