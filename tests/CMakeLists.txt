@@ -55,7 +55,7 @@ if(sources AND TARGET clsafe_strict)
     clsafe_add_suite(strict_tests hazards ${sources})
     target_link_libraries(strict_tests PRIVATE clsafe_strict)
     set_property(TEST ${suite_tests} APPEND PROPERTY ENVIRONMENT
-        "OPENCL_LAYERS=$<TARGET_FILE:clsafe_strict>" "CLSAFE_DEVICE=Portable Computing Language")
+        "OPENCL_LAYERS=$<TARGET_FILE:clsafe_strict>" "CLSAFE_DEVICE=PoCL")
 elseif(sources)
     message(STATUS "clsafe: skipped tests/hazards: the strict driver is not built on this system")
 endif()

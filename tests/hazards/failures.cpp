@@ -58,8 +58,8 @@ TEST_CASE("hazard 26: no driver, a platform without a device, or a driver that i
         CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr) == CL_DEVICE_NOT_FOUND);
         CHECK(buffer{queue{}, ints{4}}.read() == ints{4});
     }
-    const strict::scope scope{{.device_version = "OpenCL 1.1 Mesa"}};
-    CHECK_ERROR((queue{}), device_error, "has OpenCL 1.1 Mesa", "1.2 is needed");
+    const strict::scope scope{{.device_version = "OpenCL 1.1 PoCL"}};
+    CHECK_ERROR((queue{}), device_error, "has OpenCL 1.1 PoCL", "1.2 is needed");
 }
 
 TEST_CASE("the best device is a GPU of its own, then any GPU, then a CPU, then a simulator") {

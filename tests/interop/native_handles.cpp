@@ -256,7 +256,7 @@ TEST_CASE("a kernel follows the host's pointers in shared virtual memory") {
         nodes[0] = {&nodes[3], 1}, nodes[3] = {&nodes[1], 2}, nodes[1] = {nullptr, 3};
     }
     buffer<int> digits = clsafe::shared_buffer<int>(q, 1);
-    walk(1, list, digits);
+    walk(clsafe::range{1}.whole(), list, digits);  // Without fuel, whose state would count as pooled memory.
     list = {};
     CHECK(digits.read() == ints{123});
     CHECK(q.memory().live_bytes + q.memory().pooled_bytes == 4);
