@@ -9,11 +9,13 @@ namespace {
 using words = std::vector<std::uint32_t>;
 
 constexpr clsafe::source fuel_cl = R"(
+    __attribute__((reqd_work_group_size(8, 1, 1)))  // So that no launch is a trial of a group size.
     kernel void churn(global uint* x, global const float* rounds, uint salt) {
         uint value = x[get_global_id(0)];
         for (int i = 0; i < (int)rounds[0]; ++i) value = (value ^ value >> 9) * 5 + salt;
         x[get_global_id(0)] = value;
     }
+    __attribute__((reqd_work_group_size(8, 1, 1)))  // So that no launch is a trial of a group size.
     kernel void mix_in(global uint* x, uint2 factors) { x[get_global_id(0)] = x[get_global_id(0)] * factors.x + factors.y; }
     kernel void counted(global uint* x, int first, int last) {
         uint value = x[get_global_id(0)];
@@ -35,7 +37,9 @@ std::uint32_t churned(std::uint32_t value, int rounds, std::uint32_t salt) {
 struct chain {
     static constexpr int few = 2, many = 150;
     const test::scoped_variable fuel{"CLSAFE_TEST_FUEL", "1000"};
-    clsafe::queue q{{.slice = std::chrono::hours{1}, .bounds = clsafe::bounds::when_new}};
+    clsafe::queue q{{.slice = std::chrono::hours{1},
+                     .bounds = clsafe::bounds::when_new,
+                     .specialise = clsafe::specialise::off}};
     clsafe::kernel_from<fuel_cl, "churn"> churn{q};
     clsafe::kernel_from<fuel_cl, "mix_in"> mix_in{q};
     clsafe::buffer<float> short_loop{q, std::vector<float>{few}}, long_loop{q, std::vector<float>{many}};

@@ -9,16 +9,19 @@ using clsafe::bounds_error;
 using ints = std::vector<int>;
 
 constexpr clsafe::source scatter_cl = R"(
-    kernel void scatter(global const int* to, global int* out) { out[to[get_global_id(0)]] += 1; }
+    __attribute__((reqd_work_group_size(4, 1, 1))) kernel void scatter(global const int* to, global int* out) { out[to[get_global_id(0)]] += 1; }
     kernel void twice(global const int* in, global int* out) { out[get_global_id(0)] = 2 * in[get_global_id(0)]; }
     kernel void blur(global const int* in, global int* out) {
         int i = get_global_id(0), left = in[i - 1];
         out[i] = in[i] + (i > 0 ? left : 0);
     })";
 
-/// A kernel that has run cleanly, so that its launches no longer wait.
+/// A kernel that has run cleanly, so that its launches no longer wait. Its group is fixed and it gets no
+/// edits, because a trial of either would wait.
 struct warm_scatter {
-    clsafe::queue q{{.slice = std::chrono::hours{1}, .bounds = clsafe::bounds::when_new}};
+    clsafe::queue q{{.slice = std::chrono::hours{1},
+                     .bounds = clsafe::bounds::when_new,
+                     .specialise = clsafe::specialise::off}};
     clsafe::kernel_from<scatter_cl, "scatter"> scatter{q};
     clsafe::buffer<int> good{q, ints{0, 1, 2, 3}}, bad{q, ints{0, 1, 9, 3}}, whole{q, 12};
     clsafe::buffer_view<int> out = whole.view(0, 4);

@@ -140,7 +140,8 @@ struct tuned_chain {
 };
 
 bool can_time_chain(const queue& q) {
-    return !skips_imitated_gpu(q) && !test::skip(test::runs_on(q, "oclgrind"), "a simulator is too slow");
+    return !skips_imitated_gpu(q) && !test::skip(test::runs_on(q, "oclgrind"), "a simulator is too slow") &&
+           !test::skip(test::runs_on(q, "llvmpipe"), "no edit makes this kernel faster on llvmpipe");
 }
 
 TEST_CASE("overlapping buffers and a changed integer fall back from a warm specialised launch") {

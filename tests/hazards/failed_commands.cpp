@@ -107,7 +107,7 @@ TEST_CASE("a watchdog is named although the driver ran the kernel inside its enq
 
 TEST_CASE("a loss that nothing was waiting for is not blamed on a stray access alone") {
     const strict::scope scope{{.discrete = true}};
-    const queue q{clsafe::settings{.slice = 100ms, .bounds = clsafe::bounds::off}};
+    const queue q{{.slice = 100ms, .bounds = clsafe::bounds::off, .specialise = clsafe::specialise::off}};
     const add_kernel add{q};
     buffer<int> a{q, 4};
     for (int i = 0; i < 8; ++i) add(4, a, 1);

@@ -1,4 +1,5 @@
-// Sends a few numbers to the device and back. It launches nothing, so that each way to install compiles quickly.
+// Sends a few numbers to the device and back. It launches nothing, so that each way to install compiles
+// quickly.
 #include <clsafe/clsafe.hpp>
 
 int main() {

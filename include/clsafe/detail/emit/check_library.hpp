@@ -147,7 +147,7 @@ inline constexpr const char* locate_function =
         size_t offset = address - candidate.start;
         size_t distance = (ptrdiff_t)offset < 0 ? size - offset : offset + size - candidate.bytes;
         if (clsafe_holds(candidate, offset, size)) distance = 0;
-        if (candidate.start == 0 || distance >= least_distance) continue;
+        if (candidate.bytes == 0 || distance >= least_distance) continue;
         least_distance = distance;
         span = candidate;
     }

@@ -154,8 +154,9 @@ private:
                                      : pointer.space == address_space::unstated ? "0, clsafe_has_generic"
                                                                                 : "0, 0";
             code += join({"{ __auto_type clsafe_mended = (__typeof__(((void)0, ", pointer.path,
-                          ")))((clsafe_size)", pointer.path, " + clsafe_moved(clsafe_state, clsafe_address(",
-                          pointer.path, "), ", kind, ")); __builtin_memcpy((__private void*)&", pointer.path,
+                          ")))((clsafe_size)", pointer.path, " + (", pointer.path,
+                          " ? clsafe_moved(clsafe_state, clsafe_address(", pointer.path, "), ", kind,
+                          ") : 0)); __builtin_memcpy((__private void*)&", pointer.path,
                           ", (__private void*)&clsafe_mended, sizeof clsafe_mended); } "});
         }
         return code;

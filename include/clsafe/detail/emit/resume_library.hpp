@@ -62,7 +62,7 @@ clsafe_inline void clsafe_note_move(clsafe_item* state, uint place, size_t start
 clsafe_inline size_t clsafe_moved(clsafe_item* state, size_t address, int is_local, int may_be_generic) {
     size_t least_gap = may_be_generic ? 65536 : ~(size_t)0;
     size_t distance = 0;
-    for (uint i = 0; i < state->move_count && address != 0; ++i) {
+    for (uint i = 0; i < state->move_count ; ++i) {
         clsafe_move move = state->moves[i];
         size_t offset = address - move.start;
         size_t gap = offset < move.bytes ? 0 : (ptrdiff_t)offset < 0 ? 1 - offset : offset - move.bytes + 1;
