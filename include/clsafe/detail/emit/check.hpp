@@ -80,10 +80,10 @@ private:
     }
 
     /// 0 for a read that may stray.
-    std::string site(access_id id, check_kind kind, value_width width = value_width::whole,
+    std::string site(access_id id, failed_check kind, value_width width = value_width::whole,
                      std::size_t bound = 0) const {
         const bool may_stray = draft_.form.stray_reads_give_zero && !summary_.accesses[id].writes &&
-                               kind != check_kind::alignment;
+                               kind != failed_check::alignment;
         return join({may_stray ? 0 : site_code(id, kind, width, bound), "u"});
     }
 
@@ -193,7 +193,7 @@ private:
             const bool is_short = subscripts.size() == 1 && known_length <= INT32_MAX;
             const value_width width =
                 is_short ? width_of(tree_.index_of(subscripts.front())) : value_width::whole;
-            check_index(block, site(id, check_kind::bound, width, place), width, index, length);
+            check_index(block, site(id, failed_check::bound, width, place), width, index, length);
         }
     }
 
@@ -203,7 +203,7 @@ private:
         const std::string length =
             join({"(clsafe_uint)", draft_.word(word_meaning::window_bytes, indexed_argument(id)),
                   " / (clsafe_uint)sizeof ", path.addressed});
-        check_index(block, site(id, check_kind::index, width), width, text_at(path.indices, subscript),
+        check_index(block, site(id, failed_check::index, width), width, text_at(path.indices, subscript),
                     length);
     }
 
@@ -226,10 +226,10 @@ private:
         if (is_observed(id)) touched_.push_back({id, span, std::string{pointer}, std::string{size}});
         if (is_checked(id)) {
             block.add_check("clsafe_within",
-                            join({site(id, check_kind::address), ", ", span, ", ", address, ", ", size}));
+                            join({site(id, failed_check::address), ", ", span, ", ", address, ", ", size}));
         }
         if (is_realigned(id) && access.element_alignment > 1) {
-            block.add_check("clsafe_aligned", join({site(id, check_kind::alignment), ", ", span, ", ",
+            block.add_check("clsafe_aligned", join({site(id, failed_check::alignment), ", ", span, ", ",
                                                     address, ", ", access.element_alignment}));
         }
     }
@@ -285,7 +285,8 @@ private:
         const bool is_vector = tree_.types.is_vector(tree_[access.count].type) ||
                                (limits.size() > 1 && !tree_.types.is_number(tree_[access.count].type));
         for (std::size_t axis = 0; axis < limits.size(); ++axis) {
-            const auto check = static_cast<check_kind>(static_cast<std::size_t>(check_kind::image_x) + axis);
+            const auto check =
+                static_cast<failed_check>(static_cast<std::size_t>(failed_check::image_x) + axis);
             block.add_check("clsafe_index32",
                             join({site(id, check, value_width::signed_32), ", ", spans_.of(access.pointer),
                                   ".object, ", coordinates, is_vector ? join({".s", axis}) : "", ", ",

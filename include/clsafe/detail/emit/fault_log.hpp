@@ -28,7 +28,7 @@ inline constexpr std::size_t bytes = words * 4;
 }  // namespace fault_log
 
 /// Which of an access's checks failed, and so what the recorded value is.
-enum class check_kind : std::uint8_t {
+enum class failed_check : std::uint8_t {
     address,    ///< The value is in bytes from the first that the object has on the device.
     alignment,  ///< The same.
     index,      ///< The value is an index into an argument.
@@ -41,17 +41,18 @@ enum class check_kind : std::uint8_t {
 /// How many bits of the value were recorded.
 enum class value_width : std::uint8_t { whole, signed_32, unsigned_32 };
 
-inline constexpr std::size_t most_bounds_named = 64 - static_cast<std::size_t>(check_kind::bound);
+inline constexpr std::size_t most_bounds_named = 64 - static_cast<std::size_t>(failed_check::bound);
 
 /// The number by which a variant names one check. It is never 0.
-inline std::uint32_t site_code(access_id access, check_kind kind, value_width width, std::size_t bound = 0) {
+inline std::uint32_t site_code(access_id access, failed_check kind, value_width width,
+                               std::size_t bound = 0) {
     const std::size_t check = static_cast<std::size_t>(kind) + std::min(bound, most_bounds_named - 1);
     return (access + 1) << 8 | static_cast<std::uint32_t>(check) << 2 | static_cast<std::uint32_t>(width);
 }
 
 struct kernel_fault {
     access_id access = 0;
-    check_kind kind = check_kind::address;
+    failed_check kind = failed_check::address;
     object_id object = no_id;  ///< None if the pointer was null, or led to nothing in its address space.
     std::int64_t value = 0;
     std::array<std::uint64_t, 3> work_item{};  ///< Its global ids.
@@ -80,20 +81,20 @@ inline std::optional<kernel_fault> read_fault(const kernel_summary& summary,
     kernel_fault fault;
     fault.access = (site >> 8) - 1;
     if (fault.access >= summary.accesses.size()) return std::nullopt;
-    fault.kind = std::min(static_cast<check_kind>(check), check_kind::bound);
+    fault.kind = std::min(static_cast<failed_check>(check), failed_check::bound);
     fault.work_item = {wide(lowest, 2), wide(lowest, 3), wide(lowest, 4)};
     if (lowest[1] < summary.objects.size()) fault.object = lowest[1];
     const memory_access& access = summary.accesses[fault.access];
-    if (fault.kind == check_kind::index) fault.object = access.targets.members().at(0);
-    if (fault.kind == check_kind::bound) {
-        fault.object = access.bounds.at(check - static_cast<std::uint32_t>(check_kind::bound)).object;
+    if (fault.kind == failed_check::index) fault.object = access.targets.members().at(0);
+    if (fault.kind == failed_check::bound) {
+        fault.object = access.bounds.at(check - static_cast<std::uint32_t>(failed_check::bound)).object;
     }
 
     auto width = static_cast<value_width>(site & 3);
     // Some devices compute the addresses of private and __local memory in 32 bits.
     const bool is_global =
         fault.object != no_id && summary.objects[fault.object].space == address_space::global;
-    if (fault.kind == check_kind::address && !is_global && lowest[3] == 0) width = value_width::signed_32;
+    if (fault.kind == failed_check::address && !is_global && lowest[3] == 0) width = value_width::signed_32;
     fault.value = static_cast<std::int64_t>(wide(lowest, 1));
     if (width == value_width::signed_32) fault.value = static_cast<std::int32_t>(lowest[2]);
     if (width == value_width::unsigned_32) fault.value = lowest[2];
@@ -105,10 +106,10 @@ inline std::optional<kernel_fault> read_fault(const kernel_summary& summary,
 /// `{0, bytes}`.
 inline std::int64_t faulty_index(const kernel_fault& fault, std::uint64_t element_size,
                                  std::int64_t window_start, std::uint64_t window_bytes) {
-    if (fault.kind != check_kind::address && fault.kind != check_kind::alignment) return fault.value;
+    if (fault.kind != failed_check::address && fault.kind != failed_check::alignment) return fault.value;
     auto offset = static_cast<std::uint64_t>(fault.value);
     // An access that starts inside runs over the end.
-    if (fault.kind == check_kind::address) offset = std::max(offset, window_bytes);
+    if (fault.kind == failed_check::address) offset = std::max(offset, window_bytes);
     const auto bytes = static_cast<std::int64_t>(offset + static_cast<std::uint64_t>(window_start));
     const auto element = static_cast<std::int64_t>(std::max<std::uint64_t>(element_size, 1));
     return bytes / element - (bytes % element < 0 ? 1 : 0);

@@ -67,7 +67,7 @@ public:
         if (!launch.waited_for)
             ending += join({"\n  in launch ", launch.number, " of the kernel, found by a later wait",
                             found_at.line != 0 ? " at " + found_at.text() : ""});
-        if (fault->kind == check_kind::alignment)
+        if (fault->kind == failed_check::alignment)
             throw kernel_error{subject, launch.where, {misalignment_text(*fault, access), ending}};
 
         const stray_access stray = describe(*fault, access);
@@ -109,10 +109,10 @@ private:
         window found{argument_kind::buffer, 0, 0, object.bytes};
         if (object.kind == object_kind::argument) found = windows_[object.parameter];
         // An index counts the kernel's elements, whatever the host's are.
-        if (found.element_size == 0 || (fault.kind == check_kind::index && object.element_size != 0))
+        if (found.element_size == 0 || (fault.kind == failed_check::index && object.element_size != 0))
             found.element_size = std::max<std::uint64_t>(object.element_size, 1);
         for (const subscript_bound& bound : access.bounds)
-            if (fault.kind == check_kind::bound && bound.object == fault.object)
+            if (fault.kind == failed_check::bound && bound.object == fault.object)
                 found.bytes = bound.length * found.element_size;
         return found;
     }
@@ -147,7 +147,7 @@ private:
     static stray_access describe_pixel(const kernel_fault& fault, const std::string& name,
                                        const extent& size) {
         const std::size_t axis =
-            static_cast<std::size_t>(fault.kind) - static_cast<std::size_t>(check_kind::image_x);
+            static_cast<std::size_t>(fault.kind) - static_cast<std::size_t>(failed_check::image_x);
         constexpr const char* axes[] = {"x", "y", "z"};
         const std::string text = join({"the image ", name, " at ", axes[axis % 3], " = ", fault.value,
                                        ", but ", name, " has ", extent_text(size, 2), " pixels"});
