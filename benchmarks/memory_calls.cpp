@@ -52,7 +52,7 @@ const auto creations = [](auto& api, call_data& data) {
 
 const auto reads_to_new_vector = []<class Api>(Api& api, call_data& data) {
     data.result.resize(data.x.size());
-    return host_trial(&data.result, data.wanted, [&api, &data, from = api.upload(data.x)](floats& to) {
+    return host_trial(&data.result, data.wanted, [&, from = api.upload(data.x)](floats& to) {
         for (int i = 0; i < data.times; ++i) {
             if constexpr (is_safe<Api>)
                 to = from.read();
@@ -74,7 +74,7 @@ void while_mapped(c_api& api, const c_buffer<float>& buffer, cl_map_flags flags,
 }
 
 const auto maps = []<class Api>(Api& api, call_data& data) {
-    return device_trial(api, data.wanted, [&api, &data](auto& to) {
+    return device_trial(api, data.wanted, [&](auto& to) {
         const auto put = [&](const auto& host) { std::ranges::copy(data.x, host.begin()); };
         for (int i = 0; i < data.times; ++i) {
             if constexpr (is_safe<Api>)
@@ -108,27 +108,26 @@ const auto pinned_arrays = []<class Api>(Api& api, call_data& data) {
 /// An upload and a download of vectors, each waited for by its event.
 const auto asynchronous_round_trips = []<class Api>(Api& api, call_data& data) {
     data.result.resize(data.x.size());
-    return host_trial(
-        &data.result, data.wanted,
-        [&api, &data, from = data.x, buffer = api.upload(floats(data.x.size()))](floats& to) mutable {
-            for (int i = 0; i < data.times; ++i) {
-                if constexpr (is_safe<Api>) {
-                    from = buffer.write_async(std::move(from)).get();
-                    to = buffer.read_async(std::move(to)).get();
-                } else {
-                    const std::size_t bytes = from.size() * sizeof(float);
-                    cl_event done = nullptr;
-                    check(clEnqueueWriteBuffer(api.queue(), buffer.get(), CL_FALSE, 0, bytes, from.data(), 0,
-                                               nullptr, &done),
-                          "clEnqueueWriteBuffer");
-                    wait_and_release(done);
-                    check(clEnqueueReadBuffer(api.queue(), buffer.get(), CL_FALSE, 0, bytes, to.data(), 0,
-                                              nullptr, &done),
-                          "clEnqueueReadBuffer");
-                    wait_and_release(done);
-                }
-            }
-        });
+    return host_trial(&data.result, data.wanted,
+                      [&, from = data.x, buffer = api.upload(floats(data.x.size()))](floats& to) mutable {
+                          for (int i = 0; i < data.times; ++i) {
+                              if constexpr (is_safe<Api>) {
+                                  from = buffer.write_async(std::move(from)).get();
+                                  to = buffer.read_async(std::move(to)).get();
+                              } else {
+                                  const std::size_t bytes = from.size() * sizeof(float);
+                                  cl_event done = nullptr;
+                                  check(clEnqueueWriteBuffer(api.queue(), buffer.get(), CL_FALSE, 0, bytes,
+                                                             from.data(), 0, nullptr, &done),
+                                        "clEnqueueWriteBuffer");
+                                  wait_and_release(done);
+                                  check(clEnqueueReadBuffer(api.queue(), buffer.get(), CL_FALSE, 0, bytes,
+                                                            to.data(), 0, nullptr, &done),
+                                        "clEnqueueReadBuffer");
+                                  wait_and_release(done);
+                              }
+                          }
+                      });
 };
 
 std::size_t side_of(const call_data& data) { return static_cast<std::size_t>(std::sqrt(data.x.size())); }
@@ -138,8 +137,7 @@ const auto box_round_trips = []<class Api>(Api& api, call_data& data) {
     data.result.resize(data.x.size());
     return host_trial(
         &data.result, data.wanted,
-        [&api, &data, side = side_of(data),
-         buffer = api.upload(floats(2 * data.x.size()))](floats& to) mutable {
+        [&, side = side_of(data), buffer = api.upload(floats(2 * data.x.size()))](floats& to) mutable {
             for (int i = 0; i < data.times; ++i) {
                 if constexpr (is_safe<Api>) {
                     const clsafe::range part = clsafe::range{side, side}.offset(side / 2),
