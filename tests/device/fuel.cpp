@@ -89,6 +89,8 @@ TEST_CASE("whatever follows a launch that has paused unseen gets its whole resul
     for (const std::function<words()>& read : readers) {
         CAPTURE(&read - readers);
         rig.pause();
+        // A slow device may have settled that pause already, so the last launch is one that pauses too.
+        rig.step(chain::many, 12);
         CHECK(read() == rig.wanted);
         // The launch after a pause expects another, and waits.
         rig.step(chain::many, 0);
