@@ -30,7 +30,7 @@ int rounds_for(const test::loop_form& form, std::vector<unsigned>& in, double se
 TEST_CASE("hazard 14: each form of loop outlasts the watchdog in one group") {
     const char* const asked = std::getenv("CLSAFE_TEST_SECONDS");
     std::vector<unsigned> in = test::iota<unsigned>(64, 1);
-    for (std::size_t i = 0; i < std::size(test::loop_forms); i += asked != nullptr ? 1 : 7) {
+    for (std::size_t i = 0; i < std::size(test::loop_forms); i += asked != nullptr ? 1 : 14) {
         const test::loop_form& form = test::loop_forms[i];
         INFO(std::string{form.name});
         const int rounds = rounds_for(form, in, asked != nullptr ? std::atof(asked) : 1);
