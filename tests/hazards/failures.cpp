@@ -163,9 +163,8 @@ TEST_CASE("hazard 27: with checks off, the first launch that loses the device is
     const add_kernel add{q};
     buffer<int> a{q, 2};
     strict::lose_after_launches(1);
-    const int line = __LINE__;
-    CHECK_ERROR(add(2, a, 1), device_error, "in flight:\n    kernel 'add' " + here(line + 1),
-                "a stray access");
+    const std::string in_flight = "in flight:\n    kernel 'add' " + here(__LINE__ + 1);
+    CHECK_ERROR(add(2, a, 1), device_error, in_flight, "a stray access");
 }
 
 TEST_CASE("hazard 27: the loss is found by whichever call waits first, or by none") {
