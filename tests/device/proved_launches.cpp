@@ -185,6 +185,7 @@ TEST_CASE("the report says of each access whether it is proved, also without a l
 }
 
 TEST_CASE("no number of arguments is too many to be checked") {
+    if (test::skip(test::runs_on(clsafe::queue{}, "embedded"), "256 bytes hold too few parameters")) return;
     std::string source = "kernel void k(int at";
     std::string body;
     clsafe::argument_list arguments;
