@@ -117,7 +117,8 @@ struct queue_state : recorder {
     /// context's lock, and makes its next command follow that queue.
     cl_int expect_faults_of(const driver_queue& other) {
         if (other.fault_reads == nullptr) return CL_SUCCESS;
-        const cl_int status = other.fault_reads->request(other.log.serial());
+        // The read follows that queue's latest command, so a wait for just that command does not cover it.
+        const cl_int status = other.fault_reads->request(other.log.serial() + 1);
         fault_reads.inherit(*other.fault_reads, own->log.serial() + 1);
         return status;
     }
