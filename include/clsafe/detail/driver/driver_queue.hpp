@@ -28,6 +28,9 @@ struct driver_queue {
     expected_reads* fault_reads = nullptr;  ///< Null once the `queue_state` is gone.
     handle<cl_event> first_launch;          ///< Null once it has been seen to succeed.
     std::uint64_t first_launch_serial = 0;
+    /// It runs pieces of `chunked` data. Each piece's fault must be thrown by its own worker, and by no
+    /// other.
+    bool is_stream_worker = false;
     bool has_launched = false;          ///< Since the last wait that left the queue idle.
     bool next_launch_is_first = false;  ///< Even though `has_launched` is set.
     double launching_since = 0;         ///< When the first of those launches was enqueued.

@@ -116,7 +116,7 @@ struct queue_state : recorder {
     /// Has the next wait also report the faults of the launches in another queue. The caller holds the
     /// context's lock, and makes its next command follow that queue.
     cl_int expect_faults_of(const driver_queue& other) {
-        if (other.fault_reads == nullptr) return CL_SUCCESS;
+        if (other.fault_reads == nullptr || other.is_stream_worker) return CL_SUCCESS;
         // The read follows that queue's latest command, so a wait for just that command does not cover it.
         const cl_int status = other.fault_reads->request(other.log.serial() + 1);
         fault_reads.inherit(*other.fault_reads, own->log.serial() + 1);

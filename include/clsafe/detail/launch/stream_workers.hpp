@@ -100,6 +100,7 @@ private:
         const kernel_definition& definition = kernel_.definition;
         const auto queue =
             std::make_shared<queue_state>(device.context, nullptr, device.options, call_.where);
+        queue->own->is_stream_worker = true;
         std::shared_ptr<program_state> program = definition.program;
         if (device.context == call_.queue->context)
             queue->profile = call_.queue->profile;
