@@ -89,7 +89,8 @@ TEST_CASE("a fault in a later launch is thrown by clsafe::finish at the latest")
     clsafe::KernelFunctor<cl::Buffer, cl::Buffer> scatter{s.program, "scatter"};
     for (int round = 0; round < 20; ++round) scatter(s.over(1), values, where);
     clsafe::finish(s.queue);
-    s.queue.enqueueFillBuffer(where, 1 << 28, 0, sizeof(int));
+    const int far_away = 1 << 28;
+    s.queue.enqueueWriteBuffer(where, CL_TRUE, 0, sizeof far_away, &far_away);
     const auto launch_and_finish = [&] {
         scatter(s.over(1), values, where);
         clsafe::finish(s.queue);

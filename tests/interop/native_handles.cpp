@@ -136,8 +136,10 @@ TEST_CASE("on an out-of-order queue, clsafe's commands keep their place among th
     cl_mem memory = a.native();
     for (int round = 1; round <= 10; ++round) {
         buffer<int> b{q, size};
-        clEnqueueFillBuffer(native.get(), memory, &round, sizeof round, 0, size * sizeof round, 0, nullptr,
-                            nullptr);
+        cl_event filled = nullptr;  // Apple's driver drops a fill that has no event.
+        REQUIRE(clEnqueueFillBuffer(native.get(), memory, &round, sizeof round, 0, size * sizeof round, 0,
+                                    nullptr, &filled) == CL_SUCCESS);
+        clReleaseEvent(filled);
         twice(size, a);
         b.view(1, size - 1).copy_from(a.view(0, size - 1));
         twice(size, b);
