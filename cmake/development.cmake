@@ -18,6 +18,14 @@ if(CLSAFE_SANITIZE)
     add_link_options(-fsanitize=${CLSAFE_SANITIZE})
 endif()
 
+# clsafe-run and the strict driver are loader layers, which need Linux and the loader's header.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    include(CheckIncludeFileCXX)
+    set(CMAKE_REQUIRED_INCLUDES ${OpenCL_INCLUDE_DIRS})
+    check_include_file_cxx(CL/cl_layer.h CLSAFE_CAN_BUILD_LAYERS)
+    unset(CMAKE_REQUIRED_INCLUDES)
+endif()
+
 # Linking clsafe_kernels gives both ways to each file of kernels/: CLSAFE_KERNELS_DIR and "<name>.cl.hpp".
 add_library(clsafe_kernels INTERFACE)
 target_compile_definitions(clsafe_kernels INTERFACE "CLSAFE_KERNELS_DIR=\"${PROJECT_SOURCE_DIR}/kernels\"")

@@ -1,7 +1,4 @@
-include(CheckIncludeFileCXX)
-set(CMAKE_REQUIRED_INCLUDES ${OpenCL_INCLUDE_DIRS})
-check_include_file_cxx(CL/cl_layer.h CLSAFE_HAVE_CL_LAYER_H)
-if(NOT CLSAFE_HAVE_CL_LAYER_H OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+if(NOT CLSAFE_CAN_BUILD_LAYERS)
     return()
 endif()
 
