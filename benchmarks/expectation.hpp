@@ -58,6 +58,13 @@ public:
         whole_ = std::move(whole);
     }
 
+    /// For a result that would take the host too long to compute, even in samples.
+    static expectation between_columns(std::size_t count) {
+        expectation made;
+        made.count_ = count;
+        return made;
+    }
+
     std::size_t size() const { return count_; }
 
     /// Overwrites what the next check looks at, so that an earlier run cannot pass for this one.

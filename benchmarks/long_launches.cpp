@@ -23,6 +23,7 @@ struct workload {
 
     /// For a state that starts as zeros.
     expectation<u32> wanted() const {
+        if (rounds > 1 << 24) return expectation<u32>::between_columns(items);
         return {items, 0, [&](std::size_t i) { return scrambled(0, i, i < cliff ? rounds : cliff_rounds); }};
     }
 
@@ -197,6 +198,13 @@ void add_slices(suite& all) {
 
     all.add("slices/uniform", once, [=, &all] {
         const auto data = uniform(seconds);
+        return lineup{data, {sliced(*data), plain(all.api<c_api>(), *data)}};
+    });
+    all.add("slices/serial", once, [=, &all] {
+        // So few work-items leave no range to cut, and their loops must pause.
+        const std::size_t few = all.pick(1024U, 2U);
+        const auto data = std::make_shared<slices_data>(
+            all.queue.native_device(), workload{few, rounds_for(all.api<c_api>(), few, seconds)});
         return lineup{data, {sliced(*data), plain(all.api<c_api>(), *data)}};
     });
     all.add("slices/cliff", once, [=, &all] {

@@ -1,4 +1,4 @@
-// launch/, transfer/, churn/ and stream/: the rows besides the jobs that need all the peers.
+// launch/, functor/, transfer/, churn/ and stream/: the rows besides the jobs that need all the peers.
 #include "adapters/all.hpp"
 #include "expectation.hpp"
 
@@ -58,19 +58,35 @@ const auto launch_loop = []<class Api>(Api& api, vector_data& data) {
 };
 
 template <changing What>
+std::shared_ptr<vector_data> launch_data() {
+    const auto sum_at = [](std::size_t k) {
+        const std::size_t times_in_range = launches - k / range_step;
+        if (What == changing::range) return static_cast<float>(times_in_range) * digit(k);
+        float sum = 0;
+        for (std::size_t i = 0; i < launches; ++i)
+            sum += digit(k + (What == changing::buffers ? i % input_ring : 0)) +
+                   static_cast<float>(What == changing::counter ? i & 3 : 0);
+        return sum;
+    };
+    const std::size_t count = What == changing::range ? launches * range_step : launch_items;
+    return make_data(count, sum_at);
+}
+
+constexpr schedule launch_plan{.rounds = 12, .operations = launches};
+
+template <changing What>
 void add_launch(suite& all, const std::string& name) {
-    all.add("launch/" + name, {.rounds = 12, .operations = launches}, [&all] {
-        const auto sum_at = [](std::size_t k) {
-            const std::size_t times_in_range = launches - k / range_step;
-            if (What == changing::range) return static_cast<float>(times_in_range) * digit(k);
-            float sum = 0;
-            for (std::size_t i = 0; i < launches; ++i)
-                sum += digit(k + (What == changing::buffers ? i % input_ring : 0)) +
-                       static_cast<float>(What == changing::counter ? i & 3 : 0);
-            return sum;
-        };
-        const std::size_t count = What == changing::range ? launches * range_step : launch_items;
-        return against_peers(all, make_data(count, sum_at), launch_loop<What>, role::baseline);
+    all.add("launch/" + name, launch_plan,
+            [&all] { return against_peers(all, launch_data<What>(), launch_loop<What>, role::baseline); });
+}
+
+template <changing What>
+void add_functor(suite& all, const std::string& name) {
+    all.add("functor/" + name, launch_plan, [&all] {
+        const std::shared_ptr<vector_data> data = launch_data<What>();
+        return lineup{data,
+                      {all.column_of<clhpp>(role::baseline, launch_loop<What>, *data),
+                       all.column_of<safe_clhpp>(role::subject, launch_loop<What>, *data)}};
     });
 }
 
@@ -165,6 +181,8 @@ void add_launches(suite& all) {
     add_launch<changing::counter>(all, "counter");
     add_launch<changing::range>(all, "range");
     add_launch<changing::buffers>(all, "buffers");
+    add_functor<changing::nothing>(all, "steady");
+    add_functor<changing::counter>(all, "counter");
 }
 
 void add_transfers(suite& all) {

@@ -12,9 +12,9 @@ namespace {
 
 constexpr const char* usage = R"(clsafe_bench [--small] [--seconds=S] [--chart=FILE.svg]
   --small      sizes for a CPU device
-  --seconds=S  the length of the uniform kernel of slices/ (10); the cliff takes half
+  --seconds=S  the length of the long kernels of slices/ (10); the cliff takes half
   --chart=F    write a bar chart of the jobs
-Groups for --benchmark_filter: launch/ job/ group/ transfer/ churn/ calls/ checked/ spread/, and
+Groups for --benchmark_filter: launch/ functor/ job/ group/ transfer/ churn/ calls/ checked/ spread/, and
 the long ones, which run only when a filter selects them: slices/ stream/
 CLSAFE_DEVICE chooses the device for every column. The flags of Google Benchmark apply too:
 )";

@@ -2,25 +2,22 @@
 // its inline functions differ with them on, under the same symbols.
 #pragma once
 
-#include "c_api.hpp"
+#include <clsafe/clhpp.hpp>
 
-// After clsafe, so that both see CLHPP configured alike.
-#ifndef CL_HPP_TARGET_OPENCL_VERSION
-#define CL_HPP_TARGET_OPENCL_VERSION 120
-#define CL_HPP_MINIMUM_OPENCL_VERSION 120
-#endif
-#include <CL/opencl.hpp>
+#include "c_api.hpp"
 
 namespace bench {
 
-class clhpp {
+template <template <class...> class Functor>
+class clhpp_with {
     template <class Param>
     using argument = std::conditional_t<
         std::is_same_v<Param, kernels::mem>, const cl::Buffer&,
         std::conditional_t<std::is_same_v<Param, kernels::image>, const cl::Image2D&, Param>>;
 
 public:
-    static constexpr const char* name = "CLHPP";
+    static constexpr const char* name =
+        std::is_same_v<Functor<int>, cl::KernelFunctor<int>> ? "CLHPP" : "clsafe::KernelFunctor";
 
     template <class T>
     struct buffer : cl::Buffer {
@@ -33,7 +30,7 @@ public:
     template <class... Params>
     struct functor<void(Params*...)> {
         cl::CommandQueue& queue;
-        cl::KernelFunctor<argument<Params>...> call;
+        Functor<argument<Params>...> call;
 
         template <std::size_t Dims>
         void operator()(const extent<Dims>& items, argument<Params>... args) {
@@ -51,7 +48,7 @@ public:
         }
     };
 
-    explicit clhpp(const clsafe::queue& q)
+    explicit clhpp_with(const clsafe::queue& q)
         : device_(q.native_device(), true), context_(device_), queue_(context_, device_) {}
 
     template <class T>
@@ -114,5 +111,9 @@ private:
     cl::Context context_;
     cl::CommandQueue queue_;
 };
+
+using clhpp = clhpp_with<cl::KernelFunctor>;
+/// The same program with one word changed.
+using safe_clhpp = clhpp_with<clsafe::KernelFunctor>;
 
 }  // namespace bench

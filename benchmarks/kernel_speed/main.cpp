@@ -24,6 +24,8 @@ constexpr const char* usage = R"(clsafe_kernel_speed [options]
   --filter=REGEX  only the kernels whose names match
   --held-back     also the kernels that are held back
   --warm=SECONDS  the most time that a kernel gets to settle (5)
+  --small         the sizes for a CPU, on any device
+  --fuel          compare the defaults with a launch that has no fuel, in place of one that has no checks
   --job           time two-second jobs, builds included, in place of warm launches
 CLSAFE_DEVICE chooses the device.
 )";
@@ -35,6 +37,10 @@ struct options {
     double warm = 5;
     bool held_back = false;
     bool job = false;
+    bool small = false;
+    bool fuel = false;
+
+    const char* baseline() const { return fuel ? "no fuel" : "bounds::off"; }
 };
 
 options read_options(const std::vector<std::string>& words) {
@@ -52,6 +58,10 @@ options read_options(const std::vector<std::string>& words) {
             read.warm = std::stod(value);
         } else if (name == "--held-back") {
             read.held_back = true;
+        } else if (name == "--small") {
+            read.small = true;
+        } else if (name == "--fuel") {
+            read.fuel = true;
         } else if (name == "--job") {
             read.job = true;
         } else {
@@ -146,11 +156,13 @@ void time_warm(const entry& listed, const options& chosen, const clsafe::queue& 
 
     const auto safe = work.safe(queue, text);
     const double settling = settle(*safe, batch, chosen.warm);
-    const auto unchecked = work.safe(clsafe::queue{clsafe::settings{.bounds = clsafe::bounds::off}}, text);
-    settle(*unchecked, batch, chosen.warm);
-    const std::vector<double> times = take_turns({plain.get(), safe.get(), unchecked.get()}, batch);
+    const auto baseline =
+        chosen.fuel ? work.whole(queue, text)
+                    : work.safe(clsafe::queue{clsafe::settings{.bounds = clsafe::bounds::off}}, text);
+    settle(*baseline, batch, chosen.warm);
+    const std::vector<double> times = take_turns({plain.get(), safe.get(), baseline.get()}, batch);
     require_bits(*safe, expected);
-    require_bits(*unchecked, expected);
+    require_bits(*baseline, expected);
 
     const double gain = times[0] / times[1];
     const clsafe::launch_report report = safe->report();
@@ -162,7 +174,7 @@ void time_warm(const entry& listed, const options& chosen, const clsafe::queue& 
     if ((listed.traits & (tuned | held_back)) == held_back) all.add("Speed-up, untuned and held back", gain);
     all.add((listed.traits & by_data) != 0 ? "Speed-up, indexed by data" : "Speed-up, not indexed by data",
             gain);
-    all.add("Time over bounds::off", times[1] / times[2]);
+    all.add(std::string{"Time over "} + chosen.baseline(), times[1] / times[2]);
 }
 
 /// The drivers' own caches must be off, since the kernel is built once to count the launches.
@@ -186,13 +198,17 @@ void time_job(const entry& listed, const options& chosen, figures& all) {
 bool run(const options& chosen) {
     const clsafe::queue queue;
     std::printf("Device: %s\n\n", std::string{queue.device().name()}.c_str());
-    std::puts(chosen.job
-                  ? "| Kernel | Launches | C API, s | Speed-up |\n|---|--:|--:|--:|"
-                  : "| Kernel | C API, µs | Speed-up | Over bounds::off | Checks | Settles in, s | Group "
-                    "| Edits |\n|---|--:|--:|--:|--:|--:|---|---|");
+    if (chosen.job) {
+        std::puts("| Kernel | Launches | C API, s | Speed-up |\n|---|--:|--:|--:|");
+    } else {
+        std::printf("| Kernel | C API, µs | Speed-up | Over %s | Checks | Settles in, s | Group | Edits |\n",
+                    chosen.baseline());
+        std::puts("|---|--:|--:|--:|--:|--:|---|---|");
+    }
     figures all;
     bool passed = true;
-    for (const entry& listed : all_entries(queue.device().type() != clsafe::device_type::gpu)) {
+    for (const entry& listed :
+         all_entries(chosen.small || queue.device().type() != clsafe::device_type::gpu)) {
         if (!std::regex_match(listed.kernel, std::regex{chosen.filter})) continue;
         if ((listed.traits & held_back) != 0 && !chosen.held_back) continue;
         if ((listed.traits & tuned) != 0 && chosen.public_kernels.empty()) continue;

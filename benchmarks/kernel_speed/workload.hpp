@@ -133,6 +133,7 @@ struct workload {
     using maker = std::function<std::unique_ptr<runner>(const clsafe::queue&, const kernel_text&)>;
     maker plain;
     maker safe;
+    maker whole;  ///< Like `safe`, over a range that is never split, and so without fuel.
 };
 
 /// `items` states the groups that the kernel's author would choose.
@@ -143,13 +144,15 @@ workload launch_of(const clsafe::range& items, Host... host) {
         const auto listed = [](const Host&... each) { return std::vector{raw_form(each)...}; };
         return plain_runner(queue, text, items, std::apply(listed, *kept));
     };
-    const auto safe = [=](const clsafe::queue& queue, const kernel_text& text) {
-        const auto make = [&](const Host&... each) {
-            return std::unique_ptr<runner>{new safe_runner<Host...>{queue, text, items, each...}};
+    const auto safe_over = [=](const clsafe::range& launched) {
+        return [=](const clsafe::queue& queue, const kernel_text& text) {
+            const auto make = [&](const Host&... each) {
+                return std::unique_ptr<runner>{new safe_runner<Host...>{queue, text, launched, each...}};
+            };
+            return std::apply(make, *kept);
         };
-        return std::apply(make, *kept);
     };
-    return {plain, safe};
+    return {plain, safe_over(items), safe_over(items.whole())};
 }
 
 enum trait : unsigned {

@@ -132,7 +132,7 @@ TEST_CASE("after an error or a cancellation, a stream says which host elements a
         };
         const auto stoppable =
             bump.with({.progress = [&](const clsafe::progress&) { stop = cancel; }, .stop = flag{&stop}});
-        const std::size_t bad = cancel ? items : 3000;
+        const std::size_t bad = cancel ? items : items - 1;
         const std::string message =
             test::thrown<clsafe::error>([&] { stoppable(items, chunked{x}, table, bad); }).what();
         CHECK_MENTIONS(message, cancel ? "stop request" : "read table[1]", "Of the host's 'x'",

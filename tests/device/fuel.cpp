@@ -139,6 +139,9 @@ TEST_CASE("a launch on memory that other code has is complete when that code wai
 
 TEST_CASE("hazard 35: an endless loop is cancelled, and the queue works on") {
     const clsafe::queue q{{.slice = std::chrono::milliseconds{10}}};
+    if (test::skip(q.device().type() == clsafe::device_type::gpu,
+                   "a kernel that spins would cost a GPU its context"))
+        return;
     const clsafe::kernel_from<fuel_cl, "until_zero"> until_zero{q};
     clsafe::buffer x{q, words{0, 0}};
     for (int launch = 0; launch < 3; ++launch) {

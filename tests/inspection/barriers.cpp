@@ -63,6 +63,8 @@ TEST_CASE("an early return is a fault only if the others do reach a barrier") {
 
 TEST_CASE("a barrier on each side of a branch is a fault, and a loop that then cannot end does not hang") {
     const queue q = test::inspecting_queue();
+    if (test::skip(q.device().type() == device_type::gpu, "a kernel that spins would cost a GPU its context"))
+        return;
     const any_kernel wait_for_last = kernel_of(q, R"(__kernel void k(__global int* out, int split) {
         __local int is_done;
         int me = get_local_id(0);

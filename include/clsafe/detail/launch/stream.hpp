@@ -1,7 +1,8 @@
 // Runs a launch with `chunked` arguments.
 //
 // Each worker has a thread, on which it takes a piece of the range, uploads its rows, runs the kernel on them
-// and downloads the results. The caller's thread supervises: it alone runs the user's callbacks. If the
+// and downloads the results. The caller's thread supervises: it alone runs the user's callbacks, and no piece
+// starts while they have an earlier one to hear of, so a stop takes effect within a piece. If the
 // launch ends early, the error and the report say which host elements hold results.
 #pragma once
 
@@ -63,6 +64,8 @@ private:
                 lock.lock();
                 return give_up();
             }
+            rows_supervised_ = reported;
+            if (advanced) changed_.notify_all();
         }
     }
 
@@ -73,12 +76,17 @@ private:
         changed_.notify_all();
     }
 
+    /// Whether a worker can take a piece or end. A piece that is out may yet come back from a lost device.
+    bool has_next_step() const {
+        if (stopping_ || rows_done_ == layout_.rows()) return true;
+        const bool awaits_callbacks = launch_.call.control != nullptr && rows_supervised_ != rows_done_;
+        return dealer_.remaining() > 0 && !awaits_callbacks;
+    }
+
     void work(stream_worker& worker) {
         std::unique_lock lock{mutex_};
         for (;;) {
-            // A piece that is out may yet come back from a lost device.
-            changed_.wait(
-                lock, [&] { return stopping_ || dealer_.remaining() > 0 || rows_done_ == layout_.rows(); });
+            changed_.wait(lock, [&] { return has_next_step(); });
             const piece rows = stopping_ ? piece{} : dealer_.take(worker.device);
             if (rows.rows == 0) break;
             lock.unlock();
@@ -210,7 +218,8 @@ private:
     std::condition_variable changed_;
     piece_dealer dealer_;
     std::uint64_t rows_done_ = 0;
-    std::vector<piece> damaged_;  ///< Rows whose download failed.
+    std::uint64_t rows_supervised_ = 0;  ///< Those that the callbacks have heard of.
+    std::vector<piece> damaged_;         ///< Rows whose download failed.
     std::size_t at_work_ = 0;
     std::atomic<bool> stopping_{false};
     std::exception_ptr failure_;
