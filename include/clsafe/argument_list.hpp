@@ -42,8 +42,8 @@ public:
     friend void launch_list(detail::kernel_state& kernel, const detail::queue_ptr& q,
                             const detail::launch_control* control, const launch_range& items,
                             const argument_list& list) {
-        (list.launcher_ != nullptr ? list.launcher_ : detail::core::launch)(kernel, q, control, items,
-                                                                            list.packed_);
+        const detail::launcher start = list.launcher_ != nullptr ? list.launcher_ : detail::core::launch;
+        start(kernel, q, control, items, list.packed_);
     }
 
 private:

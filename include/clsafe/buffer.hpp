@@ -12,6 +12,10 @@ inline constexpr struct no_init_t {
 
 /// Move-only and sized in elements. One that was moved from is empty. With `Length`, the size is part of the
 /// type.
+///
+///     buffer<float> zeros{q, 1024};
+///     buffer samples{q, std::vector{1.0f, 2.0f, 3.0f}};
+///     std::vector<float> copy = samples.read();
 template <class T, std::size_t Length = std::dynamic_extent>
 class buffer : public detail::elements<T, Length> {
     using base = detail::elements<T, Length>;
@@ -82,6 +86,9 @@ template <detail::host_range Host>
 buffer(const queue&, const Host&) -> buffer<std::remove_const_t<detail::host_element<const Host>>>;
 
 /// Part or all of a buffer, usable wherever one is. It is copyable, and shares ownership.
+///
+///     buffer_view<float> tail = samples.view(100, samples.size() - 100);
+///     tail.fill(0.0f);
 template <class T>
 class buffer_view : public detail::elements<T, std::dynamic_extent> {
     using base = detail::elements<T, std::dynamic_extent>;

@@ -8,6 +8,11 @@
 
 namespace clsafe {
 
+/// What a program is built with.
+///
+///     build_options options{"-cl-std=CL2.0"};
+///     options.define("RADIUS", 3).define_type<float4>("PIXEL");
+///     program blur{q, load("blur.cl"), options};
 class build_options {
 public:
     build_options() = default;
@@ -43,12 +48,15 @@ public:
     /// Defines a piece of code, which may span lines.
     build_options& define_code(std::string_view name, std::string_view code = "1",
                                call_site where = call_site::here()) {
-        if (const detail::token t = detail::lexer{name}.next(); !t.is_word() || t.text != name)
+        const detail::token word = detail::lexer{name}.next();
+        if (!word.is_word() || word.text != name)
             throw build_error{"a define", where, {"is named '", name, "', which is not an identifier"}};
         defines_ += detail::join({"#define ", name, " "});
         detail::lexer in{code};
-        for (detail::token t = in.next(); t; t = in.next())
-            defines_.append(t.after_space ? " " : "").append(t.text);
+        while (const detail::token next = in.next()) {
+            if (next.after_space) defines_ += ' ';
+            defines_ += next.text;
+        }
         defines_ += " /**/\n";
         return *this;
     }
@@ -59,17 +67,23 @@ public:
 private:
     static std::string integer_literal(std::uint64_t bits, detail::scalar type) {
         using enum detail::scalar;
-        const char* const suffix = type == u32 ? "u" : type == i64 ? "l" : type == u64 ? "ul" : "";
+        const char* suffix = "";
+        if (type == u32) suffix = "u";
+        if (type == i64) suffix = "l";
+        if (type == u64) suffix = "ul";
         if (!detail::is_signed(type) || bits >> 63 == 0) return detail::join({bits, suffix});
-        const bool least = 0 - bits == std::uint64_t{1}
-                                           << (type == i64 ? 63 : 31);  // It has no positive twin.
-        return detail::join({"(-", least ? ~bits : 0 - bits, suffix, least ? " - 1)" : ")"});
+        const std::uint64_t magnitude = 0 - bits;
+        // The magnitude of a type's least value does not fit that type.
+        const bool is_least = magnitude == std::uint64_t{1} << (type == i64 ? 63 : 31);
+        if (is_least) return detail::join({"(-", magnitude - 1, suffix, " - 1)"});
+        return detail::join({"(-", magnitude, suffix, ")"});
     }
 
+    /// In hexadecimal, which is exact.
     static std::string real_literal(double value, detail::scalar type) {
-        const char* const cast = type == detail::scalar::f64   ? "(double)"
-                                 : type == detail::scalar::f16 ? "(half)"
-                                                               : "";
+        const char* cast = "";
+        if (type == detail::scalar::f64) cast = "(double)";
+        if (type == detail::scalar::f16) cast = "(half)";
         const char* const sign = std::signbit(value) ? "-" : "";
         if (!std::isfinite(value))
             return detail::join({"(", cast, sign, std::isnan(value) ? "NAN" : "INFINITY", ")"});

@@ -1,4 +1,10 @@
 // Named dimensions, and the sums and products that size contracts are made of.
+//
+//     constexpr dim<"n"> n;
+//     kernel<in<float, n * n>, in<float, n>, out<float, n>, over<n>> multiply{p, "multiply"};
+//
+// An expression such as `n * n` is an object whose type records its form. `contract_of` turns it into a list
+// of terms in postfix order, which the solver reads both at compile time and at each launch.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -71,9 +77,9 @@ struct compiled_contract {
     std::size_t size = 0;
     bool at_least = false, valid = true;
 
-    constexpr void push(const term& t) {
+    constexpr void push(const term& next) {
         valid &= size < contract_solver::max_terms;
-        if (valid) terms[size++] = t;
+        if (valid) terms[size++] = next;
     }
     constexpr void add(any_size) {}
     template <class Other>
@@ -91,20 +97,27 @@ struct compiled_contract {
         push({'d', 0, Name.view()});
     }
     template <class Left, class Right>
-    constexpr void add(sum<Left, Right> s) {
-        add(s.left), add(s.right), push({'+', 0, {}});
+    constexpr void add(sum<Left, Right> expression) {
+        add(expression.left);
+        add(expression.right);
+        push({'+', 0, {}});
     }
     template <class Left, class Right>
-    constexpr void add(product<Left, Right> p) {
-        add(p.left), add(p.right), push({'*', 0, {}});
+    constexpr void add(product<Left, Right> expression) {
+        add(expression.left);
+        add(expression.right);
+        push({'*', 0, {}});
     }
     template <class Left>
-    constexpr void add(difference<Left> d) {
-        add(d.left), valid &= d.right >= 0, push({'-', static_cast<std::uint64_t>(d.right), {}});
+    constexpr void add(difference<Left> expression) {
+        add(expression.left);
+        valid &= expression.right >= 0;
+        push({'-', static_cast<std::uint64_t>(expression.right), {}});
     }
     template <class Size>
-    constexpr void add(minimum<Size> m) {
-        at_least = true, add(m.size);
+    constexpr void add(minimum<Size> expression) {
+        at_least = true;
+        add(expression.size);
     }
 
     constexpr equation as_equation() const { return {{terms, valid ? size : 0}, at_least}; }
@@ -112,9 +125,9 @@ struct compiled_contract {
 
 template <auto Size>
 inline constexpr compiled_contract contract_of = [] {
-    compiled_contract c;
-    c.add(Size);
-    return c;
+    compiled_contract contract;
+    contract.add(Size);
+    return contract;
 }();
 
 }  // namespace detail

@@ -6,6 +6,10 @@
 
 namespace clsafe {
 
+/// What a driver tells of one device. `queue{device}` opens it.
+///
+///     for (const device& each : devices())
+///         if (each.type() == device_type::gpu) std::cout << each.name() << '\n';
 class device {
 public:
     explicit device(cl_device_id native, call_site where = call_site::here())

@@ -36,6 +36,13 @@ struct call_site {
     }
 };
 
+/// The base of all the others.
+///
+///     try {
+///         blur(size, input, output);
+///     } catch (const clsafe::error& failure) {
+///         std::cerr << failure.what() << '\n';
+///     }
 class error : public std::runtime_error {
 public:
     /// The message is "clsafe: <subject> (<file:line>) <problem>".
@@ -116,8 +123,8 @@ public:
     std::string object;       ///< The argument or variable of a race or of an uninitialised value.
     std::uint64_t index = 0;  ///< Its element. An array of arrays counts its innermost elements.
     kernel_place place;  ///< The later access of a race, the barrier, the copy, or the read of the value.
-    kernel_place
-        other_place;  ///< The earlier access, the decision that passes the barrier, or the value's use.
+    /// The earlier access, the decision that passes the barrier, or the value's use.
+    kernel_place other_place;
 };
 
 /// A kernel reached outside an argument or one of its own arrays. The access was suppressed, and the queue is

@@ -7,6 +7,9 @@
 namespace clsafe {
 
 /// A default-constructed event is done.
+///
+///     event finished = saxpy.enqueue(y.size(), 2.0f, x, y);
+///     finished.wait();
 class event {
 public:
     event() = default;
@@ -27,6 +30,9 @@ private:
 
 /// An asynchronous transfer, which owns its host memory. Dropping it does not wait: the queue keeps the
 /// memory.
+///
+///     auto pending = samples.read_async();
+///     std::vector<float> result = pending.get();
 template <class Host>
 class transfer : public event {
 public:

@@ -193,6 +193,9 @@ enum class addressing : cl_addressing_mode {
 };
 
 /// A shared handle.
+///
+///     sampler smooth{q, filter::linear, addressing::clamp};
+///     warp(photo.shape(), photo, smooth, result);
 class sampler {
 public:
     explicit sampler(const queue& q, filter between = filter::nearest,

@@ -3,6 +3,7 @@
 #include "detail/hide_macros.hpp"
 
 #include "argument_list.hpp"
+#include "detail/shell/declared_check.hpp"
 #include "launch_options.hpp"
 #include "program.hpp"
 
@@ -68,9 +69,10 @@ public:
 protected:
     kernel_handle() = default;
     kernel_handle(queue_ptr q, core::kernel_ptr state) : queue_{std::move(q)}, state_{std::move(state)} {}
-    CLSAFE_OUT_OF_LINE kernel_handle(const program& p, std::string_view name,
+    CLSAFE_OUT_OF_LINE kernel_handle(const program& built, std::string_view name,
                                      const declared_signature* declared, call_site where)
-        : queue_{queue_of(p)}, state_{core::make_kernel(queue_, state_of(p, where), name, declared, where)} {}
+        : queue_{queue_of(built)},
+          state_{core::make_kernel(queue_, state_of(built, where), name, declared, where)} {}
     // What each kernel of a source needs is out of line, so that using one more costs little compile time.
     CLSAFE_OUT_OF_LINE kernel_handle(const queue& q, const source& code, const build_options* options,
                                      const char* name, const declared_signature* declared, call_site where)
@@ -201,6 +203,9 @@ private:
 
 /// A declared signature: arguments are checked against it at compile time, and it against the source at
 /// construction.
+///
+///     kernel<float, in<float>, inout<float>> saxpy{program{q, load("saxpy.cl")}, "saxpy"};
+///     saxpy(y.size(), 2.0f, x, y);
 template <class... Params>
 class kernel : public detail::kernel_handle, public detail::kernel_calls<kernel<Params...>> {
     using declared = detail::declared_list<Params...>;
@@ -209,8 +214,8 @@ class kernel : public detail::kernel_handle, public detail::kernel_calls<kernel<
 
 public:
     kernel() = default;
-    kernel(const program& p, std::string_view name, call_site where = call_site::here())
-        : kernel_handle{p, name, &detail::signature_of<Params...>::value, where} {}
+    kernel(const program& built, std::string_view name, call_site where = call_site::here())
+        : kernel_handle{built, name, &detail::signature_of<Params...>::value, where} {}
 
     /// Shares an existing kernel, given as a raw handle or an object of CLHPP or Boost.Compute. Its program
     /// is read as by `program::adopt`.
@@ -235,6 +240,10 @@ private:
 
 /// A kernel of a source that is known at compile time. Without `Params`, the signature is read from the
 /// source.
+///
+///     constexpr source scale_cl = "kernel void scale(global float* x) { x[get_global_id(0)] *= 2; }";
+///     kernel_from<scale_cl, "scale"> scale{q};
+///     scale(x.size(), x);
 template <const source& Source, fixed_string Name, class... Params>
 class kernel_from : public detail::kernel_handle,
                     public detail::kernel_calls<kernel_from<Source, Name, Params...>> {
@@ -276,11 +285,14 @@ private:
 };
 
 /// A kernel with no signature in its type: its arguments are checked against the source at the launch.
+///
+///     any_kernel saxpy{program{q, load("saxpy.cl")}, "saxpy"};
+///     saxpy(y.size(), 2.0f, x, y);
 class any_kernel : public detail::kernel_handle, public detail::kernel_calls<any_kernel> {
 public:
     any_kernel() = default;
-    any_kernel(const program& p, std::string_view name, call_site where = call_site::here())
-        : kernel_handle{p, name, nullptr, where} {}
+    any_kernel(const program& built, std::string_view name, call_site where = call_site::here())
+        : kernel_handle{built, name, nullptr, where} {}
 
     /// As `kernel::adopt`.
     template <class Native>

@@ -6,9 +6,12 @@
 
 namespace clsafe {
 
+/// What a kernel's `with` and `repeat` take.
+///
+///     render.with({.progress = progress_bar{}, .stop = token})(range{width, height}, pixels);
 struct launch_options {
-    std::function<void(const clsafe::progress&)>
-        progress{};  ///< Called on the launching thread, after each slice.
+    /// Called on the launching thread, after each slice.
+    std::function<void(const clsafe::progress&)> progress{};
     stop_condition stop{};
     std::optional<std::chrono::steady_clock::time_point> deadline{};
     std::optional<clsafe::bounds> bounds{};

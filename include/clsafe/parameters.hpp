@@ -38,11 +38,15 @@ struct local {
 };
 
 /// The argument for a `__local` pointer: one element for each work-item of the group.
+///
+///     group_sum(x.size(), x, sums, per_item<float>{});
 template <class T>
 struct per_item {};
 
 /// Fills two integer parameters with intervals of `[first, last)`, so that a long loop inside a work-item
 /// runs in slices.
+///
+///     simulate(particles.size(), particles, steps{0, 1'000'000});
 struct steps {
     template <class First, class Last>
     requires(std::is_integral_v<First>&& std::is_integral_v<Last>)
@@ -56,6 +60,9 @@ struct steps {
 
 /// In place of a buffer: host data that moves through the device piece by piece, an equal share for each
 /// work-item, or for each row of a 2-D range. It refers to the data, which the launch waits for.
+///
+///     std::vector<float> input(count), output(count);
+///     smooth(count, chunked{std::as_const(input)}.halo(1), chunked{output});
 template <class T>
 class chunked {
     static_assert(detail::check_element<std::remove_const_t<T>>());

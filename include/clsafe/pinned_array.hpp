@@ -8,6 +8,9 @@
 namespace clsafe {
 
 /// A zeroed, move-only contiguous range.
+///
+///     pinned_array<float> frame{q, samples.size()};
+///     samples.read(frame);
 template <class T>
 class pinned_array {
     static_assert(detail::check_element<T>());

@@ -22,6 +22,9 @@ detail::loaded_file load(const Path& path, call_site where = call_site::here()) 
 class program_object;
 
 /// A shared handle. Programs of one text, options and context share a build.
+///
+///     program filters{q, load("filters.cl"), "-D RADIUS=3"};
+///     any_kernel blur{filters, "blur"};
 class program {
 public:
     /// An empty handle, to be assigned later. Any other use of it throws.
@@ -81,10 +84,11 @@ public:
     /// Null for an empty handle.
     cl_program native() const { return state_ ? detail::core::native_program(*state_) : nullptr; }
 
-    friend const detail::queue_ptr& queue_of(const program& p) { return p.queue_; }
-    friend const detail::core::program_ptr& state_of(const program& p, call_site where) {
-        if (!p) throw error{"a program", where, {"is empty: assign one that was built before you use it"}};
-        return p.state_;
+    friend const detail::queue_ptr& queue_of(const program& handle) { return handle.queue_; }
+    friend const detail::core::program_ptr& state_of(const program& handle, call_site where) {
+        if (!handle)
+            throw error{"a program", where, {"is empty: assign one that was built before you use it"}};
+        return handle.state_;
     }
 
 private:

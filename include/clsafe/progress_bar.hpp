@@ -8,31 +8,37 @@
 
 namespace clsafe {
 
+/// Shows a line such as "rendering [#######.......] 50% 3 s left".
+///
+///     render.with({.progress = progress_bar{"rendering"}})(range{width, height}, pixels);
 class progress_bar {
 public:
     explicit progress_bar(std::string label = {}, std::FILE* out = stderr)
         : label_{std::move(label)}, out_{out} {}
 
     /// Redraws when the percentage or the seconds change, and ends the line when the work does.
-    void operator()(const progress& p) {
+    void operator()(const progress& now) {
         constexpr std::size_t width = 30;
-        const bool done = p.fraction >= 1;
-        const auto filled = static_cast<std::size_t>(p.fraction * width);
-        const std::string time =
-            done ? detail::duration_text(p.elapsed.count())
-            : p.fraction < 0.01 && p.elapsed.count() < 2
-                ? ""  // The first slices say little.
-                : detail::join({static_cast<long long>(p.remaining.count()) + 1, " s left"});
+        const bool done = now.fraction >= 1;
+        const auto filled = static_cast<std::size_t>(now.fraction * width);
+        const std::string time = time_text(now);
         const std::string line =
             detail::join({"\r", label_, label_.empty() ? "[" : " [", std::string(filled, '#'),
-                          std::string(width - filled, '.'), "] ", static_cast<int>(p.fraction * 100), "% ",
+                          std::string(width - filled, '.'), "] ", static_cast<int>(now.fraction * 100), "% ",
                           time, done ? "      \n" : "   "});
         if (line == shown_ && !done) return;
-        std::fputs((shown_ = line).c_str(), out_);
+        shown_ = line;
+        std::fputs(line.c_str(), out_);
         std::fflush(out_);
     }
 
 private:
+    static std::string time_text(const progress& now) {
+        if (now.fraction >= 1) return detail::duration_text(now.elapsed.count());
+        if (now.fraction < 0.01 && now.elapsed.count() < 2) return "";  // The first slices say little.
+        return detail::join({static_cast<long long>(now.remaining.count()) + 1, " s left"});
+    }
+
     std::string label_, shown_;
     std::FILE* out_;
 };

@@ -9,6 +9,11 @@
 namespace clsafe {
 
 /// A cheap shared handle, usable from any thread. Queues on one device share a context, and so buffers.
+///
+///     queue q;
+///     buffer<float> samples{q, 1024};
+///     samples.fill(1.0f);
+///     q.finish();
 class queue {
 public:
     /// On the best device present, or the one that CLSAFE_DEVICE names.
@@ -48,18 +53,18 @@ public:
 
     /// Makes later work on this queue wait for a clsafe event, or for a native one of the same context.
     template <class Event>
-    void wait_for(const Event& e, call_site where = call_site::here()) const {
+    void wait_for(const Event& awaited, call_site where = call_site::here()) const {
         if constexpr (!std::is_base_of_v<event, Event>)
-            wait_for(event{detail::core::adopt_event(state_, detail::native_of(e), where)}, where);
-        else if (e.state_)
-            detail::core::wait_on_device(*state_, *e.state_, where);
+            wait_for(event{detail::core::adopt_event(state_, detail::native_of(awaited), where)}, where);
+        else if (awaited.state_)
+            detail::core::wait_on_device(*state_, *awaited.state_, where);
     }
 
     clsafe::device device() const { return clsafe::device{detail::core::device_of(*state_)}; }
     memory_report memory() const { return detail::core::memory_of(*state_); }
     /// Gives the memory of released buffers back to the driver.
     void release_pool() const { detail::core::release_pool(*state_); }
-    /// Finishes the queue, and lists its kernels, dearest first. Needs `settings::profile` or a trace.
+    /// Finishes the queue, and lists its kernels, slowest first. Needs `settings::profile` or a trace.
     std::vector<kernel_profile> profile(call_site where = call_site::here()) const {
         return detail::core::profile_of(*state_, where);
     }

@@ -45,6 +45,8 @@ constexpr bool same(const extent& a, const extent& b) {
 }  // namespace detail
 
 /// A box of work-items, or of elements, in one to three dimensions.
+///
+///     blur(range{640, 480}.local(16, 16), input, output);
 class range {
 public:
     constexpr explicit range(count x) : size_{x, 1, 1}, dimensions_{1} {}
@@ -60,9 +62,9 @@ public:
                 where,
                 {"is ", +x, "x", +y, "x", +z, ", but needs a positive size in each of the range's ",
                  dimensions_, " dimensions and in no other"}};
-        range r = *this;
-        r.local_ = {x, y, z};
-        return r;
+        range changed = *this;
+        changed.local_ = {x, y, z};
+        return changed;
     }
 
     /// Sets the first id in each dimension.
@@ -70,23 +72,23 @@ public:
                                          call_site where = call_site::here()) const {
         if ((dimensions_ < 2 && y != 0) || (dimensions_ < 3 && z != 0))
             throw size_error{"an offset", where, {"has more dimensions than the range's ", dimensions_}};
-        range r = *this;
-        r.offset_ = {x, y, z};
-        return r;
+        range changed = *this;
+        changed.offset_ = {x, y, z};
+        return changed;
     }
 
     /// Promises that the kernel is right at any power-of-two group size.
     [[nodiscard]] constexpr range any_local() const {
-        range r = *this;
-        r.any_local_ = true;
-        return r;
+        range changed = *this;
+        changed.any_local_ = true;
+        return changed;
     }
 
     /// Forbids slicing.
     [[nodiscard]] constexpr range whole() const {
-        range r = *this;
-        r.whole_ = true;
-        return r;
+        range changed = *this;
+        changed.whole_ = true;
+        return changed;
     }
 
     constexpr unsigned dimensions() const { return dimensions_; }
@@ -140,7 +142,8 @@ struct launch_range {
     requires std::is_constructible_v<count, Integer>
     constexpr launch_range(Integer items, call_site site = call_site::here())
         : value{count{items, site}}, where{site} {}
-    constexpr launch_range(const range& r, call_site site = call_site::here()) : value{r}, where{site} {}
+    constexpr launch_range(const range& items, call_site site = call_site::here())
+        : value{items}, where{site} {}
     constexpr launch_range(count x, count y, call_site site = call_site::here()) : value{x, y}, where{site} {}
     constexpr launch_range(count x, count y, count z, call_site site = call_site::here())
         : value{x, y, z}, where{site} {}
@@ -167,18 +170,18 @@ constexpr std::uint64_t saturating_product(std::uint64_t a, std::uint64_t b) {
 constexpr std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) {
     return a + b < a ? UINT64_MAX : a + b;
 }
-constexpr std::uint64_t volume(const extent& e) {
-    return saturating_product(saturating_product(e[0], e[1]), e[2]);
+constexpr std::uint64_t volume(const extent& sizes) {
+    return saturating_product(saturating_product(sizes[0], sizes[1]), sizes[2]);
 }
 constexpr std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) {
     return b == 1 ? a : a / b + (a % b != 0 ? 1 : 0);
 }
 
 /// "16x16" in two dimensions.
-inline std::string extent_text(const extent& e, unsigned dimensions) {
-    std::string out = join({e[0]});
+inline std::string extent_text(const extent& sizes, unsigned dimensions) {
+    std::string out = join({sizes[0]});
     for (unsigned d = 1; d < 3; ++d)
-        if (d < dimensions || e[d] > 1) out += join({"x", e[d]});
+        if (d < dimensions || sizes[d] > 1) out += join({"x", sizes[d]});
     return out;
 }
 

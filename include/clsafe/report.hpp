@@ -88,6 +88,8 @@ struct tuning_report {
 };
 
 /// A kernel's latest launch.
+///
+///     std::cout << blur.report().text() << '\n';
 struct launch_report {
     std::string kernel;
     kernel_kind kind = kernel_kind::sealed;

@@ -14,8 +14,7 @@ namespace clsafe {
 /// How a launch's memory accesses are checked. Those that the host can prove to be inside never are.
 enum class bounds : std::uint8_t {
     /// All others are checked. The host waits for the result only when a check is new to the kernel.
-    /// Otherwise a
-    /// fault is thrown by the next wait.
+    /// Otherwise a fault is thrown by the next wait.
     when_new,
     always,  ///< The same checks, and every checked launch waits and throws its own fault.
     off,
@@ -24,8 +23,8 @@ enum class bounds : std::uint8_t {
 /// What a read outside its array does.
 enum class stray_reads : std::uint8_t {
     error,
-    zero,  ///< It yields zero, and is counted in `launch_report::stray_reads`. A stray write is still an
-           ///< error.
+    /// It yields zero, and is counted in `launch_report::stray_reads`. A stray write is still an error.
+    zero,
 };
 
 /// Whether launches are searched for races, divergent barriers and uninitialised values. See inspect.hpp.
@@ -42,6 +41,9 @@ enum class specialise : std::uint8_t {
     off,        ///< Only the size of the groups is tuned.
 };
 
+/// What a queue is made with. A member that is left empty comes from the variable that is named beside it.
+///
+///     queue q{settings{.device = "gpu", .bounds = bounds::always}};
 struct settings {
     std::optional<std::string> device{};     ///< CLSAFE_DEVICE
     std::optional<seconds> slice{};          ///< CLSAFE_SLICE_MS

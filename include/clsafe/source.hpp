@@ -15,6 +15,9 @@ struct source_file {
     std::string_view text;
 };
 
+/// The text of a program. It refers to that text, and does not copy it.
+///
+///     constexpr source clear_cl = "kernel void clear(global int* x) { x[get_global_id(0)] = 0; }";
 struct source {
     std::string_view text;
     std::string_view name = "<source>";  ///< Cited in build logs and in `bounds_error`.

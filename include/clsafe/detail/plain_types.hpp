@@ -204,8 +204,8 @@ struct foreign_launch {
     /// first.
     cl_event first = nullptr, last = nullptr;
     bool wants_verdict = false;  ///< Set if any other launch would have waited, to throw its fault at once.
-    std::exception_ptr
-        finding;  ///< The `kernel_error` that inspection would have thrown. The launch has run.
+    /// The `kernel_error` that inspection would have thrown. The launch has run.
+    std::exception_ptr finding;
 };
 
 struct launch_control {

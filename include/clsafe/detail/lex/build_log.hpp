@@ -1,4 +1,7 @@
-// Makes the log of a compiler that ignores #line cite the user's own files.
+// Makes the log of a compiler that ignores `#line` cite the user's own files.
+//
+// Such a compiler counts lines in the whole text that it was given, which has every include in place. The
+// preprocessor noted where each part of that text came from, so "input.cl:212" can become "noise.h:7".
 #pragma once
 
 #include "../lex/preprocessor.hpp"
@@ -10,13 +13,13 @@ inline std::string with_users_places(std::string_view log, const preprocessed& t
     const auto lines_in = [](std::string_view part) {
         return static_cast<std::uint64_t>(std::count(part.begin(), part.end(), '\n'));
     };
-    std::map<std::uint64_t, const text_origin*> by_line;
+    std::vector<std::uint64_t> first_lines;  // of each origin, as the compiler counts
     std::uint64_t line = 1 + lines_in(guess_checks(text.guesses));
     std::size_t counted = 0;
     for (const text_origin& origin : text.origins) {
         line += lines_in(std::string_view{text.flat}.substr(counted, origin.offset - counted));
         counted = origin.offset;
-        by_line[line] = &origin;
+        first_lines.push_back(line);
     }
 
     std::vector<std::string> drivers_names;  // of Oclgrind and NVIDIA for the whole text
@@ -31,11 +34,14 @@ inline std::string with_users_places(std::string_view log, const preprocessed& t
         for (const std::string& name : drivers_names) {
             if (!row.starts_with(name)) continue;
             std::size_t end = name.size();
-            for (line = 0; end < row.size() && row[end] >= '0' && row[end] <= '9'; ++end)
-                line = line * 10 + static_cast<std::uint64_t>(row[end] - '0');
-            if (by_line.upper_bound(line) == by_line.begin()) break;
-            const auto& [first, origin] = *std::prev(by_line.upper_bound(line));
-            out += join({text.files[origin->file], ":", origin->line + line - first});
+            std::uint64_t cited = 0;
+            for (; end < row.size() && is_decimal_digit(row[end]); ++end)
+                cited = cited * 10 + static_cast<std::uint64_t>(row[end] - '0');
+            const auto following = std::upper_bound(first_lines.begin(), first_lines.end(), cited);
+            if (following == first_lines.begin()) break;
+            const auto part = static_cast<std::size_t>(following - first_lines.begin()) - 1;
+            const text_origin& origin = text.origins[part];
+            out += join({text.files[origin.file], ":", origin.line + cited - first_lines[part]});
             row.remove_prefix(end);
         }
         out += row;

@@ -1,4 +1,5 @@
-// OpenCL C's scalar and vector types, and the layout of anything made of them.
+// OpenCL C's scalar and vector types: their names, their sizes, and the conversions of `half`. A vector is a
+// scalar and a number of lanes, so `float4` is `{f32, 4}`.
 #pragma once
 
 #include <bit>
@@ -16,12 +17,12 @@ enum class scalar : std::uint8_t { none, i8, u8, i16, u16, i32, u32, i64, u64, f
 inline constexpr std::string_view scalar_names[] = {"",     "char", "uchar", "short", "ushort", "int",
                                                     "uint", "long", "ulong", "half",  "float",  "double"};
 
-constexpr bool is_floating(scalar s) { return s >= scalar::f16; }
-constexpr bool is_integer(scalar s) { return s != scalar::none && !is_floating(s); }
-constexpr bool is_signed(scalar s) { return is_integer(s) && static_cast<int>(s) % 2 == 1; }
-constexpr std::size_t size_of(scalar s) {
+constexpr bool is_floating(scalar type) { return type >= scalar::f16; }
+constexpr bool is_integer(scalar type) { return type != scalar::none && !is_floating(type); }
+constexpr bool is_signed(scalar type) { return is_integer(type) && static_cast<int>(type) % 2 == 1; }
+constexpr std::size_t size_of(scalar type) {
     constexpr std::size_t sizes[] = {0, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
-    return sizes[static_cast<int>(s)];
+    return sizes[static_cast<int>(type)];
 }
 
 struct builtin_type {
@@ -45,8 +46,11 @@ constexpr std::uint8_t lanes_of_suffix(std::string_view suffix) {
     return one_of(suffix, "2 3 4 8") ? static_cast<std::uint8_t>(suffix[0] - '0') : std::uint8_t{0};
 }
 
+/// The type with a name such as "float4". It is empty for any other word.
 constexpr builtin_type builtin_named(std::string_view word) {
-    const char *const first = word.data(), *const end = first + word.size(), *digits = end;
+    const char* const first = word.data();
+    const char* const end = first + word.size();
+    const char* digits = end;
     while (digits != first && digits[-1] >= '0' && digits[-1] <= '9') --digits;
     if (digits - first < 3 || digits - first > 6) return {};
     const std::uint8_t lanes =
@@ -73,8 +77,10 @@ constexpr builtin_type builtin_named(std::string_view word) {
 }
 
 constexpr double half_to_double(std::uint16_t bits) {
-    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    double size = (exponent == 0 ? fraction : (fraction + 1024.0) * (1 << (exponent - 1))) / (1 << 24);
+    const int exponent = bits >> 10 & 31;
+    const int fraction = bits & 1023;
+    const double smallest_steps = exponent == 0 ? fraction : (fraction + 1024.0) * (1 << (exponent - 1));
+    double size = smallest_steps / (1 << 24);
     if (exponent == 31)
         size = fraction == 0 ? std::numeric_limits<double>::infinity()
                              : std::numeric_limits<double>::quiet_NaN();
@@ -86,16 +92,22 @@ constexpr std::uint16_t double_to_half(double value) {
     const auto bits = std::bit_cast<std::uint64_t>(value);
     const auto sign = static_cast<unsigned>(bits >> 48 & 0x8000);
     const int exponent = static_cast<int>(bits >> 52 & 2047) - 1023;
-    const std::uint64_t fraction = bits & ((std::uint64_t{1} << 52) - 1),
-                        full = fraction | std::uint64_t{1} << 52;
-    if (exponent > 15)
-        return static_cast<std::uint16_t>(sign | (exponent == 1024 && fraction != 0 ? 0x7e00U : 0x7c00U));
+    const std::uint64_t fraction = bits & ((std::uint64_t{1} << 52) - 1);
+    constexpr unsigned infinity = 0x7c00;
+    constexpr unsigned not_a_number = 0x7e00;
+    if (exponent == 1024 && fraction != 0) return static_cast<std::uint16_t>(sign | not_a_number);
+    if (exponent > 15) return static_cast<std::uint16_t>(sign | infinity);
     if (exponent < -25) return static_cast<std::uint16_t>(sign);
-    const int dropped = exponent < -14 ? 28 - exponent : 42;
-    const std::uint64_t rounded =
-        (full + (std::uint64_t{1} << (dropped - 1)) - 1 + (full >> dropped & 1)) >> dropped;
-    return static_cast<std::uint16_t>(
-        sign | (rounded + (exponent < -14 ? 0 : static_cast<std::uint64_t>(exponent + 14) << 10)));
+
+    const bool subnormal = exponent < -14;
+    const std::uint64_t significand = fraction | std::uint64_t{1} << 52;
+    const int dropped_bits = subnormal ? 28 - exponent : 42;
+    const std::uint64_t just_under_half = (std::uint64_t{1} << (dropped_bits - 1)) - 1;
+    const std::uint64_t is_odd = significand >> dropped_bits & 1;
+    const std::uint64_t rounded = (significand + just_under_half + is_odd) >> dropped_bits;
+    // The leading one of `rounded` adds the last 1 to the exponent, and so does a carry from the rounding.
+    const std::uint64_t exponent_bits = subnormal ? 0 : static_cast<std::uint64_t>(exponent + 14) << 10;
+    return static_cast<std::uint16_t>(sign | (rounded + exponent_bits));
 }
 
 /// A scalar or vector somewhere inside a struct.

@@ -1,4 +1,6 @@
-// Undoes the ways in which editors and systems save one and the same text.
+// Undoes the ways in which editors and systems save one and the same text: line breaks, a byte-order mark,
+// padding at the end, and wide spaces. It also moves splices out of tokens, so that the lexer need not join
+// halves. Every line keeps its number.
 #pragma once
 
 #include <algorithm>
@@ -12,12 +14,13 @@ namespace clsafe::detail {
 inline void blank_wide_spaces(std::string& text) {
     if (std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; })) return;
     lexer in{text};
-    for (bool more = true; more;) {
+    token next;
+    do {
         char* gap = text.data() + (in.position() - text.data());
-        const token t = in.next();
-        for (; gap < t.text.data(); ++gap) std::fill_n(gap, wide_space_length(gap, t.text.data()), ' ');
-        more = static_cast<bool>(t);
-    }
+        next = in.next();
+        const char* const gap_end = next.text.data();
+        for (; gap < gap_end; ++gap) std::fill_n(gap, wide_space_length(gap, gap_end), ' ');
+    } while (next);
 }
 
 /// The text with plain line breaks and spaces, no byte-order mark, and no splice inside a token.
@@ -28,21 +31,22 @@ inline std::string clean_text(std::string_view text) {
     out.reserve(text.size() + 2);
     std::size_t deferred = 0;  // Splices move to the next space, which keeps later line numbers.
     const char* const end = text.data() + text.size();
-    for (const char* p = text.data(); p != end;) {
-        if (const std::size_t length = splice_length(p, end)) {
-            p += length;
-            if (!out.empty() && p != end && may_share_token(out.back(), *p))
+    for (const char* at = text.data(); at != end;) {
+        if (const std::size_t length = splice_length(at, end)) {
+            at += length;
+            if (!out.empty() && at != end && may_share_token(out.back(), *at))
                 ++deferred;
             else
                 out += "\\\n";
             continue;
         }
-        const char c = *p++;
+        const char c = *at++;
         for (; deferred > 0 && (c == ' ' || c == '\n' || c == '\r'); --deferred) out += "\\\n";
-        if (c == '\r' && p != end && *p == '\n') continue;
+        if (c == '\r' && at != end && *at == '\n') continue;
         out += c == '\r' ? '\n' : c;
     }
-    blank_wide_spaces(out += "\n\n");
+    out += "\n\n";
+    blank_wide_spaces(out);
     return out;
 }
 

@@ -1,4 +1,11 @@
 // Macro definition and expansion, by the rules of C99.
+//
+// Expansion reads tokens from a stream. When it meets a macro's name, it collects the arguments, substitutes
+// them into the body, and pushes the result back onto the stream to be read again. An end marker lies under
+// the result. Until that is reached the macro counts as expanding, and its own name is not replaced. With
+// `#define TWICE(x) (2 * x)`, `TWICE(TWICE(a))` gives `(2 * (2 * a))`.
+//
+// All work is counted against a limit, so a source that doubles at each step is refused quickly.
 #pragma once
 
 #include <algorithm>
@@ -28,7 +35,7 @@ private:
 
 inline std::string spell(token_span tokens) {
     std::string out;
-    for (const token& t : tokens) out.append(t.text).append(1, ' ');
+    for (const token& current : tokens) out.append(current.text).append(1, ' ');
     if (!out.empty()) out.pop_back();
     return out;
 }
@@ -38,9 +45,9 @@ inline bool is_driver_macro(std::string_view name) {
     return name.starts_with("__OPENCL_") ||
            one_of(name,
                   "__FILE__ CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CHAR_BIT CHAR_MAX CHAR_MIN "
-                  "UCHAR_MAX SHRT_MAX "
-                  "SHRT_MIN USHRT_MAX INT_MAX INT_MIN UINT_MAX LONG_MAX LONG_MIN ULONG_MAX FLT_MAX FLT_MIN "
-                  "FLT_EPSILON FLT_DIG MAXFLOAT M_PI M_PI_2 M_PI_4 M_E M_LN2 M_SQRT2 M_PI_F M_E_F");
+                  "UCHAR_MAX SHRT_MAX SHRT_MIN USHRT_MAX INT_MAX INT_MIN UINT_MAX LONG_MAX LONG_MIN "
+                  "ULONG_MAX FLT_MAX FLT_MIN FLT_EPSILON FLT_DIG MAXFLOAT M_PI M_PI_2 M_PI_4 M_E M_LN2 "
+                  "M_SQRT2 M_PI_F M_E_F");
 }
 
 /// `#` and `##` on such a macro are left to the compiler. They become one token that calls one of these
@@ -68,30 +75,36 @@ public:
     /// `line` is what follows `#define`.
     void define(token_span line) {
         if (line.empty() || !line[0].is_word()) throw source_failure{"a #define has no name"};
-        macro& m = all_.emplace_front();
+        macro& added = all_.emplace_front();
         std::size_t at = 1;
-        m.function_like = line.size() > 1 && line[1].is('(') && !line[1].after_space;
-        if (m.function_like) {
+        added.function_like = line.size() > 1 && line[1].is('(') && !line[1].after_space;
+        if (added.function_like) {
             for (++at; at < line.size() && !line[at].is(')'); ++at) {
-                m.variadic |= line[at].is("...");
-                if (line[at].is_word()) m.parameters.push_back(line[at].text);
-                if (line[at].is("...") && !line[at - 1].is_word()) m.parameters.emplace_back("__VA_ARGS__");
+                added.variadic |= line[at].is("...");
+                if (line[at].is_word()) added.parameters.push_back(line[at].text);
+                if (line[at].is("...") && !line[at - 1].is_word())
+                    added.parameters.emplace_back("__VA_ARGS__");
             }
-            if (at++ == line.size() || m.parameters.size() > 256)
+            if (at == line.size() || added.parameters.size() > 256)
                 throw source_failure{"a #define is malformed"};
+            ++at;
         }
-        read_body(m, line.subspan(at));
-        by_name_[line[0].text] = &m;
+        read_body(added, line.subspan(at));
+        by_name_[line[0].text] = &added;
     }
 
     void undefine(std::string_view name) { by_name_[name] = nullptr; }
+    /// For `#pragma push_macro` and `pop_macro`.
     void push(std::string_view name) {
         pushed_[name].push_back(mentioned(name) ? std::optional{find(name)} : std::nullopt);
     }
     void pop(std::string_view name) {
         std::vector<std::optional<macro*>>& stack = pushed_[name];
         if (stack.empty()) return;
-        stack.back() ? void(by_name_[name] = *stack.back()) : void(by_name_.erase(name));
+        if (stack.back())
+            by_name_[name] = *stack.back();
+        else
+            by_name_.erase(name);
         stack.pop_back();
     }
 
@@ -111,9 +124,10 @@ public:
         struct from_span final : token_source {
             token_span rest;
             token next() override {
-                const token t = rest.empty() ? token{} : rest.front();
-                rest = rest.subspan(rest.empty() ? 0 : 1);
-                return t;
+                if (rest.empty()) return {};
+                const token first = rest.front();
+                rest = rest.subspan(1);
+                return first;
             }
         } source;
         source.rest = input;
@@ -124,15 +138,19 @@ public:
         const nesting level{depth_};
         stream in{&source, {}, {}};
         token_list out;
-        for (token t = read(in); t; t = read(in)) {
-            if (condition && t.is("defined")) {
-                out.push_back(t);
-                if (t = read(in); t.is('(')) out.push_back(t), t = read(in);
-                t.no_expand = true;
-            } else if (t.is_word() && !t.no_expand && replace(t, in)) {
+        for (token current = read(in); current; current = read(in)) {
+            if (condition && current.is("defined")) {
+                out.push_back(current);
+                current = read(in);
+                if (current.is('(')) {
+                    out.push_back(current);
+                    current = read(in);
+                }
+                current.no_expand = true;
+            } else if (current.is_word() && !current.no_expand && replace(current, in)) {
                 continue;
             }
-            if (t) out.push_back(t);
+            if (current) out.push_back(current);
         }
         return out;
     }
@@ -145,7 +163,9 @@ private:
     struct macro {
         std::vector<std::string_view> parameters;
         std::vector<body_token> body;
-        bool function_like = false, variadic = false, expanding = false;
+        bool function_like = false;
+        bool variadic = false;
+        bool expanding = false;
     };
     /// `pending` holds replacements in reverse; an end token in it closes the newest macro of `open`.
     struct stream {
@@ -159,45 +179,57 @@ private:
         return found == by_name_.end() ? nullptr : found->second;
     }
 
-    static void read_body(macro& m, token_span text) {
+    static void read_body(macro& target, token_span text) {
         std::size_t depth = 0;  // inside __VA_OPT__
         for (std::size_t i = 0; i < text.size(); ++i) {
-            const token& t = text[i];
-            const bool opens = m.variadic && depth == 0 && t.is("__VA_OPT__");
+            const token& current = text[i];
+            const bool opens = target.variadic && depth == 0 && current.is("__VA_OPT__");
             if (opens &&
                 (i + 1 == text.size() || !text[i + 1].is('(') || (i > 0 && text[i - 1].text[0] == '#')))
                 throw source_failure{"it uses __VA_OPT__ with # or ##"};
             if (opens) {
-                depth = 1, ++i;
-            } else if (depth == 1 && t.is(')')) {
+                depth = 1;
+                ++i;
+            } else if (depth == 1 && current.is(')')) {
                 if (i + 1 < text.size() && text[i + 1].is("##"))
                     throw source_failure{"it uses __VA_OPT__ with # or ##"};
                 depth = 0;
             } else {
-                if (depth != 0) depth = t.is('(') ? depth + 1 : t.is(')') ? depth - 1 : depth;
-                const auto found = t.is_word() ? std::find(m.parameters.begin(), m.parameters.end(), t.text)
-                                               : m.parameters.end();
-                m.body.push_back({t, static_cast<std::size_t>(found - m.parameters.begin()), depth != 0});
+                if (depth != 0 && current.is('(')) ++depth;
+                if (depth != 0 && current.is(')')) --depth;
+                const auto found = current.is_word() ? std::find(target.parameters.begin(),
+                                                                 target.parameters.end(), current.text)
+                                                     : target.parameters.end();
+                target.body.push_back(
+                    {current, static_cast<std::size_t>(found - target.parameters.begin()), depth != 0});
             }
         }
     }
 
     token read(stream& in) {
-        token t;
-        while (!t && !in.pending.empty()) {
-            t = in.pending.back();
+        token current;
+        while (!current && !in.pending.empty()) {
+            current = in.pending.back();
             in.pending.pop_back();
-            if (!t) in.open.back()->expanding = false, in.open.pop_back();
+            if (!current) {
+                in.open.back()->expanding = false;
+                in.open.pop_back();
+            }
         }
-        if (!t) t = in.source->next(), spend(1);
-        spend(t.text.size() / 32);
-        if (const macro* m = t.is_word() ? find(t.text) : nullptr) t.no_expand |= m->expanding;
-        return t;
+        if (!current) {
+            current = in.source->next();
+            spend(1);
+        }
+        spend(current.text.size() / 32);
+        if (const macro* called = current.is_word() ? find(current.text) : nullptr)
+            current.no_expand |= called->expanding;
+        return current;
     }
 
+    /// Pushes the replacement of a macro onto the stream. Returns false if `name` is to stay.
     bool replace(token& name, stream& in) {
-        macro* const m = find(name.text);
-        if (m == nullptr) {
+        macro* const called = find(name.text);
+        if (called == nullptr) {
             if (name.is("__LINE__")) name = made(join({name.line}), name);
             if (name.is("__COUNTER__")) name = made(join({counter_++}), name);
             // The device's compiler would have replaced it here. No macro of the source's can, later.
@@ -205,73 +237,81 @@ private:
             return false;
         }
         std::vector<token_list> arguments;
-        if (m->function_like) {
+        if (called->function_like) {
             const token after = read(in);
             if (!after.is('(')) {
                 if (after) in.pending.push_back(after);
                 return false;
             }
-            arguments = collect(*m, name, in);
+            arguments = collect(*called, name, in);
         }
-        token_list body = substitute(*m, arguments, name);
+        token_list body = substitute(*called, arguments, name);
         if (!body.empty()) body.front().after_space = name.after_space;
-        m->expanding = true;
-        in.open.push_back(m);
+        called->expanding = true;
+        in.open.push_back(called);
         in.pending.emplace_back();
         in.pending.insert(in.pending.end(), body.rbegin(), body.rend());
         return true;
     }
 
-    std::vector<token_list> collect(const macro& m, const token& name, stream& in) {
+    /// Reads the arguments of a call whose opening parenthesis has been read.
+    std::vector<token_list> collect(const macro& called, const token& name, stream& in) {
         std::vector<token_list> arguments(1);
         int depth = 0;
-        for (token t = read(in); depth > 0 || !t.is(')'); t = read(in)) {
-            if (!t) throw source_failure{join({"the arguments of ", name.text, " do not end"})};
-            depth += t.is('(') ? 1 : t.is(')') ? -1 : 0;
-            if (depth == 0 && t.is(',') && !(m.variadic && arguments.size() == m.parameters.size()))
+        for (token current = read(in); depth > 0 || !current.is(')'); current = read(in)) {
+            if (!current) throw source_failure{join({"the arguments of ", name.text, " do not end"})};
+            if (current.is('(')) ++depth;
+            if (current.is(')')) --depth;
+            if (depth == 0 && current.is(',') &&
+                !(called.variadic && arguments.size() == called.parameters.size()))
                 arguments.emplace_back();
             else
-                arguments.back().push_back(t);
+                arguments.back().push_back(current);
         }
-        if (m.variadic && arguments.size() + 1 == m.parameters.size()) arguments.emplace_back();
-        if (m.parameters.empty() && arguments[0].empty()) arguments.pop_back();
-        if (arguments.size() != m.parameters.size())
+        if (called.variadic && arguments.size() + 1 == called.parameters.size()) arguments.emplace_back();
+        if (called.parameters.empty() && arguments[0].empty()) arguments.pop_back();
+        if (arguments.size() != called.parameters.size())
             throw source_failure{join({name.text, " has the wrong number of arguments"})};
         return arguments;
     }
 
-    token_list substitute(const macro& m, const std::vector<token_list>& arguments, const token& name) {
+    /// The body with its parameters replaced, and with `#` and `##` applied.
+    token_list substitute(const macro& called, const std::vector<token_list>& arguments, const token& name) {
         std::vector<std::optional<token_list>> expansions(arguments.size());
-        const auto expanded = [&](std::size_t p) -> const token_list& {
-            return expansions[p] ? *expansions[p] : expansions[p].emplace(expand(arguments[p]));
+        const auto expanded = [&](std::size_t parameter) -> const token_list& {
+            return expansions[parameter] ? *expansions[parameter]
+                                         : expansions[parameter].emplace(expand(arguments[parameter]));
         };
         token_list out;
-        bool paste = false, left_empty = false;
-        for (std::size_t i = 0; i < m.body.size(); ++i) {
-            token t = m.body[i];
+        bool paste = false;       // The last token was `##`.
+        bool left_empty = false;  // What stands before it gave no tokens.
+        for (std::size_t i = 0; i < called.body.size(); ++i) {
+            token current = called.body[i];
             spend(1);
-            if (m.body[i].optional && expanded(arguments.size() - 1).empty()) continue;
-            if (t.is("##")) {
+            if (called.body[i].optional && expanded(arguments.size() - 1).empty()) continue;
+            if (current.is("##")) {
                 paste = true;
                 continue;
             }
-            t.line = name.line, t.file = name.file;
-            const bool last = i + 1 == m.body.size();
-            token_span piece{&t, 1};
-            const std::size_t p = m.body[i].parameter;
-            if (t.is('#') && !last && m.body[i + 1].parameter < arguments.size()) {
-                t = stringized(arguments[m.body[++i].parameter], t);
-            } else if (p < arguments.size() && (paste || (!last && m.body[i + 1].is("##")))) {
-                piece = arguments[p];
+            current.line = name.line;
+            current.file = name.file;
+            const bool last = i + 1 == called.body.size();
+            token_span piece{&current, 1};
+            const std::size_t parameter = called.body[i].parameter;
+            if (current.is('#') && !last && called.body[i + 1].parameter < arguments.size()) {
+                current = stringized(arguments[called.body[++i].parameter], current);
+            } else if (parameter < arguments.size() && (paste || (!last && called.body[i + 1].is("##")))) {
+                piece = arguments[parameter];
                 // `, ## __VA_ARGS__` drops the comma before nothing, and pastes nothing.
-                if (paste && m.variadic && p + 1 == arguments.size() && !out.empty() && out.back().is(',')) {
+                if (paste && called.variadic && parameter + 1 == arguments.size() && !out.empty() &&
+                    out.back().is(',')) {
                     paste = false;
                     if (piece.empty()) out.pop_back();
                 }
-            } else if (p < arguments.size()) {
-                piece = expanded(p);
+            } else if (parameter < arguments.size()) {
+                piece = expanded(parameter);
             }
-            spend(p < arguments.size() ? piece.size() : 0);
+            spend(parameter < arguments.size() ? piece.size() : 0);
             const bool empty = piece.empty() && (!paste || left_empty);
             const std::size_t start = out.size();
             if (paste && !left_empty && !piece.empty() && !out.empty()) {
@@ -279,16 +319,17 @@ private:
                 out.insert(out.end(), piece.begin() + 1, piece.end());
             } else if (!piece.empty()) {
                 out.insert(out.end(), piece.begin(), piece.end());
-                out[start].after_space = t.after_space;
+                out[start].after_space = current.after_space;
             }
-            paste = false, left_empty = empty;
+            paste = false;
+            left_empty = empty;
         }
         return out;
     }
 
     /// Whether the device's compiler would by now have replaced the token by text that only it knows.
-    bool hides_text(const token& t) const {
-        return t.text.starts_with(deferred_prefix) || (t.no_expand && !mentioned(t.text));
+    bool hides_text(const token& current) const {
+        return current.text.starts_with(deferred_prefix) || (current.no_expand && !mentioned(current.text));
     }
 
     token deferred(std::string call, token_kind kind, const token& at) {
@@ -305,12 +346,12 @@ private:
     token stringized(const token_list& argument, const token& at) {
         std::string text;
         spend(argument.size());
-        const bool defers =
-            std::any_of(argument.begin(), argument.end(), [&](const token& t) { return hides_text(t); });
-        for (const token& t : argument) {
-            if (t.after_space && !text.empty()) text += ' ';
-            for (const char c : t.text) {
-                if (!defers && t.kind == token_kind::literal && (c == '"' || c == '\\')) text += '\\';
+        const bool defers = std::any_of(argument.begin(), argument.end(),
+                                        [&](const token& current) { return hides_text(current); });
+        for (const token& current : argument) {
+            if (current.after_space && !text.empty()) text += ' ';
+            for (const char c : current.text) {
+                if (!defers && current.kind == token_kind::literal && (c == '"' || c == '\\')) text += '\\';
                 text += c;
             }
         }
@@ -318,20 +359,24 @@ private:
         return made(join({"\"", text, "\""}), at);
     }
 
+    /// A new token with this text, at the place of `at`.
     token made(std::string text, const token& at) {
         spend(text.size() / 4);
         lexer in{store_->keep(std::move(text))};
-        token t = in.next();
-        if (!t || in.next()) throw source_failure{"## does not give one token"};
-        t.line = at.line, t.file = at.file, t.after_space = at.after_space;
-        return t;
+        token current = in.next();
+        if (!current || in.next()) throw source_failure{"## does not give one token"};
+        current.line = at.line;
+        current.file = at.file;
+        current.after_space = at.after_space;
+        return current;
     }
 
     text_store* store_;
     std::forward_list<macro> all_;
-    std::unordered_map<std::string_view, macro*> by_name_;
+    std::unordered_map<std::string_view, macro*> by_name_;  ///< Null for a name that was undefined.
     std::unordered_map<std::string_view, std::vector<std::optional<macro*>>> pushed_;
-    std::size_t limit_, spent_ = 0;
+    std::size_t limit_;
+    std::size_t spent_ = 0;
     int depth_ = 0;
     int counter_ = 0;
 };

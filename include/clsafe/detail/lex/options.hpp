@@ -52,13 +52,15 @@ inline parsed_options parse_options(std::string_view text) {
         }
         const std::string operand = words[i].size() > 2 ? words[i].substr(2) : words[++i];
         const std::size_t equals = operand.find('=');
-        if (flag == "-I")
+        if (flag == "-I") {
             out.include_folders.push_back(operand);
-        else if (flag == "-U")
+        } else if (flag == "-U") {
             out.defines += join({"#undef ", operand, "\n"});
-        else  // The comment keeps a final backslash from splicing the next line on.
-            out.defines += join({"#define ", operand.substr(0, equals), " ",
-                                 equals == std::string::npos ? "1" : operand.substr(equals + 1), " /**/\n"});
+        } else {
+            const std::string value = equals == std::string::npos ? "1" : operand.substr(equals + 1);
+            // The comment keeps a final backslash from splicing the next line on.
+            out.defines += join({"#define ", operand.substr(0, equals), " ", value, " /**/\n"});
+        }
     }
     return out;
 }

@@ -1,5 +1,9 @@
 // What can be told of a source at compile time, when its options and includes are not yet known.
-// Every answer is either certain or "cannot tell".
+//
+// An outline is made in one pass over the top level of the text, which skips the bodies of functions. It
+// notes where each `void` function has its name, its parameters and its body, and what each macro and typedef
+// stands for. No macro is expanded, and only `#if 0` and `#if 1` are decided. Whatever stands under another
+// condition is marked as conditional or uncertain, so every answer is either certain or "cannot tell".
 #pragma once
 
 #include <cstddef>
@@ -13,12 +17,18 @@ namespace clsafe::detail {
 /// lists.
 inline constexpr std::size_t max_outlined_bytes = 48 * 1024, max_outlined_tokens = 3000;
 
+/// A list that a constant can hold, which a `std::vector` is not.
 template <class T, std::size_t Capacity>
 struct small_list {
     T items[Capacity] = {};
     std::size_t size = 0;
 
-    constexpr bool push(const T& item) { return size < Capacity && (items[size++] = item, true); }
+    /// Returns false if the list is full.
+    constexpr bool push(const T& item) {
+        if (size == Capacity) return false;
+        items[size++] = item;
+        return true;
+    }
     constexpr const T* begin() const { return items; }
     constexpr const T* end() const { return items + size; }
 };
@@ -31,8 +41,9 @@ struct text_range {
 
 struct function_head {
     text_range name, parameters, body;
-    std::uint64_t hash;
-    bool kernel, conditional;
+    std::uint64_t hash;  ///< Of the name.
+    bool kernel;
+    bool conditional;  ///< It stands under an `#if` that cannot be decided.
 };
 
 /// The functions, macros and typedefs at the top level of a source.
@@ -46,29 +57,29 @@ public:
     constexpr explicit outline(std::string_view text) : end_{text.data() + text.size()} {
         complete = text.size() <= max_outlined_bytes;
         if (!complete) return;
-        scan s{lexer{text}};
-        for (token t = take(s); t.kind != token_kind::end;) {
-            if (t.single == '#' && t.starts_line) {
-                t = directive(s);
+        scan state{lexer{text}};
+        for (token next = take(state); next.kind != token_kind::end;) {
+            if (next.single == '#' && next.starts_line) {
+                next = directive(state);
                 continue;
             }
-            complete &= t.single != '#' || s.skipped_from != 0;
-            if (s.skipped_from == 0) code(t, s);
-            if (s.depth > 0 || s.skipped_from != 0) s.in.skip_code('{', '}');
-            t = take(s);
+            complete &= next.single != '#' || state.skipped_from != 0;
+            if (state.skipped_from == 0) code(next, state);
+            if (state.depth > 0 || state.skipped_from != 0) state.in.skip_code('{', '}');
+            next = take(state);
         }
-        complete &= s.depth == 0 && s.branches.size == 0 && !s.in.met_split_token();
+        complete &= state.depth == 0 && state.branches.size == 0 && !state.in.met_split_token();
     }
 
     constexpr definition meaning_of(std::string_view, std::uint64_t hash, const char* use) const override {
         for (std::size_t i = newest_[hash % buckets]; i != 0; i = names_.items[i - 1].older) {
-            const named_definition& d = names_.items[i - 1];
-            if (d.hash != hash || d.at > use) continue;
+            const named_definition& entry = names_.items[i - 1];
+            if (entry.hash != hash || entry.at > use) continue;
             // An include may have defined it anew.
-            for (std::size_t n = 0; d.is == definition::form::macro && n != includes_.size; ++n)
-                if (includes_.items[n] > d.at && includes_.items[n] < use)
+            for (std::size_t n = 0; entry.is == definition::form::macro && n != includes_.size; ++n)
+                if (includes_.items[n] > entry.at && includes_.items[n] < use)
                     return {definition::form::uncertain, {}};
-            return {d.is, d.text.view()};
+            return {entry.is, entry.text.view()};
         }
         return {};
     }
@@ -89,40 +100,47 @@ private:
         std::size_t older;  ///< The previous entry of its bucket, from 1.
     };
     struct branch {
-        int depth;
+        int depth;      ///< Of braces, at the `#if`.
         bool constant;  ///< So far decided by a plain 0 or 1.
         bool taken;
     };
+    /// The state of the pass over the text.
     struct scan {
         lexer in;
         small_list<branch, 32> branches{};
         std::size_t skipped_from = 0;  ///< The nesting at which a branch is known to be left out.
         std::size_t tokens = 0;
-        int depth = 0;
-        bool kernel = false, returns_void = false, in_head = false, conditional = false;
+        int depth = 0;             ///< Of braces.
+        bool conditional = false;  ///< Some open branch is not constant.
+        // The rest is about the current declaration at the top level.
+        bool kernel = false;
+        bool returns_void = false;
+        bool in_head = false;  ///< It is the last of `heads`.
         const char* body = nullptr;
     };
 
-    constexpr token take(scan& s) {
-        complete &= ++s.tokens <= max_outlined_tokens;
-        return complete ? s.in.next() : token{};
+    constexpr token take(scan& state) {
+        complete &= ++state.tokens <= max_outlined_tokens;
+        return complete ? state.in.next() : token{};
     }
 
     /// Reads on past the bracket that closes one already read, and returns where it is.
-    constexpr const char* skip_group(scan& s, char open, char close) {
+    constexpr const char* skip_group(scan& state, char open, char close) {
         // Branches need not pair their brackets up, nor lie wholly inside.
         for (int depth = 1, branches = 0;;) {
-            s.in.skip_code(open, close);
-            const token t = take(s);
-            if (t.single == '#') {
-                const std::string_view name = take(s).text;
-                branches += name.starts_with("if") ? 1 : name == "endif" ? -1 : 0;
+            state.in.skip_code(open, close);
+            const token next = take(state);
+            if (next.single == '#') {
+                const std::string_view name = take(state).text;
+                if (name.starts_with("if")) ++branches;
+                if (name == "endif") --branches;
                 complete &=
                     branches > 0 ? !one_of(name, "define undef include") : branches == 0 && name == "endif";
             }
-            depth += t.single == open ? 1 : t.single == close ? -1 : 0;
-            complete &= t.kind != token_kind::end && (depth != 0 || branches == 0);
-            if (!complete || depth == 0) return t.text.data();
+            if (next.single == open) ++depth;
+            if (next.single == close) --depth;
+            complete &= next.kind != token_kind::end && (depth != 0 || branches == 0);
+            if (!complete || depth == 0) return next.text.data();
         }
     }
 
@@ -133,132 +151,146 @@ private:
     }
 
     /// Returns the first token after it.
-    constexpr token directive(scan& s) {
+    constexpr token directive(scan& state) {
         token words[3];  // the name, and what follows
         std::size_t count = 0;
-        const char* end = s.in.position();
+        const char* end = state.in.position();
         bool makes_kernels = false;
-        token t = take(s);
-        for (; t.kind != token_kind::end && !t.starts_line; end = s.in.position(), t = take(s)) {
-            if (count < 3) words[count] = t;
-            makes_kernels |= ++count > 2 && t.single == 0 && (t.is("##") || t.is_keyword("kernel"));
+        token next = take(state);
+        for (; next.kind != token_kind::end && !next.starts_line; next = take(state)) {
+            if (count < 3) words[count] = next;
+            ++count;
+            makes_kernels |= count > 2 && next.single == 0 && (next.is("##") || next.is_keyword("kernel"));
+            end = state.in.position();
         }
         const token& name = words[0];
         if (name.text.starts_with("if") || name.text.starts_with("el") || name.is("endif")) {
-            conditional(name, count == 2 ? words[1].text : std::string_view{}, s);
-        } else if (s.skipped_from == 0 && name.text.starts_with("include")) {
+            conditional(name, count == 2 ? words[1].text : std::string_view{}, state);
+        } else if (state.skipped_from == 0 && name.text.starts_with("include")) {
             hides_kernels = true;
             complete &= includes_.push(end);
-        } else if (s.skipped_from == 0 && count > 1 && (name.is("define") || name.is("undef"))) {
+        } else if (state.skipped_from == 0 && count > 1 && (name.is("define") || name.is("undef"))) {
             hides_kernels |= makes_kernels;
-            using enum definition::form;
             const bool takes_arguments = words[2].is('(') && !words[2].after_space;
-            define(words[1], end,
-                   name.is("undef") || s.conditional ? uncertain
-                   : takes_arguments                 ? macro_with_parameters
-                                                     : macro,
-                   {words[1].text.data() + words[1].text.size(), end});
+            definition::form form =
+                takes_arguments ? definition::form::macro_with_parameters : definition::form::macro;
+            if (name.is("undef") || state.conditional) form = definition::form::uncertain;
+            const text_range replacement{words[1].text.data() + words[1].text.size(), end};
+            define(words[1], end, form, replacement);
         }
-        return t;
+        return next;
     }
 
-    constexpr void conditional(const token& name, std::string_view only_operand, scan& s) {
-        complete &=
-            name.text.starts_with("if") ? s.branches.push({s.depth, true, false}) : s.branches.size > 0;
+    /// Follows an `#if`, `#else`, `#endif` or the like. `only_operand` is empty if there are several.
+    constexpr void conditional(const token& name, std::string_view only_operand, scan& state) {
+        complete &= name.text.starts_with("if") ? state.branches.push({state.depth, true, false})
+                                                : state.branches.size > 0;
         if (!complete) return;
-        if (s.skipped_from == s.branches.size) s.skipped_from = 0;
+        if (state.skipped_from == state.branches.size) state.skipped_from = 0;
         if (name.is("endif")) {
-            --s.branches.size;
-        } else if (s.skipped_from == 0) {
-            branch& b = s.branches.items[s.branches.size - 1];
+            --state.branches.size;
+        } else if (state.skipped_from == 0) {
+            branch& open = state.branches.items[state.branches.size - 1];
             const bool plain = name.is("if") || name.is("elif");
-            if (b.taken || (plain && only_operand == "0")) return void(s.skipped_from = s.branches.size);
-            b.taken = name.is("else") || (plain && only_operand == "1");
-            b.constant &= b.taken;
-            s.depth = b.depth;
+            if (open.taken || (plain && only_operand == "0")) {
+                state.skipped_from = state.branches.size;
+                return;
+            }
+            open.taken = name.is("else") || (plain && only_operand == "1");
+            open.constant &= open.taken;
+            state.depth = open.depth;
         }
-        s.conditional = false;
-        for (const branch& b : s.branches) s.conditional |= !b.constant;
+        state.conditional = false;
+        for (const branch& open : state.branches) state.conditional |= !open.constant;
     }
 
-    constexpr void code(const token& t, scan& s) {
-        if (t.single == '{') {
-            if (s.depth++ != 0) return;
-            s.body = s.in.position();
-            hides_kernels |= s.kernel && !s.in_head;
-        } else if (t.single == '}') {
-            complete &= --s.depth >= 0;
-            if (s.depth != 0 || !complete) return;
-            if (s.in_head) heads.items[heads.size - 1].body = {s.body, t.text.data()};
-            s.kernel = s.returns_void = s.in_head = false;
-        } else if (s.depth > 0) {
+    /// Takes a token that is not part of a directive.
+    constexpr void code(const token& next, scan& state) {
+        if (next.single == '{') {
+            if (state.depth++ != 0) return;
+            state.body = state.in.position();
+            hides_kernels |= state.kernel && !state.in_head;
+        } else if (next.single == '}') {
+            complete &= --state.depth >= 0;
+            if (state.depth != 0 || !complete) return;
+            if (state.in_head) heads.items[heads.size - 1].body = {state.body, next.text.data()};
+            state.kernel = state.returns_void = state.in_head = false;
+        } else if (state.depth > 0) {
             return;
-        } else if (t.single == ';') {
+        } else if (next.single == ';') {
             // A prototype. It may be all that says `kernel`.
-            if (s.in_head && !s.kernel && !s.conditional && !heads.items[heads.size - 1].conditional)
+            if (state.in_head && !state.kernel && !state.conditional &&
+                !heads.items[heads.size - 1].conditional)
                 --heads.size;
-            s.kernel = s.returns_void = s.in_head = false;
-        } else if (t.kind == token_kind::word) {
-            top_level_word(t, s);
+            state.kernel = state.returns_void = state.in_head = false;
+        } else if (next.kind == token_kind::word) {
+            top_level_word(next, state);
         }
     }
 
-    constexpr void top_level_word(const token& t, scan& s) {
-        const std::uint64_t hash = hash_text(t.text);
+    constexpr void top_level_word(const token& next, scan& state) {
+        const std::uint64_t hash = hash_text(next.text);
         switch (hash) {
             case hash_text("__kernel"):
             case hash_text("kernel"):
-                return void(s.kernel = true);
+                state.kernel = true;
+                return;
             case hash_text("void"):
-                return void(s.returns_void = true);
+                state.returns_void = true;
+                return;
             case hash_text("typedef"):
-                return type_definition(s);
+                return type_definition(state);
             default:
-                if (!s.in.comes('(')) return;
+                if (!state.in.comes('(')) return;
         }
-        take(s);
-        const text_range inside{s.in.position(), skip_group(s, '(', ')')};
+        take(state);
+        const text_range inside{state.in.position(), skip_group(state, '(', ')')};
         if (!complete) return;
-        if (!s.returns_void) {
+        if (!state.returns_void) {
             // A macro's call, unless it is a helper's head.
-            hides_kernels |= !t.is_attribute() && (s.kernel || defines(hash));
-        } else if (!t.is_attribute()) {
-            const text_range name{t.text.data(), t.text.data() + t.text.size()};
-            complete = s.in_head = heads.push({name, inside, {}, hash, s.kernel, s.conditional});
+            hides_kernels |= !next.is_attribute() && (state.kernel || defines(hash));
+        } else if (!next.is_attribute()) {
+            const text_range name{next.text.data(), next.text.data() + next.text.size()};
+            complete = heads.push({name, inside, {}, hash, state.kernel, state.conditional});
+            state.in_head = complete;
         }
     }
 
-    constexpr void type_definition(scan& s) {
-        const char* const start = s.in.position();
-        token name, t = take(s);
-        bool simple = true, plain = true, has_body = false;
-        for (; t.kind != token_kind::end && !t.is(';'); t = take(s)) {
-            complete &= !t.is('#');
-            if (t.is_attribute() && take(s).is('(')) {
-                skip_group(s, '(', ')');
-            } else if (t.is('{')) {
-                has_body = true, skip_group(s, '{', '}');
-            } else if (t.is('[')) {
-                plain = false, skip_brackets(s.in);
-            } else if (t.is_word()) {
-                plain &= !has_body || !defines(hash_text(t.text));
-                name = t;
+    constexpr void type_definition(scan& state) {
+        const char* const start = state.in.position();
+        token name;
+        bool simple = true;  // There is no symbol but stars, brackets and braces.
+        bool plain = true;   // There is no symbol but braces, and no macro after them.
+        bool has_body = false;
+        token next = take(state);
+        for (; next.kind != token_kind::end && !next.is(';'); next = take(state)) {
+            complete &= !next.is('#');
+            if (next.is_attribute() && take(state).is('(')) {
+                skip_group(state, '(', ')');
+            } else if (next.is('{')) {
+                has_body = true;
+                skip_group(state, '{', '}');
+            } else if (next.is('[')) {
+                plain = false;
+                skip_brackets(state.in);
+            } else if (next.is_word()) {
+                plain &= !has_body || !defines(hash_text(next.text));
+                name = next;
             } else {
-                plain = false, simple &= t.is('*');
+                plain = false;
+                simple &= next.is('*');
             }
         }
-        const bool certain = simple && !s.conditional && (plain || !has_body);
-        define(name, s.in.position(),
-               !certain   ? definition::form::uncertain
-               : has_body ? definition::form::record
-                          : definition::form::type,
-               {start, t.text.data()});
+        const bool certain = simple && !state.conditional && (plain || !has_body);
+        definition::form form = has_body ? definition::form::record : definition::form::type;
+        if (!certain) form = definition::form::uncertain;
+        define(name, state.in.position(), form, {start, next.text.data()});
     }
 
     const char* end_ = nullptr;
     small_list<named_definition, 256> names_;
-    small_list<const char*, 16> includes_;
-    std::size_t newest_[buckets] = {};
+    small_list<const char*, 16> includes_;  ///< Where each `#include` ends.
+    std::size_t newest_[buckets] = {};  ///< A hash table: the last entry of `names_` in each bucket, from 1.
 };
 
 }  // namespace clsafe::detail

@@ -1,5 +1,11 @@
-// What an outline tells of one kernel.
+// What an outline tells of one kernel: whether it exists, what its parameters are, and whether its body
+// certainly writes through one of them.
+//
+// A name may have several heads, such as a prototype and a definition, or one for each branch of an `#if`.
+// All are read, and only what they agree on is kept. Each search has a budget, past which it gives no answer.
 #pragma once
+
+#include <utility>
 
 #include "../lex/outline.hpp"
 
@@ -13,13 +19,13 @@ struct outlined_kernel {
     std::string_view body;  ///< Empty unless it is certain.
 };
 
-/// Keeps of `a` only what `b` agrees with, and takes the later name, as a prototype need have none.
-constexpr void keep_common(parameter& a, const parameter& b) {
-    if (a.kind != b.kind) a.kind = binding::unknown;
-    if (a.type != b.type || a.untyped != b.untyped || a.rows != b.rows) a.type = {};
-    a.read_only &= b.read_only;
-    a.write_only &= b.write_only;
-    if (!b.name.empty()) a.name = b.name;
+/// Keeps of `kept` only what `other` agrees with, and takes the later name, as a prototype need have none.
+constexpr void keep_common(parameter& kept, const parameter& other) {
+    if (kept.kind != other.kind) kept.kind = binding::unknown;
+    if (kept.type != other.type || kept.untyped != other.untyped || kept.rows != other.rows) kept.type = {};
+    kept.read_only &= other.read_only;
+    kept.write_only &= other.write_only;
+    if (!other.name.empty()) kept.name = other.name;
 }
 
 /// Reads one head into `kernel`, or merges it with those already read. `budget` is in bytes of text.
@@ -32,17 +38,22 @@ constexpr bool read_head(const outline& source, const function_head& head, outli
     bool more = true;
     if (!in.comes('_')) {
         lexer ahead = in;
-        const token t = ahead.next();
-        more = t && (!t.is("void") || ahead.next());
+        const token start = ahead.next();
+        more = start && (!start.is("void") || ahead.next());  // Neither `()` nor `(void)` has parameters.
     }
     std::size_t count = 0;
     for (; more; ++count) {
         declaration_reader reader{source};
-        parameter p;
-        if (!reader.read(in, p) || (budget -= static_cast<std::ptrdiff_t>(reader.followed())) < 0)
-            return false;
-        if (first ? !kernel.parameters.push(p) : count == kernel.parameters.size) return false;
-        if (!first) keep_common(kernel.parameters.items[count], p);
+        parameter declared;
+        if (!reader.read(in, declared)) return false;
+        budget -= static_cast<std::ptrdiff_t>(reader.followed());
+        if (budget < 0) return false;
+        if (first) {
+            if (!kernel.parameters.push(declared)) return false;
+        } else {
+            if (count == kernel.parameters.size) return false;
+            keep_common(kernel.parameters.items[count], declared);
+        }
         more = reader.more();
     }
     return count == kernel.parameters.size && !in.met_split_token();
@@ -51,7 +62,8 @@ constexpr bool read_head(const outline& source, const function_head& head, outli
 constexpr outlined_kernel find_kernel(const outline& source, std::string_view name) {
     outlined_kernel kernel;
     const std::uint64_t hash = hash_text(name);
-    bool readable = source.complete && !source.defines(hash), certain = true;
+    bool readable = source.complete && !source.defines(hash);
+    bool certain = true;
     std::ptrdiff_t budget = 4096;
     for (const function_head *head = source.heads.items, *end = source.heads.end(); head != end; ++head) {
         if (head->hash != hash) continue;
@@ -62,11 +74,15 @@ constexpr outlined_kernel find_kernel(const outline& source, std::string_view na
         kernel.body = certain ? head->body.view() : std::string_view{};
     }
     if (!readable) {
-        kernel.verdict = lookup::cannot_tell, kernel.parameters.size = 0;
+        kernel.verdict = lookup::cannot_tell;
+        kernel.parameters.size = 0;
     } else if (kernel.verdict != lookup::found) {
-        bool any_kernel = false, hidden = source.hides_kernels;
-        for (const function_head& head : source.heads)
-            any_kernel |= head.kernel, hidden |= source.defines(head.hash);
+        bool any_kernel = false;
+        bool hidden = source.hides_kernels;
+        for (const function_head& head : source.heads) {
+            any_kernel |= head.kernel;
+            hidden |= source.defines(head.hash);
+        }
         if (any_kernel && !hidden) kernel.verdict = lookup::missing;
     }
     return kernel;
@@ -77,16 +93,28 @@ constexpr outlined_kernel find_kernel(const outline& source, std::string_view na
 constexpr bool seems_to_assign(std::string_view body, std::string_view name) {
     const char *const begin = body.data(), *const end = begin + body.size();
     std::ptrdiff_t budget = end - begin;
-    for (const char* p = begin;;) {
-        while (p != end && *p != ']') ++p;
-        if (p == end) return false;
-        const char* open = p++;
-        while (p != end && *p == ' ') ++p;
-        if (end - p < 2 || !(*p == '=' ? p[1] != '=' : *p == '.' || p[1] == '=' || p[1] == *p)) continue;
-        for (int depth = 1; depth != 0 && open != begin && --budget > 0;)
-            --open, depth += *open == ']' ? 1 : *open == '[' ? -1 : 0;
+    for (const char* at = begin;;) {
+        while (at != end && *at != ']') ++at;
+        if (at == end) return false;
+        const char* open = at++;
+        while (at != end && *at == ' ') ++at;
+        // It looks for `=`, a member, or an operator such as `+=` or `++`.
+        if (end - at < 2 || !(*at == '=' ? at[1] != '=' : *at == '.' || at[1] == '=' || at[1] == *at))
+            continue;
+        for (int depth = 1; depth != 0 && open != begin && --budget > 0;) {
+            --open;
+            if (*open == ']') ++depth;
+            if (*open == '[') --depth;
+        }
         if (text_between(begin, open).ends_with(name)) return true;
     }
+}
+
+/// Whether `name[...]` between these tokens may declare an array, as in `float name[4];`.
+constexpr bool may_declare_array(const token& before, const token& after) {
+    if (before.is_word()) return true;
+    if (before.is('*')) return after.is('=');
+    return before.is(',') && (after.is('=') || after.is(';') || after.is(',') || after.is('['));
 }
 
 /// Whether the body certainly holds a statement that assigns to `name[...]`.
@@ -97,21 +125,23 @@ constexpr bool assigns_through(const outline& source, std::string_view body, std
     bool assigned = false;
     token before;
     std::ptrdiff_t budget = 2048;
-    for (token t = in.next(); t; before = t, t = in.next()) {
+    for (token current = in.next(); current; before = std::exchange(current, in.next())) {
         // A macro may drop its operand, or declare the name anew.
-        if (t.is_word() && in.comes('(') && source.defines(hash_text(t.text))) return false;
-        if (!t.is(name) || before.is('.')) continue;
+        if (current.is_word() && in.comes('(') && source.defines(hash_text(current.text))) return false;
+        if (!current.is(name) || before.is('.')) continue;
         lexer ahead = in;
-        if (!ahead.next().is('[')) return false;  // perhaps moved or shadowed
+        if (!ahead.next().is('[')) return false;  // The pointer may be moved, or its name declared anew.
         skip_brackets(ahead);
         token after = ahead.next();
-        const bool statement = !before || one_of(before.text, "; { } ) else");
-        if (!statement && (before.is_word() || ((before.is('*') || before.is(',')) && after.is('='))))
-            return false;
-        if (before.is(',') && (after.is(';') || after.is(',') || after.is('['))) return false;
-        while (after.is('.')) ahead.next(), after = ahead.next();
-        assigned |= statement && (after.is_assignment() || after.is_increment());
-        if ((budget -= ahead.position() - in.position()) < 0) return false;
+        const bool starts_statement = !before || one_of(before.text, "; { } ) else");
+        if (!starts_statement && may_declare_array(before, after)) return false;
+        while (after.is('.')) {
+            ahead.next();  // the member
+            after = ahead.next();
+        }
+        assigned |= starts_statement && (after.is_assignment() || after.is_increment());
+        budget -= ahead.position() - in.position();
+        if (budget < 0) return false;
     }
     return assigned && !in.met_split_token();
 }

@@ -1,7 +1,12 @@
 // The run-time preprocessor. Analysis and rewriting see its tokens, so no macro hides anything from them.
 //
+// It reads a stack of open files, carries out the directives, and hands every other token of an active branch
+// to macro expansion. It gives two results: the expanded tokens, and the "flat" text, which is the source as
+// written with each include in place.
+//
 // The device's compiler has macros of its own. A condition that depends on a name which the source never
-// mentions is therefore a question for that compiler: it is guessed, and the caller has the guess checked.
+// mentions, such as `#ifdef cl_khr_fp64`, is therefore a question for that compiler. The answer is guessed,
+// and the caller has the guess checked by building `guess_checks` with the source.
 #pragma once
 
 #include <functional>
@@ -20,6 +25,7 @@ struct named_text {
     bool operator==(const named_text&) const = default;
 };
 
+/// For the text of each condition, whether it holds.
 using answers = std::map<std::string, bool>;
 
 struct source_environment {
@@ -52,15 +58,15 @@ class preprocessor final : token_source {
 public:
     static preprocessed run(const named_text& main, const source_environment& environment) {
         preprocessed out;
-        preprocessor p{out, environment};
+        preprocessor reader{out, environment};
         try {
-            p.enter(main);
-            p.enter({"<options>", environment.defines});
-            out.tokens = p.macros_.expand(p);
-            if (!p.branches_.empty()) throw source_failure{"an #if has no #endif"};
+            reader.enter(main);
+            reader.enter({"<options>", environment.defines});
+            out.tokens = reader.macros_.expand(reader);
+            if (!reader.branches_.empty()) throw source_failure{"an #if has no #endif"};
         } catch (source_failure& failure) {
             out.failure = std::move(failure);
-            if (!out.failure->refuses()) p.finish_text();
+            if (!out.failure->refuses()) reader.finish_text();
         }
         return out;
     }
@@ -75,14 +81,18 @@ private:
         std::uint32_t resume_line;
     };
     struct branch {
-        bool active, taken;
+        bool active;
+        bool taken;  ///< No later branch of its `#if` can be active.
     };
 
     preprocessor(preprocessed& out, const source_environment& environment)
         : out_{&out}, environment_{&environment}, macros_{out.store, environment.token_limit} {
         lexer in{environment.likely_macros};
-        while (const token name = in.next())
-            likely_[name.text] = in.comes('=') ? (in.next(), in.next()) : truth(true);
+        while (const token name = in.next()) {
+            const bool has_value = in.comes('=');
+            if (has_value) in.next();
+            likely_[name.text] = has_value ? in.next() : truth(true);
+        }
     }
 
     static token truth(bool value) { return lexer{value ? "1" : "0"}.next(); }
@@ -134,36 +144,42 @@ private:
 
     token next() override {
         while (!open_.empty()) {
-            token t = read();
-            if (!t) {
+            token current = read();
+            if (!current) {
                 if (open_.back().in.met_endless_comment())
                     throw source_failure{join({"a comment in ", open_.back().name, " does not end"}), false,
                                          true};
                 leave();
-            } else if (t.is('#') && t.starts_line) {
-                if (const token pragma = directive(t)) return pragma;
+            } else if (current.is('#') && current.starts_line) {
+                if (const token pragma = directive(current)) return pragma;
             } else if (active()) {
-                return t;
+                return current;
             }
         }
         return {};
     }
 
     token read() {
-        token t = open_.back().in.next();
-        t.file = open_.back().shown_as;
-        return t;
+        token current = open_.back().in.next();
+        current.file = open_.back().shown_as;
+        return current;
     }
 
+    /// Carries out a directive. Returns a token if the directive has to stay in the output.
     token directive(const token& hash) {
         token_list line;
-        for (token t = open_.back().in.peek(); t && !t.starts_line; t = open_.back().in.peek())
-            macros_.spend(1), line.push_back(read());
+        for (token ahead = open_.back().in.peek(); ahead && !ahead.starts_line;
+             ahead = open_.back().in.peek()) {
+            macros_.spend(1);
+            line.push_back(read());
+        }
         if (line.empty()) return {};
         const token name = line.front();
         const token_span rest = token_span{line}.subspan(1);
-        if (one_of(name.text, "if ifdef ifndef elif elifdef elifndef else endif"))
-            return conditional(name, rest), token{};
+        if (one_of(name.text, "if ifdef ifndef elif elifdef elifndef else endif")) {
+            conditional(name, rest);
+            return {};
+        }
         if (!active()) return {};
         if (name.is("define")) macros_.define(rest);
         if (name.is("undef") && !rest.empty()) return undefine(hash, rest[0].text);
@@ -180,7 +196,10 @@ private:
             return {};
         }
         if ((rest[0].is("push_macro") || rest[0].is("pop_macro")) && rest.size() > 2) {
-            rest[0].is("push_macro") ? macros_.push(unquoted(rest[2])) : macros_.pop(unquoted(rest[2]));
+            if (rest[0].is("push_macro"))
+                macros_.push(unquoted(rest[2]));
+            else
+                macros_.pop(unquoted(rest[2]));
             return {};
         }
         const bool fixed_words = rest[0].is("OPENCL") || rest[0].is("STDC");
@@ -203,7 +222,9 @@ private:
         return hash;
     }
 
-    static std::string_view unquoted(const token& t) { return t.text.substr(1, t.text.size() - 2); }
+    static std::string_view unquoted(const token& current) {
+        return current.text.substr(1, current.text.size() - 2);
+    }
 
     void renumber(const token_list& operands) {
         if (operands.empty() || operands[0].kind != token_kind::number) return;
@@ -216,11 +237,14 @@ private:
 
     /// `operand` starts with "name" or <name>, or with a macro for one.
     std::optional<named_text> find_file(token_span operand) {
+        const bool is_macro = !operand.empty() && operand[0].is_word();
+        const token_list tokens =
+            is_macro ? macros_.expand(operand) : token_list(operand.begin(), operand.end());
         std::string written;
-        for (const token& t : !operand.empty() && operand[0].is_word()
-                                  ? macros_.expand(operand)
-                                  : token_list(operand.begin(), operand.end()))
-            written.append(t.after_space && !written.empty() ? " " : "").append(t.text);
+        for (const token& current : tokens) {
+            if (current.after_space && !written.empty()) written += ' ';
+            written += current.text;
+        }
         const std::size_t close = written.find(written.starts_with('<') ? '>' : '"', 1);
         if (close == std::string::npos || !environment_->find_include) return std::nullopt;
         std::optional<named_text> file =
@@ -232,9 +256,10 @@ private:
     void include(const token& hash, token_span rest) {
         const std::optional<named_text> file = find_file(rest);
         // The driver may have the file. Later includes are still put in place for it.
-        if (!file)
-            return void(out_->failure =
-                            source_failure{join({"its include ", spell(rest), " was not found"})});
+        if (!file) {
+            out_->failure = source_failure{join({"its include ", spell(rest), " was not found"})};
+            return;
+        }
         copy_text(hash.text.data(), open_.back().in.position());
         if (!once_.contains(file->name)) enter(*file);
     }
@@ -264,8 +289,8 @@ private:
             macros_.spend(close - i);
             if (!find_file(line.subspan(i + 2, close - i - 2))) continue;
             // The characters belong to a string in the store.
-            for (const token& t : line.subspan(i, close + 1 - i))
-                std::fill_n(const_cast<char*>(t.text.data()), t.text.size(), ' ');
+            for (const token& current : line.subspan(i, close + 1 - i))
+                std::fill_n(const_cast<char*>(current.text.data()), current.text.size(), ' ');
             *const_cast<char*>(line[i].text.data()) = '1';
             out.back() = truth(true);
             i = close;
@@ -273,8 +298,11 @@ private:
         return out;
     }
 
+    /// The value of an expanded condition. If only the device's compiler can tell, it is that compiler's
+    /// earlier answer, or else a guess.
     bool decide(const token_list& tokens) {
-        token_list question, guess;
+        token_list question;  // the condition, with values in place of the names that the source mentions
+        token_list guess;     // with likely values in place of the other names too
         bool open = false;
         for (std::size_t i = 0; i < tokens.size(); ++i) {
             const std::size_t first = i;
@@ -301,7 +329,9 @@ private:
         const std::string text = spell(question);
         if (const auto answer = environment_->known.find(text); answer != environment_->known.end())
             return answer->second;
-        return out_->guesses[text] = value.value_or(false);
+        const bool guessed = value.value_or(false);
+        out_->guesses[text] = guessed;
+        return guessed;
     }
 
     preprocessed* out_;
@@ -311,7 +341,8 @@ private:
     std::vector<branch> branches_;
     std::unordered_map<std::string_view, token> likely_;
     std::set<std::string> once_;
-    std::size_t bytes_ = 0, includes_ = 0;
+    std::size_t bytes_ = 0;
+    std::size_t includes_ = 0;
 };
 
 inline constexpr std::string_view wrong_guess_prefix = "clsafe_wrong_guess_";

@@ -1,4 +1,10 @@
-// The reader of a kernel's parameter list. It serves compile time and run time.
+// Reads one parameter of a kernel. `__global const float* x` gives a read-only global pointer to `float` that
+// is named `x`.
+//
+// It serves both run time and compile time, so it is no full parser. It takes the words of a declaration one
+// at a time, notes what each says, counts stars and brackets, and decides at the end. A macro or a typedef is
+// followed by reading its text in place of its name. Whatever it does not understand makes it "lost", and it
+// then gives no answer rather than a wrong one.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +15,7 @@
 
 namespace clsafe::detail {
 
+/// How a kernel takes an argument. `foreign` is for the image types that have no class here.
 enum class binding : std::uint8_t {
     unknown,
     value,
@@ -24,9 +31,9 @@ enum class binding : std::uint8_t {
     foreign
 };
 
-constexpr bool is_buffer(binding b) { return b == binding::global || b == binding::constant; }
-constexpr bool is_pointer(binding b) { return is_buffer(b) || b == binding::local; }
-constexpr bool is_image(binding b) { return b >= binding::image1d && b <= binding::image3d; }
+constexpr bool is_buffer(binding kind) { return kind == binding::global || kind == binding::constant; }
+constexpr bool is_pointer(binding kind) { return is_buffer(kind) || kind == binding::local; }
+constexpr bool is_image(binding kind) { return kind >= binding::image1d && kind <= binding::image3d; }
 
 struct parameter {
     std::string_view name;
@@ -42,14 +49,8 @@ struct parameter {
 
 /// What a name in a parameter list stands for. A `record` is a struct, a union or an enum.
 struct definition {
-    enum class form : std::uint8_t {
-        none,
-        uncertain,
-        macro,
-        macro_with_parameters,
-        type,
-        record
-    } is = form::none;
+    enum class form : std::uint8_t { none, uncertain, macro, macro_with_parameters, type, record };
+    form is = form::none;
     std::string_view text;  ///< A macro's replacement, or a typedef's declaration without the keyword.
 };
 
@@ -76,56 +77,80 @@ public:
     /// Reads up to and including the next comma of a list.
     constexpr bool read(lexer& in, parameter& out) {
         feed(in, in.position(), 0);
-        if (!seen_type_ || (unknown_type_ && p_.name.empty()) || (p_.untyped && stars_ == 0)) return false;
-        if (integer_words_) resolve_integer();
+        if (!seen_type_) return false;
+        if (unknown_type_ && result_.name.empty()) return false;  // One unknown word may be any macro.
+        if (result_.untyped && stars_ == 0) return false;         // `void` alone
+        if (seen_integer_word_) resolve_integer();
         resolve_binding();
-        out = p_;
+        out = result_;
         return !lost_;
     }
 
+    /// Whether a comma ended the declaration.
     constexpr bool more() const { return more_; }
     /// The bytes of macros and typedefs that were followed.
     constexpr std::size_t followed() const { return followed_; }
 
 private:
+    static constexpr int max_depth = 32;
+    static constexpr int max_expansions = 256;               ///< At run time.
+    static constexpr std::size_t max_followed_bytes = 2048;  ///< At compile time.
+
+    /// Reads to the end of the declaration. `depth` counts the macros and typedefs that are being followed,
+    /// and `use` is the place in the source at which names are looked up.
     constexpr void feed(lexer& in, const char* use, int depth) {
-        for (bool pointer = false; !lost_;) {
+        for (bool after_star = false; !lost_;) {
             const lexer::plain_token plain = in.next_plain();
             if (plain.hash > 255) {
                 word(text_between(plain.start, in.position()), plain.hash, in, use, depth);
-                continue;
-            }
-            if (plain.hash == '*') {
-                ++stars_, pointer = true;
-                continue;
-            }
-            if (plain.hash == ',') return lost_ |= depth != 0, void(more_ = true);
-            const token t = in.next();
-            if (t.kind == token_kind::word) {
-                word(t.text, hash_text(t.text), in, use, depth);
-            } else if (t.single == '*') {
-                ++stars_, pointer = true;
-            } else if (t.kind == token_kind::end || (t.single == ',' && depth == 0)) {
-                return void(more_ = t.single == ',');
-            } else if (t.single == '[' || t.single == '{') {
-                (pointer ? stars_ : arrays_) += t.single == '[';
-                seen_type_ = true;
-                skip_brackets(in);
-            } else {
-                // Parentheses belong only around a pointer to an array.
-                lost_ |= !(t.is(')') || (t.is('(') && seen_type_ && p_.name.empty() && in.comes('*')));
-                pointer = false;
+            } else if (plain.hash == '*') {
+                ++stars_;
+                after_star = true;
+            } else if (plain.hash == ',') {
+                lost_ |= depth != 0;
+                more_ = true;
+                return;
+            } else if (!other_token(in, use, depth, after_star)) {
+                return;
             }
         }
     }
 
+    /// Reads a token that is not plain. Returns whether the declaration goes on.
+    constexpr bool other_token(lexer& in, const char* use, int depth, bool& after_star) {
+        const token next = in.next();
+        if (next.kind == token_kind::word) {
+            word(next.text, hash_text(next.text), in, use, depth);
+        } else if (next.single == '*') {
+            ++stars_;
+            after_star = true;
+        } else if (next.kind == token_kind::end || (next.single == ',' && depth == 0)) {
+            more_ = next.single == ',';
+            return false;
+        } else if (next.single == '[' || next.single == '{') {
+            // `float* a[]` is a pointer to pointers.
+            if (next.single == '[') ++(after_star ? stars_ : arrays_);
+            seen_type_ = true;
+            skip_brackets(in);
+        } else {
+            // Parentheses belong only around a pointer to an array.
+            const bool opens_pointer = next.is('(') && seen_type_ && result_.name.empty() && in.comes('*');
+            lost_ |= !opens_pointer && !next.is(')');
+            after_star = false;
+        }
+        return true;
+    }
+
     constexpr void follow(std::string_view text, const char* use, int depth) {
         followed_ += text.size() + 1;
-        lost_ |= depth > 32 || (std::is_constant_evaluated() ? followed_ > 2048 : ++expansions_ > 256);
+        ++expansions_;
+        lost_ |= depth > max_depth;
+        lost_ |= std::is_constant_evaluated() ? followed_ > max_followed_bytes : expansions_ > max_expansions;
         lexer in{text};
         feed(in, use, depth + 1);
     }
 
+    /// A word is a macro, a keyword, the name of a type, or, after the type, the name of the parameter.
     constexpr void word(std::string_view text, std::uint64_t hash, lexer& in, const char* use, int depth) {
         const definition meaning = known_->meaning_of(text, hash, use);
         if (meaning.is == definition::form::macro) return follow(meaning.text, use, depth);
@@ -133,141 +158,207 @@ private:
         lost_ |= meaning.is == definition::form::macro_with_parameters && in.comes('(');
         if (certain && keyword(text, hash, in)) return;
         if (seen_type_) {
-            lost_ |= named_ || !certain;
-            p_.name = text, named_ = true;
+            lost_ |= seen_name_ || !certain;
+            result_.name = text;
+            seen_name_ = true;
             return;
         }
-        if (meaning.is == definition::form::type && !tagged_) return follow_typedef(text, meaning, depth);
+        if (meaning.is == definition::form::type && !seen_tag_) return follow_typedef(text, meaning, depth);
         seen_type_ = true;
-        p_.type_name = text;
-        unknown_type_ = !tagged_ && meaning.is != definition::form::record;
+        result_.type_name = text;
+        unknown_type_ = !seen_tag_ && meaning.is != definition::form::record;
     }
 
     constexpr void follow_typedef(std::string_view name, const definition& meaning, int depth) {
-        const bool outer_const = p_.read_only;
+        const bool outer_const = result_.read_only;
         const binding outer_space = space_;
-        p_.read_only = false;
+        result_.read_only = false;
         follow(meaning.text, meaning.text.data(), depth);
-        if (stars_ == 0) p_.read_only |= outer_const;
+        if (stars_ == 0) result_.read_only |= outer_const;
         // The outermost typedef of the element itself has all its attributes.
-        if (stars_ == 0 && arrays_ == 0 && (!p_.type || reshaped_) &&
-            (space_ == outer_space || p_.type_name.empty()))
-            p_.type_name = name, p_.tag = {};
-        p_.name = {}, named_ = false;
+        const bool names_element = stars_ == 0 && arrays_ == 0 && (!result_.type || reshaped_);
+        if (names_element && (space_ == outer_space || result_.type_name.empty())) {
+            result_.type_name = name;
+            result_.tag = {};
+        }
+        // The name that was read is the typedef's own.
+        result_.name = {};
+        seen_name_ = false;
     }
 
+    /// Notes what a keyword or a built-in type says. Returns false if the word is neither.
     constexpr bool keyword(std::string_view text, std::uint64_t hash, lexer& in) {
         // clang-format off
         switch (hash) {
             case hash_text("__global"): case hash_text("global"):
-                return space_ = binding::global, true;
+                space_ = binding::global;
+                return true;
             case hash_text("const"): case hash_text("__const"): case hash_text("__const__"):
-                return p_.read_only |= stars_ == 0, true;
-            case hash_text("float"):
-                return !seen_type_ && (p_.type.element = scalar::f32, one_type());
+                result_.read_only |= stars_ == 0;
+                return true;
+            case hash_text("float"):  // The default case would do, in more steps.
+                if (seen_type_) return false;
+                result_.type.element = scalar::f32;
+                seen_type_ = true;
+                return true;
             case hash_text("int"): case hash_text("signed"): case hash_text("__signed__"):
-                return integer_word();
+                note_integer_word();
+                return true;
             case hash_text("unsigned"):
-                return unsigned_ = integer_word();
+                note_integer_word();
+                seen_unsigned_ = true;
+                return true;
             case hash_text("char"): case hash_text("short"): case hash_text("long"):
-                long_long_ |= p_.type.element == scalar::i64;
-                return p_.type = builtin_named(text), integer_word();
+                note_integer_word();
+                seen_long_long_ |= result_.type.element == scalar::i64;
+                result_.type = builtin_named(text);
+                return true;
             case hash_text("restrict"): case hash_text("__restrict"): case hash_text("__restrict__"):
             case hash_text("volatile"): case hash_text("__volatile"): case hash_text("__volatile__"):
             case hash_text("__private"): case hash_text("private"): case hash_text("register"):
                 return true;
             case hash_text("__constant"): case hash_text("constant"):
-                return space_ = binding::constant, true;
+                space_ = binding::constant;
+                return true;
             case hash_text("__local"): case hash_text("local"):
-                return space_ = binding::local, true;
+                space_ = binding::local;
+                return true;
             case hash_text("__read_only"): case hash_text("read_only"):
-                return p_.read_only = true;
+                result_.read_only = true;
+                return true;
             case hash_text("__write_only"): case hash_text("write_only"):
-                return p_.write_only = true;
+                result_.write_only = true;
+                return true;
             case hash_text("__read_write"): case hash_text("read_write"):
-                return read_write_ = true;
+                seen_read_write_ = true;
+                return true;
             case hash_text("struct"): case hash_text("union"): case hash_text("enum"):
-                return p_.tag = text, tagged_ = true;
+                result_.tag = text;
+                seen_tag_ = true;
+                return true;
             case hash_text("void"):
-                return p_.untyped = true, one_type();
-            case hash_text("image1d_t"):
-                return object_ = binding::image1d, one_type();
-            case hash_text("image1d_array_t"):
-                return object_ = binding::image1d_array, one_type();
-            case hash_text("image2d_array_t"):
-                return object_ = binding::image2d_array, one_type();
-            case hash_text("image2d_t"):
-                return object_ = binding::image2d, one_type();
-            case hash_text("image3d_t"):
-                return object_ = binding::image3d, one_type();
-            case hash_text("sampler_t"):
-                return object_ = binding::sampler, one_type();
-            case hash_text("image1d_buffer_t"): case hash_text("image2d_depth_t"):
-            case hash_text("image2d_array_depth_t"):
-                return object_ = binding::foreign, one_type();
+                note_type();
+                result_.untyped = true;
+                return true;
             case hash_text("__attribute__"): case hash_text("__attribute"):
-                return attribute(in), true;
+                read_attribute(in);
+                return true;
             case hash_text("__typeof__"): case hash_text("__typeof"):
-                in.next(), skip_brackets(in);
-                p_.type_name = text_between(text.data(), in.position());
-                return unknown_type_ = one_type();
+                note_type();
+                skip_operand(in);
+                result_.type_name = text_between(text.data(), in.position());
+                unknown_type_ = true;
+                return true;
             default:
-                if (seen_type_) return false;
-                p_.type = builtin_named(text);
-                return p_.type.element != scalar::none && one_type();
+                return type_word(text, hash);
         }
         // clang-format on
     }
 
-    constexpr void attribute(lexer& in) {
-        const char* const start = in.position();
+    /// Notes an image, a sampler, a scalar or a vector type. Returns false if the word is none of them.
+    constexpr bool type_word(std::string_view text, std::uint64_t hash) {
+        if (const binding object = object_named(hash); object != binding::unknown) {
+            note_type();
+            object_ = object;
+            return true;
+        }
+        if (seen_type_) return false;
+        result_.type = builtin_named(text);
+        seen_type_ = result_.type.element != scalar::none;
+        return seen_type_;
+    }
+
+    static constexpr binding object_named(std::uint64_t hash) {
+        // clang-format off
+        switch (hash) {
+            case hash_text("image1d_t"): return binding::image1d;
+            case hash_text("image1d_array_t"): return binding::image1d_array;
+            case hash_text("image2d_t"): return binding::image2d;
+            case hash_text("image2d_array_t"): return binding::image2d_array;
+            case hash_text("image3d_t"): return binding::image3d;
+            case hash_text("sampler_t"): return binding::sampler;
+            case hash_text("image1d_buffer_t"): case hash_text("image2d_depth_t"):
+            case hash_text("image2d_array_depth_t"): return binding::foreign;
+            default: return binding::unknown;
+        }
+        // clang-format on
+    }
+
+    /// Skips an opening parenthesis, and all up to its partner.
+    static constexpr void skip_operand(lexer& in) {
         in.next();
         skip_brackets(in);
+    }
+
+    constexpr void read_attribute(lexer& in) {
+        const char* const start = in.position();
+        skip_operand(in);
         const std::string_view inside = text_between(start, in.position());
         reshaped_ |= contains(inside, "vector") || contains(inside, "mode");
     }
 
-    constexpr bool integer_word() {
-        lost_ |= seen_type_ && !integer_words_;
-        return integer_words_ = seen_type_ = true;
+    /// The words of an integer type, as in `unsigned long int`, may follow one another.
+    constexpr void note_integer_word() {
+        lost_ |= seen_type_ && !seen_integer_word_;
+        seen_integer_word_ = true;
+        seen_type_ = true;
     }
 
-    constexpr bool one_type() {
+    /// Any other type must be the only one.
+    constexpr void note_type() {
         lost_ |= seen_type_;
-        return seen_type_ = true;
+        seen_type_ = true;
     }
 
     constexpr void resolve_integer() {
-        const int element = static_cast<int>(p_.type ? p_.type.element : scalar::i32);
-        p_.type.element = static_cast<scalar>(element + (unsigned_ ? 1 : 0));
-        // It is reserved, and drivers give it 8 or 16 bytes.
-        if (long_long_) p_.type = {}, p_.type_name = unsigned_ ? "unsigned long long" : "long long";
+        // In `scalar`, each unsigned type follows its signed one.
+        const int element = static_cast<int>(result_.type ? result_.type.element : scalar::i32);
+        result_.type.element = static_cast<scalar>(element + (seen_unsigned_ ? 1 : 0));
+        // `long long` is reserved, and drivers give it 8 or 16 bytes.
+        if (seen_long_long_) {
+            result_.type = {};
+            result_.type_name = seen_unsigned_ ? "unsigned long long" : "long long";
+        }
     }
 
     constexpr void resolve_binding() {
-        if (reshaped_) p_.type = {};
+        if (reshaped_) result_.type = {};
         if (object_ != binding::unknown) {
-            p_.kind = object_;
-            p_.read_only = !p_.write_only && !read_write_;
+            result_.kind = object_;
+            result_.read_only = !result_.write_only && !seen_read_write_;
         } else if (stars_ + arrays_ > 0) {
-            p_.kind = space_;
-            p_.read_only |= space_ == binding::constant;
-            p_.rows = arrays_ > 0 && stars_ + arrays_ > 1;
-            if (stars_ > 1) p_.untyped = true, p_.read_only = false, p_.type = {};
+            result_.kind = space_;
+            result_.read_only |= space_ == binding::constant;
+            result_.rows = arrays_ > 0 && stars_ + arrays_ > 1;
+            if (stars_ > 1) {
+                result_.untyped = true;
+                result_.read_only = false;
+                result_.type = {};
+            }
         } else if (!unknown_type_) {
-            p_.kind = binding::value;
+            result_.kind = binding::value;
         }
     }
 
     const definitions* known_;
-    parameter p_;
+    parameter result_;
     binding space_ = binding::unknown;
-    binding object_ = binding::unknown;
-    int stars_ = 0, arrays_ = 0, expansions_ = 0;
+    binding object_ = binding::unknown;  ///< Set for an image or a sampler.
+    int stars_ = 0;
+    int arrays_ = 0;
+    int expansions_ = 0;
     std::size_t followed_ = 0;
-    bool seen_type_ = false, unknown_type_ = false, named_ = false, tagged_ = false;
-    bool integer_words_ = false, unsigned_ = false, long_long_ = false;
-    bool read_write_ = false, reshaped_ = false, more_ = false, lost_ = false;
+    bool seen_type_ = false;
+    bool seen_name_ = false;
+    bool seen_tag_ = false;
+    bool seen_integer_word_ = false;
+    bool seen_unsigned_ = false;
+    bool seen_long_long_ = false;
+    bool seen_read_write_ = false;
+    bool unknown_type_ = false;  ///< The type's name is not defined here, so it may hide a pointer.
+    bool reshaped_ = false;      ///< An attribute may have made the type a vector, or changed its size.
+    bool more_ = false;
+    bool lost_ = false;
 };
 
 }  // namespace clsafe::detail

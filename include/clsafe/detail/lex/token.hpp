@@ -1,13 +1,16 @@
-// The tokenizer of OpenCL C. It serves compile time and run time, and accepts any bytes.
+// The tokens of OpenCL C, and the lexer that cuts a text into them. `x[i] += 2.0f` gives the word `x`, the
+// symbol `[`, and so on to the number `2.0f`. A token points into the text, and comments count as space. The
+// lexer accepts any bytes, and knows nothing of keywords or directives.
 //
-// In constant evaluation every call and every member access is dear, so the common paths are plain loops over
-// a local pointer.
+// It serves both run time and compile time. A compiler allows constant evaluation only so many steps, and
+// each call and each access to a member is one. So the common paths are loops over local variables, with
+// their tests of characters written out.
 #pragma once
 
 #include <cstdint>
 #include <string_view>
 
-#include "../text.hpp"
+#include "characters.hpp"
 
 namespace clsafe::detail {
 
@@ -32,9 +35,8 @@ struct token {
 
     /// Whether this is the keyword, with or without its two leading underscores.
     constexpr bool is_keyword(std::string_view bare) const {
-        return text.size() == bare.size() ? text == bare
-                                          : text.size() == bare.size() + 2 && text[0] == '_' &&
-                                                text[1] == '_' && text.substr(2) == bare;
+        if (text.size() == bare.size()) return text == bare;
+        return text.size() == bare.size() + 2 && text[0] == '_' && text[1] == '_' && text.substr(2) == bare;
     }
     constexpr bool is_attribute() const { return is("__attribute__") || is("__attribute"); }
     constexpr bool is_assignment() const {
@@ -44,70 +46,46 @@ struct token {
     constexpr bool is_increment() const { return is("++") || is("--"); }
 };
 
-constexpr bool is_word_character(char c) {
-    return (c >= 'a' && c <= 'z') || c == '_' || (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') ||
-           c == '$' || (c & 0x80) != 0;
-}
-
-/// The length of the UTF-8 space at `p`, such as the no-break space of text from a web page, or 0.
-constexpr std::size_t wide_space_length(const char* p, const char* end) {
-    const auto byte = [&](int i) { return end - p > i ? static_cast<unsigned char>(p[i]) : 0U; };
-    if (byte(0) == 0xC2) return byte(1) == 0xA0 || byte(1) == 0x85 ? 2 : 0;
-    if (byte(0) >> 4 != 0xE || byte(1) >> 6 != 2 || byte(2) >> 6 != 2) return 0;
-    const unsigned code = (byte(0) & 15) << 12 | (byte(1) & 63) << 6 | (byte(2) & 63);
-    const bool space = (code >= 0x2000 && code <= 0x200A) || code == 0x1680 || code == 0x180E ||
-                       code == 0x2028 || code == 0x2029 || code == 0x202F || code == 0x205F || code == 0x3000;
-    return space ? 3 : 0;
-}
-
-/// The length of the backslash and line break at `p`, or 0 if there is none.
-constexpr std::size_t splice_length(const char* p, const char* end) {
-    if (p == end || *p != '\\') return 0;
-    const char* q = p + 1;
-    while (q != end && (*q == ' ' || *q == '\t')) ++q;
-    if (q == end || (*q != '\n' && *q != '\r')) return 0;
-    if (*q == '\r' && q + 1 != end && q[1] == '\n') ++q;
-    return static_cast<std::size_t>(q + 1 - p);
-}
-
-/// Whether a line splice between these characters may lie inside a token.
-constexpr bool may_share_token(char before, char after) {
-    const auto in_operator = [](char c) { return contains("+-*/%<>=!&|^#.:", {&c, 1}); };
-    const auto word = [](char c) { return is_word_character(c) || c == '.'; };
-    const auto sign = [](char c) { return c == '+' || c == '-'; };
-    return after == '\\' || (word(before) && word(after)) ||
-           (((before | 0x20) == 'e' || (before | 0x20) == 'p') && sign(after)) ||
-           (sign(before) && after >= '0' && after <= '9') || (in_operator(before) && in_operator(after));
-}
-
 class lexer {
 public:
-    constexpr explicit lexer(std::string_view text) : p_{text.data()}, end_{p_ + text.size()}, begin_{p_} {
-        if (end_ - p_ >= 3 && p_[0] == '\xEF' && p_[1] == '\xBB' && p_[2] == '\xBF') p_ += 3;
+    constexpr explicit lexer(std::string_view text) : at_{text.data()}, end_{at_ + text.size()}, begin_{at_} {
+        const bool has_byte_order_mark =
+            end_ - at_ >= 3 && at_[0] == '\xEF' && at_[1] == '\xBB' && at_[2] == '\xBF';
+        if (has_byte_order_mark) at_ += 3;
     }
 
+    /// At the end of the text, the token is false.
     constexpr token next() {
-        const bool spaced = skip_space(), first = fresh_line_;
+        const bool after_space = skip_space(), starts_line = at_line_start_;
         const std::uint32_t line = line_;
-        const char *const start = p_, *const end = end_, *p = start;
+        const char *const start = at_, *const end = end_, *at = start;
         token_kind kind = token_kind::end;
         char single = 0;
-        fresh_line_ = false;
-        if (p != end) {
-            const char c = *p++;
+        at_line_start_ = false;
+        if (at != end) {
+            const char c = *at++;
             if (c >= 'a' ? c <= 'z' : c == '_' || (c >= 'A' && c <= 'Z')) {
                 kind = token_kind::word;
-                while (p != end && (*p >= 'a' ? *p <= 'z' : *p == '_')) ++p;
-                p_ = p;
-                if (p != end && *p != ' ' && *p != ',') skip_word();
+                while (at != end && (*at >= 'a' ? *at <= 'z' : *at == '_')) ++at;
+                at_ = at;
+                if (at != end && *at != ' ' && *at != ',') skip_word();
+            } else if (c == ',' || c == '(' || c == ')' || c == ';' || c == '{' || c == '}') {
+                at_ = at;
+                kind = token_kind::symbol;
+                single = c;
             } else {
-                p_ = p;
-                kind = c == ',' || c == '(' || c == ')' || c == ';' || c == '{' || c == '}'
-                           ? (single = c, token_kind::symbol)
-                           : other_token(c, single);
+                at_ = at;
+                kind = finish_other_token(c, single);
             }
         }
-        return {{start, static_cast<std::size_t>(p_ - start)}, line, 0, kind, single, first, spaced, false};
+        return {{start, static_cast<std::size_t>(at_ - start)},
+                line,
+                0,
+                kind,
+                single,
+                starts_line,
+                after_space,
+                false};
     }
 
     /// A lower-case word, as its `hash_text`; or a star or a comma, as itself.
@@ -119,88 +97,105 @@ public:
     /// Nearly every token of a parameter list is plain, and this reads one in half the steps of `next`.
     /// The hash is 0 if nothing was read.
     constexpr plain_token next_plain() {
-        const char* const start = p_ + (p_ != end_ && *p_ == ' ');
+        const char* const start = at_ + (at_ != end_ && *at_ == ' ');
         std::uint64_t hash = hash_start;
         char c = 0;
         int length = 0;
         for (const auto most = end_ - start;
              length != most && ((c = start[length]) >= 'a' ? c <= 'z' : c == '_'); ++length)
             hash = (hash ^ static_cast<unsigned>(c)) * hash_factor;
-        if (length != 0 && (c == ' ' || c == '*' || c == ',' || start + length == end_))
-            return p_ = start + length, plain_token{start, hash};
+        if (length != 0 && (c == ' ' || c == '*' || c == ',' || start + length == end_)) {
+            at_ = start + length;
+            return {start, hash};
+        }
         if (length != 0 || (c != ',' && c != '*')) return {start, 0};
-        return p_ = start + 1, plain_token{start, static_cast<std::uint64_t>(c)};
+        at_ = start + 1;
+        return {start, static_cast<std::uint64_t>(c)};
     }
 
     constexpr token peek() const { return lexer{*this}.next(); }
 
     /// Whether the next token starts with this character.
     constexpr bool comes(char c) const {
-        const char* p = p_;
-        while (p != end_ && *p == ' ') ++p;
-        if (p == end_ || (*p > ' ' && *p < 127 && *p != '/' && *p != '\\')) return p != end_ && *p == c;
+        const char* at = at_;
+        while (at != end_ && *at == ' ') ++at;
+        if (at == end_) return false;
+        if (*at > ' ' && *at < 127 && *at != '/' && *at != '\\') return *at == c;
         return peek().text.starts_with(c);
     }
 
     /// Skips to the next `open`, `close` or directive without making tokens, and without counting lines.
+    /// The brackets are either parentheses or braces.
     constexpr void skip_code(char open, char close) {
-        const char *p = p_, *const end = end_;
+        const char *at = at_, *const end = end_;
         const char highest_stop = close == ')' ? ')' : '\'';
-        for (;;) {
-            // It stops at quotes, '#', slashes and the brackets, and at a few of their neighbours.
-            std::ptrdiff_t i = -1;
+        while (at != end) {
+            // This stops at quotes, '#', slashes and the brackets, and at a few of their neighbours in ASCII.
+            std::ptrdiff_t skipped = 0;
             char c = 0;
-            for (const auto size = end - p;
-                 ++i != size && ((c = p[i]) > highest_stop ? c < '{' && c != '/' : c < '"');) {
+            for (const auto size = end - at;
+                 skipped != size && ((c = at[skipped]) > highest_stop ? c < '{' && c != '/' : c < '"');)
+                ++skipped;
+            at += skipped;
+            if (at == end || c == open || c == close || c == '#') break;
+            ++at;
+            if (c == '"' || c == '\'') {
+                at_ = at;
+                skip_literal(c);
+                at = at_;
+            } else if (c == '/' && at != end && (*at == '/' || *at == '*' || *at == '\\')) {
+                at_ = at - 1;
+                skip_comment();
+                if (at_ > at) at = at_;
             }
-            if ((p += i) == end) break;
-            if (c == open || c == close || c == '#') break;
-            ++p;
-            if (c == '"' || c == '\'') p_ = p, skip_literal(c), p = p_;
-            if (c != '/' || p == end) continue;
-            if (*p == '/' || *p == '*' || *p == '\\') p_ = p - 1, skip_comment(), p = p_ < p ? p : p_;
         }
         // The line break before a directive is left for `next` to see.
-        if (p != end && *p == '#')
-            while (p != p_ && (p[-1] == ' ' || p[-1] == '\t' || p[-1] == '\n' || p[-1] == '\r')) --p;
-        p_ = p;
+        if (at != end && *at == '#')
+            while (at != at_ && (at[-1] == ' ' || at[-1] == '\t' || at[-1] == '\n' || at[-1] == '\r')) --at;
+        at_ = at;
     }
 
     /// Whether a splice was met that may have cut a token in two. The halves are not joined here.
-    constexpr bool met_split_token() const { return split_; }
-    constexpr bool met_endless_comment() const { return endless_comment_; }
-    constexpr const char* position() const { return p_; }
+    constexpr bool met_split_token() const { return met_split_token_; }
+    constexpr bool met_endless_comment() const { return met_endless_comment_; }
+    constexpr const char* position() const { return at_; }
     constexpr std::uint32_t line() const { return line_; }
     constexpr void set_line(std::uint32_t line) { line_ = line; }
 
 private:
+    /// Returns whether there was one.
     constexpr bool skip_splice() {
-        const std::size_t length = splice_length(p_, end_);
-        p_ += length;
+        const std::size_t length = splice_length(at_, end_);
+        at_ += length;
         line_ += length != 0;
         return length != 0;
     }
 
-    /// True if there was any.
+    /// Skips spaces, comments and splices. Returns whether there was a space or a comment.
     constexpr bool skip_space() {
         const char* const end = end_;
         for (bool spaced = false;;) {
-            const char* p = p_;
-            while (p != end && *p == ' ') ++p;
-            if (p != p_) spaced = true, p_ = p;
-            if (p == end) return spaced;
-            const char c = *p;
-            if (c > ' ' && c < 127 && c != '/' && c != '\\') return spaced;
-            if (c == '\n' || c == '\r') {
-                line_ += c == '\n', fresh_line_ = spaced = true, ++p_;
-            } else if (c == '\t' || c == '\f' || c == '\v') {
-                spaced = true, ++p_;
-            } else if (c == '\\') {
+            const char* at = at_;
+            while (at != end && *at == ' ') ++at;
+            spaced |= at != at_;
+            at_ = at;
+            if (at == end || (*at > ' ' && *at < 127 && *at != '/' && *at != '\\')) return spaced;
+            if (*at == '\\') {
                 if (!skip_splice()) return spaced;
-                split_ |= p != begin_ && p_ != end && may_share_token(p[-1], *p_);
+                met_split_token_ |= at != begin_ && at_ != end && may_share_token(at[-1], *at_);
+            } else if (*at == '\n' || *at == '\r') {
+                ++at_;
+                line_ += *at == '\n';
+                spaced = at_line_start_ = true;
+            } else if (*at == '\t' || *at == '\f' || *at == '\v') {
+                ++at_;
+                spaced = true;
             } else {
-                c == '/' ? skip_comment() : void(p_ += wide_space_length(p, end));
-                if (p_ == p) return spaced;
+                if (*at == '/')
+                    skip_comment();
+                else
+                    at_ += wide_space_length(at, end);
+                if (at_ == at) return spaced;
                 spaced = true;
             }
         }
@@ -208,108 +203,148 @@ private:
 
     /// From a slash. Does nothing if no comment starts there.
     constexpr void skip_comment() {
-        const char *p = p_ + 1, *const end = end_;
-        split_ |= splice_length(p, end) != 0;
-        if (p != end && *p == '/') {
-            for (;; p = skip_splice() ? p_ : p_ + 1) {
-                std::ptrdiff_t i = -1;
-                char c = 0;
-                for (const auto size = end - p;
-                     ++i != size && ((c = p[i]) > '\r' ? c != '\\' : c != '\n' && c != '\r');) {
-                }
-                p_ = p += i;
-                if (p == end || *p != '\\') return;
-            }
-        }
-        if (p == end || *p != '*') return;
-        for (++p;;) {
-            std::ptrdiff_t i = -1;
+        const char* const second = at_ + 1;
+        if (second == end_) return;
+        if (*second == '/')
+            skip_line_comment();
+        else if (*second == '*')
+            skip_block_comment();
+        else
+            met_split_token_ |= splice_length(second, end_) != 0;
+    }
+
+    /// A splice continues the comment on the next line.
+    constexpr void skip_line_comment() {
+        for (;;) {
+            const char* const at = at_;
+            std::ptrdiff_t skipped = 0;
             char c = 0;
-            for (const auto size = end - p; ++i != size && (c = p[i]) != '*' && c != '\n';) {
-            }
-            if ((p += i) == end) return endless_comment_ = true, void(p_ = end);
-            if (*p++ == '\n') {
+            for (const auto size = end_ - at;
+                 skipped != size && ((c = at[skipped]) > '\r' ? c != '\\' : c != '\n' && c != '\r');)
+                ++skipped;
+            at_ += skipped;
+            if (at_ == end_ || c != '\\') return;
+            if (!skip_splice()) ++at_;
+        }
+    }
+
+    constexpr void skip_block_comment() {
+        const char *at = at_ + 2, *const end = end_;
+        for (;;) {
+            std::ptrdiff_t skipped = 0;
+            char c = 0;
+            for (const auto size = end - at; skipped != size && (c = at[skipped]) != '*' && c != '\n';)
+                ++skipped;
+            at += skipped;
+            if (at == end) break;
+            ++at;
+            if (c == '\n') {
                 ++line_;
-            } else if (p != end && (*p == '/' || *p == '\\')) {
-                if (*p == '/') return void(p_ = p + 1);
-                const char* const after = p + splice_length(p, end);
-                split_ |= after != p && after != end && (*after == '/' || *after == '\\');
+            } else if (at != end && *at == '/') {
+                at_ = at + 1;
+                return;
+            } else if (at != end && *at == '\\') {
+                // A splice may stand between the star and the slash.
+                const char* const after = at + splice_length(at, end);
+                met_split_token_ |= after != at && after != end && (*after == '/' || *after == '\\');
             }
         }
+        met_endless_comment_ = true;
+        at_ = end;
     }
 
     constexpr void skip_word() {
-        while (p_ != end_ && is_word_character(*p_) &&
-               ((*p_ & 0x80) == 0 || wide_space_length(p_, end_) == 0))
-            ++p_;
+        while (at_ != end_ && is_word_character(*at_) &&
+               ((*at_ & 0x80) == 0 || wide_space_length(at_, end_) == 0))
+            ++at_;
     }
 
-    constexpr token_kind other_token(char c, char& single) {
-        if ((c >= '0' && c <= '9') || (c == '.' && p_ != end_ && *p_ >= '0' && *p_ <= '9')) {
-            for (skip_word(); p_ != end_ && continues_number(); skip_word()) ++p_;
-            return token_kind::number;
+    /// As in C's preprocessor, a number takes all the letters, digits and points that follow it.
+    constexpr void skip_number() {
+        skip_word();
+        while (at_ != end_ && (*at_ == '.' || (is_plus_or_minus(*at_) && is_exponent_letter(at_[-1])))) {
+            ++at_;
+            skip_word();
         }
-        if (c == '"' || c == '\'') return skip_literal(c), token_kind::literal;
-        if (c == '$' || (c & 0x80) != 0) return skip_word(), token_kind::word;
-        single = p_ == end_ || *p_ == ' ' ? c : skip_operator(c, *p_);
-        return token_kind::symbol;
     }
 
-    constexpr bool continues_number() const {
-        return *p_ == '.' ||
-               ((*p_ == '+' || *p_ == '-') && ((p_[-1] | 0x20) == 'e' || (p_[-1] | 0x20) == 'p'));
-    }
-
-    // A quote with no partner on its line, as in prose under `#if 0`, takes the rest of the line.
+    /// A quote with no partner on its line, as in prose under `#if 0`, takes the rest of the line.
     constexpr void skip_literal(char quote) {
-        for (bool escaped = false; p_ != end_ && *p_ != '\n' && *p_ != '\r';) {
-            if (*p_ == '\\' && skip_splice()) continue;
-            const char c = *p_++;
+        for (bool escaped = false; at_ != end_ && *at_ != '\n' && *at_ != '\r';) {
+            if (*at_ == '\\' && skip_splice()) continue;
+            const char c = *at_++;
             if (c == quote && !escaped) return;
             escaped = c == '\\' && !escaped;
         }
     }
 
-    /// Returns the token's `single`.
-    constexpr char skip_operator(char c, char d) {
-        if (c == '<' && (d == ':' || d == '%')) return ++p_, d == ':' ? '[' : '{';
-        if (d == '>' && (c == ':' || c == '%')) return ++p_, c == ':' ? ']' : '}';
-        if (c == '%' && d == ':') return ++p_, '#';
-        const char* const second = p_;
-        if (d == c && (c == '<' || c == '>')) {
-            if (++p_ != end_ && *p_ == '=') ++p_;
-        } else if (d == c && c == '.') {
-            if (p_ + 1 != end_ && p_[1] == '.') p_ += 2;
-        } else if (d == c) {
-            p_ += c == '+' || c == '-' || c == '&' || c == '|' || c == '#' || c == '=';
-        } else if (d == '=') {
-            p_ += contains("+-*/%<>!&|^", {&c, 1});
-        } else {
-            p_ += c == '-' && d == '>';
+    /// Reads the rest of a token that starts with `first`. For a symbol, it sets `single`.
+    constexpr token_kind finish_other_token(char first, char& single) {
+        if ((first >= '0' && first <= '9') || (first == '.' && at_ != end_ && is_decimal_digit(*at_))) {
+            skip_number();
+            return token_kind::number;
         }
-        return p_ == second ? c : '\0';
+        if (first == '"' || first == '\'') {
+            skip_literal(first);
+            return token_kind::literal;
+        }
+        if (first == '$' || (first & 0x80) != 0) {
+            skip_word();
+            return token_kind::word;
+        }
+        single = at_ == end_ || *at_ == ' ' ? first : finish_symbol(first, *at_);
+        return token_kind::symbol;
     }
 
-    const char* p_;
+    /// Reads the rest of a symbol, and returns the token's `single`.
+    constexpr char finish_symbol(char first, char second) {
+        if (const char meaning = digraph(first, second)) {
+            ++at_;
+            return meaning;
+        }
+        const int rest = rest_of_operator(first, second);
+        at_ += rest;
+        return rest == 0 ? first : '\0';
+    }
+
+    /// The character that two others stand for, as `<:` does for `[`, or 0.
+    static constexpr char digraph(char first, char second) {
+        if (first == '<' && second == ':') return '[';
+        if (first == '<' && second == '%') return '{';
+        if (first == ':' && second == '>') return ']';
+        if (first == '%' && second == '>') return '}';
+        return first == '%' && second == ':' ? '#' : '\0';
+    }
+
+    /// How many characters an operator has after its first. The lexer is at the second.
+    constexpr int rest_of_operator(char first, char second) const {
+        if (second == first) {
+            const char third = at_ + 1 != end_ ? at_[1] : '\0';
+            if (first == '<' || first == '>') return third == '=' ? 2 : 1;
+            if (first == '.') return third == '.' ? 2 : 0;
+            return contains("+-&|#=", {&first, 1}) ? 1 : 0;
+        }
+        if (second == '=') return contains("+-*/%<>!&|^", {&first, 1}) ? 1 : 0;
+        return first == '-' && second == '>' ? 1 : 0;
+    }
+
+    const char* at_;
     const char* end_;
     const char* begin_;
     std::uint32_t line_ = 1;
-    bool fresh_line_ = true;
-    bool split_ = false;
-    bool endless_comment_ = false;
+    bool at_line_start_ = true;
+    bool met_split_token_ = false;
+    bool met_endless_comment_ = false;
 };
 
 /// Reads on past the bracket that closes one already read, and returns it (or the end).
 constexpr token skip_brackets(lexer& in) {
     for (int depth = 1;;) {
-        const token t = in.next();
-        depth += t.opens() ? 1 : t.closes() ? -1 : 0;
-        if (!t || depth == 0) return t;
+        const token next = in.next();
+        if (next.opens()) ++depth;
+        if (next.closes()) --depth;
+        if (!next || depth == 0) return next;
     }
-}
-
-constexpr std::string_view text_between(const char* first, const char* last) {
-    return {first, static_cast<std::size_t>(last - first)};
 }
 
 }  // namespace clsafe::detail

@@ -1,4 +1,8 @@
-// Describes arguments and declared parameters, for the compile-time checks and for the core.
+// Describes the C++ types of a launch, for the compile-time checks and for the core, which has no templates.
+//
+// `argument_traits` tells what kind of argument a type is: `const buffer<float>` is a const buffer of
+// `float`. `pack` writes a value of that type as the core's plain `argument`. `parameter_traits` and
+// `signature_of` do the same for the words of a declared signature, such as `in<float, n>`.
 #pragma once
 
 #include "../../buffer.hpp"
@@ -7,7 +11,7 @@
 
 namespace clsafe::detail {
 
-/// The type of a word that has none.
+/// The element type of what has no elements, such as a sampler.
 struct no_element {
     char unused;
 };
@@ -77,12 +81,11 @@ struct argument_traits : Form {
     static constexpr bool in_memory = is_device_memory(form::kind);
     static constexpr bool is_const =
         form::is_const || (in_memory && std::is_const_v<Argument> && !form::is_handle);
-    static constexpr bool crosses = form::kind == argument_kind::number ||
-                                    (detail::crosses<typename form::element>() &&
-                                     (in_memory || !holds_pointer<typename form::element>()) && !requires {
-                                         requires form::kind == argument_kind::bytes;
-                                         Argument::extent;
-                                     });
+    /// A `std::span`, whose bytes are only an address on the host.
+    static constexpr bool is_span = form::kind == argument_kind::bytes && requires { Argument::extent; };
+    static constexpr bool crosses =
+        form::kind == argument_kind::number || (detail::crosses<typename form::element>() && !is_span &&
+                                                (in_memory || !holds_pointer<typename form::element>()));
     static constexpr std::size_t width = form::kind == argument_kind::step_begin ? 2 : 1;
 };
 
@@ -92,13 +95,9 @@ argument* pack(argument* out, Argument& value) {
     using traits = argument_traits<Argument>;
     using enum argument_kind;
     constexpr argument_kind kind = traits::kind;
-    *out = {
-        {kind, traits::is_const,
-         (kind == null || kind == sampler) && !traits::is_handle ? nullptr
-                                                                 : &host_type_of<typename traits::element>},
-        std::addressof(value),
-        0,
-        0};
+    constexpr bool has_type = traits::is_handle || (kind != null && kind != sampler);
+    constexpr const host_type* type = has_type ? &host_type_of<typename traits::element> : nullptr;
+    *out = {{kind, traits::is_const, type}, std::addressof(value), 0, 0};
     if constexpr (traits::is_handle) {
         traits::form::fill(*out, value);
     } else if constexpr (kind == number && is_integer(scalar_of<typename traits::element>())) {
@@ -175,13 +174,12 @@ struct signature_of {
     static constexpr auto parameters = [] {
         std::array<declared_parameter, (parameter_traits<Params>::width + ... + 0)> all{};
         [[maybe_unused]] std::size_t at = 0;
-        (
-            [&]<class P>(P) {
-                for (std::size_t i = 0; i != P::width; ++i)
-                    all[at++] = {P::kind, P::input, P::output,
-                                 P::typed ? &host_type_of<typename P::element> : nullptr, P::contract};
-            }(parameter_traits<Params>{}),
-            ...);
+        [[maybe_unused]] const auto add = [&]<class Traits>(Traits) {
+            const host_type* const type = Traits::typed ? &host_type_of<typename Traits::element> : nullptr;
+            for (std::size_t i = 0; i != Traits::width; ++i)
+                all[at++] = {Traits::kind, Traits::input, Traits::output, type, Traits::contract};
+        };
+        (add(parameter_traits<Params>{}), ...);
         return all;
     }();
     static constexpr std::span<const equation> over = [] {

@@ -1,4 +1,7 @@
-// What buffers and their views can do.
+// What buffers and their views can do: transfers, fills, copies, mappings and further views.
+//
+// `elements` is the base class of both. It holds a `memory_span`, checks types at compile time and lengths at
+// run time, and passes each call on to the core.
 #pragma once
 
 #include "../../pitched.hpp"
@@ -11,6 +14,8 @@ class buffer_view;
 
 /// A buffer's elements in host memory, with no copy if the device shares it. Until the mapping and its copies
 /// are gone, the buffer takes only mappings that do not conflict with it, and reads if it is read-only.
+///
+///     for (float& value : samples.map()) value = 0.5f;
 template <class T>
 class mapping {
 public:
@@ -109,6 +114,7 @@ public:
         if constexpr (check_writable<std::span<T>>()) core::copy(span_, span_of(from), where);
     }
 
+    // These two only give the error for a const buffer.
     template <class Host>
     void write(const Host&) const {
         static_assert(never<Host>, "clsafe: a const buffer cannot be written");
@@ -157,7 +163,7 @@ public:
     cl_mem native(call_site where = call_site::here()) const { return core::native_memory(span_, where); }
     std::size_t native_offset() const { return span_.offset / sizeof(T); }
 
-    friend const memory_span& span_of(const elements& e) { return e.span_; }
+    friend const memory_span& span_of(const elements& self) { return self.span_; }
 
 protected:
     elements() = default;
@@ -185,12 +191,10 @@ private:
 
     const memory_span& matching(std::size_t host, const char* what, call_site where) const {
         if (host == size()) return span_;
-        throw size_error{what,
-                         where,
-                         {"has ", host, " elements on the host, but the buffer has ", size(),
-                          !span_.memory   ? ", because it was moved from or never allocated"
-                          : host < size() ? "; use view(first, count) for a part of it"
-                                          : ""}};
+        const char* hint = host < size() ? "; use view(first, count) for a part of it" : "";
+        if (!span_.memory) hint = ", because it was moved from or never allocated";
+        throw size_error{
+            what, where, {"has ", host, " elements on the host, but the buffer has ", size(), hint}};
     }
 
     memory_span part(std::size_t first, std::size_t length, call_site where) const {

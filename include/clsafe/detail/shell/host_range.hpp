@@ -1,4 +1,6 @@
-// Checks the host side of a transfer. One mistake gives one compile error.
+// The host side of a transfer: any contiguous range, such as a vector, a span or `float[N][M]`. This file
+// finds its elements and its length, and checks them against the device's. One mistake gives one compile
+// error.
 #pragma once
 
 #include <iterator>

@@ -1,4 +1,9 @@
 // Describes a C++ type to the core: which built-in type it is, or how its members are laid out.
+//
+// C++20 cannot list the members of a struct, but it can initialise an aggregate from objects that convert to
+// anything. How many of these `T{...}` accepts tells the number of members. Then, at run time, a `T` is made
+// once for each member, with marks in that member alone. The conversion tells the member's type, and a search
+// for the marks tells its offset.
 #pragma once
 
 #include <cstring>
@@ -12,17 +17,19 @@ namespace clsafe::detail {
 
 template <class T>
 constexpr scalar scalar_of() {
-    if constexpr (std::is_enum_v<T>)
+    if constexpr (std::is_enum_v<T>) {
         return scalar_of<std::underlying_type_t<T>>();
-    else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8)
+    } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {
+        // `scalar` lists the integers by size, the signed one first.
         return static_cast<scalar>(2 * std::countr_zero(sizeof(T)) + (std::is_signed_v<T> ? 1 : 2));
-    else
-        return std::is_same_v<T, float>    ? scalar::f32
-               : std::is_same_v<T, double> ? scalar::f64
-               : std::is_same_v<T, half>   ? scalar::f16
-                                           : scalar::none;
+    } else {
+        if (std::is_same_v<T, float>) return scalar::f32;
+        if (std::is_same_v<T, double>) return scalar::f64;
+        return std::is_same_v<T, half> ? scalar::f16 : scalar::none;
+    }
 }
 
+/// `cl_float4` and its like.
 template <class T>
 concept cl_vector = std::is_union_v<T> && std::is_array_v<decltype(T::s)> && sizeof(T) == sizeof(T::s);
 
@@ -69,6 +76,7 @@ struct any_member {
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #endif
 
+/// Whether a `T` can be initialised from that many scalars or vectors, followed by `Next`.
 template <class T, class... Next, std::size_t... I>
 constexpr bool takes(std::index_sequence<I...>) {
     return requires { T{(void(I), member_probe{})..., std::declval<Next>()...}; };
@@ -77,6 +85,7 @@ constexpr bool takes(std::index_sequence<I...>) {
 /// How many scalars and vectors an aggregate starts with, up to `max_compared_members`.
 template <class T, std::size_t Low = 0, std::size_t High = max_compared_members>
 constexpr std::size_t leading_members() {
+    // A binary search, which starts low because most structs are small.
     constexpr std::size_t middle = High - Low > 32 ? Low + 16 : (Low + High + 1) / 2;
     if constexpr (Low == High)
         return Low;
@@ -86,6 +95,7 @@ constexpr std::size_t leading_members() {
         return leading_members<T, Low, middle - 1>();
 }
 
+/// Whether the member that follows those can be initialised from a `Next`.
 template <class T, class Next>
 constexpr bool goes_on_with() {
     if constexpr (std::is_class_v<T> && std::is_aggregate_v<T> && !builtin_of<T>)

@@ -105,8 +105,7 @@ struct mistake_in {
                   "clsafe: the parameter is declared as in<>, but the kernel writes to it");
     static_assert(M != bad_contract,
                   "clsafe: a contract has up to 16 dims and whole numbers, none negative; length<> is an "
-                  "integer; over<> has "
-                  "1 to 3 sizes");
+                  "integer; over<> has 1 to 3 sizes");
     static_assert(M != over_not_last, "clsafe: over<> must come last in a signature");
     static_assert(M != undetermined,
                   "clsafe: nothing determines this dim; it needs an exact length, a length<> or an over<> in "

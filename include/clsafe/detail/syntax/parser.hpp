@@ -174,8 +174,8 @@ private:
     bool has_single_constants_;
     scopes names_;
     scopes tags_;
-    std::unordered_map<std::string_view, variable_id>
-        program_variables_;  ///< Those outside functions, or `extern`.
+    /// Those outside functions, or `extern`.
+    std::unordered_map<std::string_view, variable_id> program_variables_;
     std::unordered_map<std::string_view, std::vector<function_id>> overloads_;
     function_id function_ = no_id;  ///< The one whose body is being read.
     int depth_ = 0;
