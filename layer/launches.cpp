@@ -3,6 +3,7 @@
 //
 // When the core refuses a launch, the driver has the last word, so that no program stops working under the
 // layer. A launch that both refuse is reported in the core's words.
+#include "accesses.hpp"
 #include "hooks.hpp"
 
 namespace clsafe::layer {
@@ -128,6 +129,8 @@ private:
         watch_for_exit();
         count_protected_launch(!outcome.wait_forgone);
         for (const std::string& part : outcome.uninspected) note_uninspected(kernel_->name, part);
+        if (!outcome.accesses.empty()) note_accesses(kernel_->name, outcome.accesses);
+        if (!outcome.unpausable.empty()) note_unpausable(kernel_->name, outcome.unpausable);
         const cl_int verdict =
             outcome.fault ? report_faults_of([&] { std::rethrow_exception(outcome.fault); }) : CL_SUCCESS;
         queue_->latest_launch = outcome.last;

@@ -106,7 +106,8 @@ struct program_record {
     std::mutex mutex;  ///< For the members below.
     /// What it was last built from for each device. The null device stands for all.
     std::map<cl_device_id, core::foreign_source_ptr> built;
-    core::foreign_source_ptr compiled;  ///< If it is an object that has yet to be linked.
+    /// For each device: the source of a compiled object, or those of a library. Null stands for a binary.
+    std::map<cl_device_id, std::vector<core::foreign_object_ptr>> compiled;
     const char* why_no_source = "it has no source";
 
     core::foreign_source_ptr source_for(cl_device_id device) {

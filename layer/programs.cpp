@@ -1,7 +1,7 @@
 // Programs. The driver builds them as usual, and the layer notes the source and the options of each build.
 //
-// A source is also known for a program that is linked from one object, and for a binary that the layer has
-// seen handed out, in this process or an earlier one.
+// A source is also known for a program that is linked from sources, which the core merges into one, and for a
+// binary that the layer has seen handed out, in this process or an earlier one.
 #include "hooks.hpp"
 
 namespace clsafe::layer {
@@ -97,50 +97,74 @@ cl_int CL_API_CALL build_program(cl_program program, cl_uint count, const cl_dev
     return status;
 }
 
+/// The devices that a call is for: those that it lists, or else all of the program's.
+std::vector<cl_device_id> chosen_devices(cl_program program, cl_uint count, const cl_device_id* devices) {
+    if (devices == nullptr) return devices_of(program);
+    return {devices, devices + count};
+}
+
 cl_int CL_API_CALL compile_program(cl_program program, cl_uint count, const cl_device_id* devices,
                                    const char* options, cl_uint header_count, const cl_program* headers,
                                    const char** header_names, build_function notify, void* data) {
+    const caller from;
+    const std::shared_ptr<program_record> record = programs.find(program);
+    const std::vector<cl_device_id> chosen =
+        record ? chosen_devices(program, count, devices) : std::vector<cl_device_id>{};
+    // The callback may link before the driver's call returns, and must not find an earlier reading.
+    for (cl_device_id device : chosen) {
+        const std::lock_guard lock{record->mutex};
+        record->compiled.erase(device);
+    }
     const cl_int status = next.clCompileProgram(program, count, devices, options, header_count, headers,
                                                 header_names, notify, data);
-    const std::shared_ptr<program_record> record = programs.find(program);
-    if (status != CL_SUCCESS || !record || !record->text) return status;
+    if (status != CL_SUCCESS || !record || !record->text || is_in_callback()) return status;
+
     std::vector<source_file> files;
     for (cl_uint i = 0; i < header_count; ++i) {
         const std::shared_ptr<program_record> header = programs.find(headers[i]);
         if (header && header->text) files.push_back({header_names[i], *header->text});
     }
     const source whole{*record->text, source{""}.name, files};
-    const std::lock_guard lock{record->mutex};
-    // An object that is compiled for one device after another may have other options for each.
-    const bool is_first = !record->compiled;
-    const bool is_for_all = device_list(count, devices).empty() || count == devices_of(program).size();
-    record->compiled = is_first || is_for_all
-                           ? core::make_foreign_source(whole, options != nullptr ? options : "")
-                           : core::make_foreign_source(source{""}, "");
+    try {
+        for (cl_device_id device : chosen) {
+            const core::foreign_object_ptr object = core::read_object(
+                whole, options != nullptr ? options : "", record->context, device, from.site());
+            const std::lock_guard lock{record->mutex};
+            record->compiled[device] = {object};
+        }
+    } catch (const error&) {
+        // It then counts as a binary, and the summary tells of the launches that it leaves unprotected.
+    }
     return status;
 }
 
+std::vector<core::foreign_object_ptr> sources_of(std::span<const cl_program> inputs, cl_device_id device) {
+    std::vector<core::foreign_object_ptr> sources;
+    for (cl_program input : inputs) {
+        std::vector<core::foreign_object_ptr> own{nullptr};
+        if (const std::shared_ptr<program_record> record = programs.find(input)) {
+            const std::lock_guard lock{record->mutex};
+            if (record->compiled.contains(device)) own = record->compiled[device];
+        }
+        sources.insert(sources.end(), own.begin(), own.end());
+    }
+    return sources;
+}
+
 cl_program CL_API_CALL link_program(cl_context context, cl_uint count, const cl_device_id* devices,
-                                    const char* options, cl_uint object_count, const cl_program* objects,
+                                    const char* options, cl_uint input_count, const cl_program* inputs,
                                     build_function notify, void* data, cl_int* status) {
-    const caller from;
     cl_program program =
-        next.clLinkProgram(context, count, devices, options, object_count, objects, notify, data, status);
+        next.clLinkProgram(context, count, devices, options, input_count, inputs, notify, data, status);
     if (program == nullptr) return program;
     const std::shared_ptr<program_record> record = new_program_record(context);
-    record->why_no_source = "its program was linked from several objects, from a binary, or with options";
-    const bool has_options =
-        options != nullptr && std::string_view{options}.find_first_not_of(' ') != std::string_view::npos;
-    const std::shared_ptr<program_record> object =
-        object_count == 1 && !has_options ? programs.find(objects[0]) : nullptr;
-    core::foreign_source_ptr code;
-    if (object) {
-        const std::lock_guard lock{object->mutex};
-        code = object->compiled;
-    }
-    if (code) {
-        record->built[nullptr] = code;
-        if (!is_in_callback()) read_includes_now(program, context, *code, device_list(count, devices), from);
+    const std::string_view flags = options != nullptr ? options : "";
+    for (cl_device_id device : chosen_devices(program, count, devices)) {
+        std::vector<core::foreign_object_ptr> sources = sources_of({inputs, input_count}, device);
+        if (detail::contains(flags, "-create-library"))
+            record->compiled[device] = std::move(sources);
+        else
+            record->built[device] = core::make_linked_source(sources, flags);
     }
     programs.add(program, record);
     return program;

@@ -105,7 +105,6 @@ void release_core_objects(cl_context context) {
         if (program->context != context) continue;
         const std::lock_guard lock{program->mutex};
         for (const auto& [device, code] : program->built) core::release_builds(*code);
-        if (program->compiled) core::release_builds(*program->compiled);
     }
 }
 

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <set>
 
+#include "accesses.hpp"
 #include "hooks.hpp"
 
 namespace clsafe::layer {
@@ -20,7 +21,7 @@ struct tally {
     std::atomic<std::uint64_t> protected_launches{0}, untimed_launches{0};
     std::mutex mutex;  ///< For the members below.
     std::set<std::string> faults;
-    std::set<std::string> uninspected;  ///< Lines of the summary.
+    std::set<std::string> gaps;  ///< Lines of the summary, on protections that were left out.
     std::uint64_t repeats = 0;
     std::map<std::string, std::uint64_t> unprotected;  ///< Launches, by kernel and reason.
 };
@@ -97,7 +98,12 @@ void count_unprotected_launch(std::string_view kernel, std::string_view reason) 
 
 void note_uninspected(std::string_view kernel, std::string_view part) {
     const std::lock_guard lock{totals.mutex};
-    totals.uninspected.insert(join({"\n  not inspected in '", kernel, "': ", part}));
+    totals.gaps.insert(join({"\n  not inspected in '", kernel, "': ", part}));
+}
+
+void note_unpausable(std::string_view kernel, std::string_view reason) {
+    const std::lock_guard lock{totals.mutex};
+    totals.gaps.insert(join({"\n  the loops of '", kernel, "' cannot be paused, because ", reason}));
 }
 
 void print_summary(const std::string& objects) {
@@ -115,7 +121,8 @@ void print_summary(const std::string& objects) {
     if (totals.untimed_launches != 0)
         details += join({"\n  not timed, as the queue might have been waiting for the program: ",
                          counted(totals.untimed_launches, "launch", "launches")});
-    for (const std::string& line : totals.uninspected) details += line;
+    for (const std::string& line : totals.gaps) details += line;
+    details += accesses_text();
     const std::uint64_t launches = totals.protected_launches + unprotected;
     if (launches == 0 && totals.faults.empty() && objects.empty()) return;
     print_message(

@@ -31,6 +31,7 @@ cl_int report_faults_of(Action action) {
 void count_protected_launch(bool was_timed);
 void count_unprotected_launch(std::string_view kernel, std::string_view reason);
 void note_uninspected(std::string_view kernel, std::string_view part);
+void note_unpausable(std::string_view kernel, std::string_view reason);
 
 /// `objects` is the part about memory and what was never released.
 void print_summary(const std::string& objects);

@@ -61,8 +61,8 @@ public:
         return {q, detail::core::build_binary(*state_of(q), binary, where)};
     }
 
-    /// From sources that were compiled apart, with the driver's linker and its `options`. Its kernels are
-    /// sealed.
+    /// From sources that were compiled apart, with the linker's `options`. Its kernels get every protection,
+    /// unless the sources cannot be merged into one; they are then sealed, and their reports say why.
     static program link(const queue& q, const std::vector<program_object>& objects,
                         std::string_view options = {}, call_site where = call_site::here());
 

@@ -175,15 +175,36 @@ void ways_to_build() {
     run_add(s, clLinkProgram(s.context, 0, nullptr, "", 1, &object, nullptr, nullptr, nullptr), 40);
 }
 
+cl_program compiled(const session& s, const char* text, const char* options = "") {
+    cl_program object = s.source(text);
+    MUST(clCompileProgram(object, 0, nullptr, options, 0, nullptr, nullptr, nullptr, nullptr));
+    return object;
+}
+
+cl_program linked(const session& s, const std::vector<cl_program>& inputs, const char* options = "") {
+    cl_int status = CL_SUCCESS;
+    cl_program program = clLinkProgram(s.context, 0, nullptr, options, static_cast<cl_uint>(inputs.size()),
+                                       inputs.data(), nullptr, nullptr, &status);
+    MUST(status);
+    return program;
+}
+
+constexpr const char* caller_cl = R"(static int bias(void) { return 100; }
+    int twice(int x);
+    kernel void add(global int* a, int step) { a[get_global_id(0)] += twice(step) + bias(); })";
+constexpr const char* callee_cl =
+    "static int bias(void) { return 10; } int twice(int x) { return 2 * x + bias(); }";
+
+void linked_with_a_library() {
+    const session s;
+    cl_program library = linked(s, {compiled(s, callee_cl)}, "-create-library");
+    run_add(s, linked(s, {compiled(s, caller_cl), library}), 112);
+}
+
 /// Neither launch can be protected.
 void left_to_the_driver() {
     const session s;
-    const cl_program objects[] = {s.source("int twice(int x); kernel void add(global int* a, int step) { "
-                                           "a[get_global_id(0)] += twice(step); }"),
-                                  s.source("int twice(int x) { return 2 * x; }")};
-    for (cl_program object : objects)
-        MUST(clCompileProgram(object, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr));
-    run_add(s, clLinkProgram(s.context, 0, nullptr, "", 2, objects, nullptr, nullptr, nullptr), 2);
+    run_add(s, linked(s, {compiled(s, caller_cl), compiled(s, callee_cl, "-cl-mad-enable")}), 112);
 
     auto* const shared = static_cast<int*>(clSVMAlloc(s.context, CL_MEM_READ_WRITE, sizeof(int), 0));
     const int start = 4, step = 3;
@@ -195,6 +216,23 @@ void left_to_the_driver() {
     MUST(s.launch(add, 1));
     MUST(clEnqueueSVMMemcpy(s.queue, CL_TRUE, &result, shared, sizeof result, 0, nullptr, nullptr));
     EXPECT(result == 7);
+}
+
+/// Two accesses must be checked, and the union keeps the loop from being paused.
+void with_gaps() {
+    const session s;
+    cl_kernel follow = s.kernel(s.build(R"(kernel void follow(global int* out, global const int* next) {
+            int first = next[0];
+            union { int* at; long bits; } own = {&first};
+            int at = 0;
+            while (at < 3) at = next[at];
+            out[0] = at + *own.at;
+        })"),
+                                "follow");
+    cl_mem out = s.buffer(ints(1));
+    set_arguments(follow, out, s.buffer(ints{1, 2, 3}));
+    MUST(s.launch(follow, 1));
+    EXPECT(s.read(out, 1) == ints{4});
 }
 
 /// A struct, `__local` memory, sub-buffers that share a parent, a mapping, and a group that the driver
@@ -238,6 +276,8 @@ const std::vector<scenario> correct_programs{
     {"events_and_references", events_and_references},
     {"threads", threads},
     {"ways_to_build", ways_to_build},
+    {"linked_with_a_library", linked_with_a_library},
+    {"with_gaps", with_gaps},
     {"left_to_the_driver", left_to_the_driver},
     {"kinds_of_argument", kinds_of_argument},
 };

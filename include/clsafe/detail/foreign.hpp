@@ -14,11 +14,13 @@ namespace clsafe::detail {
 
 struct foreign_queue;
 struct foreign_source;
+struct foreign_object;
 
 namespace core {
 
 using foreign_queue_ptr = std::shared_ptr<foreign_queue>;
 using foreign_source_ptr = std::shared_ptr<foreign_source>;
+using foreign_object_ptr = std::shared_ptr<const foreign_object>;
 
 /// Retains `native`. The result is for one thread at a time, and its destructor waits for the queue.
 CLSAFE_API foreign_queue_ptr open_foreign_queue(cl_command_queue native, call_site where);
@@ -27,6 +29,12 @@ CLSAFE_API foreign_queue_ptr open_foreign_queue(cl_command_queue native, call_si
 CLSAFE_API foreign_source_ptr make_foreign_source(const source& code, std::string_view options);
 /// Reads the included files now, as they may change before the first launch.
 CLSAFE_API void read_includes(foreign_source& code, cl_context context, cl_device_id device, call_site where);
+/// Reads a source that was compiled for a device and is yet to be linked. The result holds no OpenCL object.
+CLSAFE_API foreign_object_ptr read_object(const source& code, std::string_view options, cl_context context,
+                                          cl_device_id device, call_site where);
+/// The source of a program that is linked from `objects`, in which null stands for a binary.
+CLSAFE_API foreign_source_ptr make_linked_source(std::span<const foreign_object_ptr> objects,
+                                                 std::string_view options);
 /// Lets go of every OpenCL object. They are made again when they are needed.
 CLSAFE_API void release_builds(foreign_source& code);
 /// Notes on disk which source a binary came from, and finds it again. The result is null if it is not known.

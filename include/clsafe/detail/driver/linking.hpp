@@ -1,10 +1,12 @@
 // Compiles sources apart and links them, with the driver's own linker.
 //
-// A kernel of a linked program may call code of another source, which the analysis does not see. So the
-// result is treated as a program without source, and its kernels are sealed. Argument information is asked
-// for, so that their arguments' types are still checked.
+// The driver's linker says whether the objects link. But a kernel may call code of another object, and the
+// analysis must see that code. So the program that runs is built from the objects' merged sources
+// (emit/merge_objects.hpp). If they cannot be merged, the driver's program runs, and its kernels are sealed.
+// Argument information is asked for, so that their arguments' types are then still checked.
 #pragma once
 
+#include "../emit/merge_objects.hpp"
 #include "programs.hpp"
 
 namespace clsafe::detail {
@@ -27,6 +29,33 @@ inline std::shared_ptr<program_state> compile_object(queue_state& queue, const p
                       {"does not compile on ", queue.device().name, ":\n", with_users_places(log, text)}};
 }
 
+inline program_recipe recipe_of(const merged_source& merged) {
+    program_recipe recipe;
+    recipe.main = {"<linked sources>", merged.text};
+    recipe.options = merged.options;
+    return recipe;
+}
+
+/// `linked` is what the driver made of the objects.
+inline std::shared_ptr<program_state> protect_linked(queue_state& queue, handle<cl_program> linked,
+                                                     std::span<const program_state* const> objects,
+                                                     const std::string& options, call_site where) {
+    std::vector<link_input> inputs;
+    for (const program_state* object : objects)
+        inputs.push_back({object->source.get(), object->driver_options});
+    merged_source merged = object_merger::merge(inputs, options);
+    try {
+        if (merged.obstacle.empty()) return program_builder::build(queue, recipe_of(merged), where);
+    } catch (const build_error&) {
+        merged.obstacle = "it is linked from objects that do not compile as one source";
+    } catch (const limit_error&) {
+        merged.obstacle = "it is linked from objects that together are past the limits of one source";
+    }
+    std::shared_ptr<program_state> program = sourceless_program(queue, {std::move(linked), {}}, where);
+    program->why_no_source = merged.obstacle;
+    return program;
+}
+
 inline std::shared_ptr<program_state> link_objects(queue_state& queue,
                                                    std::span<const program_state* const> objects,
                                                    const std::string& options, call_site where) {
@@ -44,7 +73,7 @@ inline std::shared_ptr<program_state> link_objects(queue_state& queue,
     handle<cl_program> linked = queue.context->own(
         clLinkProgram(queue.context->native.get(), 1, &queue.device().id, options.c_str(),
                       static_cast<cl_uint>(inputs.size()), inputs.data(), nullptr, nullptr, &status));
-    if (status == CL_SUCCESS) return sourceless_program(queue, {std::move(linked), {}}, where);
+    if (status == CL_SUCCESS) return protect_linked(queue, std::move(linked), objects, options, where);
     throw build_error{subject,
                       where,
                       {"does not link on ", queue.device().name, ":\n",

@@ -26,6 +26,7 @@ struct program_state {
     std::optional<include_finder> includes;
     std::string driver_options;
     std::unique_ptr<const parsed_source> source;  ///< Null if the driver has only a binary of it.
+    std::string why_no_source = "it has no source";
 
     std::mutex mutex;  ///< For the members below.
     std::map<std::string, std::unique_ptr<const kernel_code>, std::less<>> kernels;

@@ -19,6 +19,23 @@ CLSAFE_API void read_includes(foreign_source& code, cl_context context, cl_devic
     if (code.has_includes()) code.build_for(*open_queue(context, device, {}, where), where);
 }
 
+CLSAFE_API foreign_object_ptr read_object(const source& code, std::string_view options, cl_context context,
+                                          cl_device_id device, call_site where) {
+    const queue_ptr q = open_queue(context, device, {}, where);
+    const program_ptr read = program_builder::read_only(*q, recipe_of(code, false, options, ""), where);
+    return std::make_shared<foreign_object>(foreign_object{std::move(read->source), read->driver_options});
+}
+
+CLSAFE_API foreign_source_ptr make_linked_source(std::span<const foreign_object_ptr> objects,
+                                                 std::string_view options) {
+    std::vector<link_input> inputs;
+    for (const foreign_object_ptr& object : objects)
+        inputs.push_back(object ? link_input{object->source.get(), object->options} : link_input{});
+    const merged_source merged = object_merger::merge(inputs, options);
+    if (merged.obstacle.empty()) return std::make_shared<foreign_source>(detail::recipe_of(merged));
+    return std::make_shared<foreign_source>(program_recipe{}, merged.obstacle);
+}
+
 CLSAFE_API void release_builds(foreign_source& code) { code.release_builds(); }
 
 CLSAFE_API void remember_binary(foreign_source& code, std::string_view binary) {

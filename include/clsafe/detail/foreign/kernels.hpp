@@ -13,7 +13,8 @@ struct foreign_kernel {
     std::string name;
     core::kernel_ptr state;
     std::optional<raw_arguments> arguments;
-    std::string unprotected;  ///< Why it cannot be launched through the core; empty if it can.
+    std::string unprotected;          ///< Why it cannot be launched through the core; empty if it can.
+    std::optional<id_set> told_open;  ///< The accesses that the caller has been told are open.
 };
 
 /// The core is not told when the caller releases a program, so kernels are kept in two generations. One that

@@ -7,6 +7,7 @@
 
 #include <thread>
 
+#include "../launch/explain.hpp"
 #include "kernels.hpp"
 
 namespace clsafe::detail {
@@ -103,6 +104,7 @@ private:
         outcome.fault = std::exchange(terms_.finding, nullptr);  // A stray index, found below, explains more.
         if (queue->options.inspect_mode != inspect::off)
             outcome.uninspected = core::report_of(*kernel.state).uninspected;
+        tell_of_gaps(kernel, outcome);
         outcome.first = terms_.first;
         outcome.last = terms_.last;
         outcome.wait_forgone = wait_allowed_ == false;
@@ -111,6 +113,19 @@ private:
         } catch (const error&) {
             outcome.fault = std::current_exception();
         }
+    }
+
+    static void tell_of_gaps(foreign_kernel& kernel, raw_outcome& outcome) {
+        const kernel_history& history = kernel.state->history;
+        outcome.unpausable = why_loops_cannot_pause(history);
+        const proof* const proved = history.bounds.is_off() ? nullptr : history.bounds.latest_proof();
+        const bool is_first = !kernel.told_open;
+        if (is_first) kernel.told_open.emplace();
+        const bool has_grown = proved != nullptr && kernel.told_open->add_all(proved->open);
+        if (!is_first && !has_grown) return;
+        launch_report report = describe_kernel(kernel.state->definition);
+        add_accesses(kernel.state->definition, proved, report);
+        outcome.accesses = std::move(report.accesses);
     }
 
     bool may_wait_in_launch() {

@@ -44,7 +44,10 @@ struct raw_outcome {
     /// The caller releases these. `first` is null unless the launch ran as several commands.
     cl_event first = nullptr, last = nullptr;
     std::vector<std::string> uninspected;  ///< What inspection left out, each with its reason.
-    std::exception_ptr fault;              ///< What the device found in this launch or an earlier one.
+    /// The kernel's accesses. Empty unless this is its first launch, or one is open that never was before.
+    std::vector<access_report> accesses;
+    std::string unpausable;    ///< Why its loops, which may be long, cannot be paused. Empty if they can.
+    std::exception_ptr fault;  ///< What the device found in this launch or an earlier one.
 };
 
 /// Releases an event, also if it is null.

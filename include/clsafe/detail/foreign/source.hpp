@@ -5,8 +5,15 @@
 #pragma once
 
 #include "../driver/adopted_programs.hpp"
+#include "../driver/linking.hpp"
 
 namespace clsafe::detail {
+
+/// A source that other code has compiled, as one device's compiler saw it.
+struct foreign_object {
+    std::unique_ptr<const parsed_source> source;
+    std::string options;
+};
 
 struct foreign_source {
     /// A build for one device. `program` is null if there is none, and `failure` then says why.
@@ -16,7 +23,8 @@ struct foreign_source {
         std::string failure;
     };
 
-    explicit foreign_source(program_recipe given) : recipe{std::move(given)} {}
+    explicit foreign_source(program_recipe given, std::string why_empty = "it has no source")
+        : recipe{std::move(given)}, why_empty_{std::move(why_empty)} {}
 
     const program_recipe recipe;
     const std::uint64_t id = unique_number();  ///< Unlike its address, this is never reused.
@@ -49,6 +57,7 @@ struct foreign_source {
     /// A recipe that needs no file, or nothing if the files have not been read.
     std::optional<program_recipe> portable_recipe() {
         const std::lock_guard lock{mutex_};
+        if (recipe.main.text.empty()) return std::nullopt;
         return has_includes() ? self_contained_recipe() : recipe;
     }
 
@@ -63,7 +72,7 @@ private:
     }
 
     device_build build(queue_state& q, call_site where) const {
-        if (recipe.main.text.empty()) return {q.context, nullptr, "it has no source"};
+        if (recipe.main.text.empty()) return {q.context, nullptr, why_empty_};
         program_recipe quiet = frozen_.value_or(recipe);
         quiet.options += " -w";  // Some drivers print warnings, and the caller has seen them once.
         try {
@@ -83,6 +92,7 @@ private:
         return join({"clsafe cannot build its source (", text.substr(0, text.find('\n')), ")"});
     }
 
+    const std::string why_empty_;  ///< Why the recipe has no text, if it has none.
     std::mutex mutex_;
     std::vector<device_build> builds_;
     std::optional<program_recipe> frozen_;

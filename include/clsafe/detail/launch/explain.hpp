@@ -30,6 +30,13 @@ inline void add_group_adaptations(const kernel_state& kernel, launch_report& rep
                             " do not divide the range"}));
 }
 
+/// Empty unless the latest launch needed fuel and had none.
+inline std::string why_loops_cannot_pause(const kernel_history& history) {
+    if (history.last.decision.fuel != fuelling::lacking || !history.has_long_loops) return {};
+    return history.limits.fuel.can_pause ? "its groups leave no __local memory for that"
+                                         : history.no_fuel_because;
+}
+
 inline void add_adaptations(const kernel_state& kernel, launch_report& report) {
     const launch_record& last = kernel.history.last;
     std::vector<std::string>& out = report.adaptations;
@@ -52,10 +59,8 @@ inline void add_adaptations(const kernel_state& kernel, launch_report& report) {
     if (last.decision.fuel == fuelling::carried)
         out.push_back(join({"its loops carry fuel, because they may be long; ", last.continued,
                             " slices continued paused work-items"}));
-    if (last.decision.fuel == fuelling::lacking && kernel.history.has_long_loops)
-        out.push_back("its loops cannot be paused, because " +
-                      (kernel.history.limits.fuel.can_pause ? "its groups leave no __local memory for that"
-                                                            : kernel.history.no_fuel_because));
+    if (const std::string why = why_loops_cannot_pause(kernel.history); !why.empty())
+        out.push_back("its loops cannot be paused, because " + why);
     if (kernel.history.bounds.choice().realigns)
         out.emplace_back("accesses through cast pointers assume no more alignment than their elements have");
     if (kernel.definition.traits.needs_variant)

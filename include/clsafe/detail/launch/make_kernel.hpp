@@ -174,7 +174,7 @@ private:
     /// A parameter stays unknown if the driver keeps no argument information.
     void ask_driver(cl_kernel native) {
         program_state& program = *kernel_.program;
-        kernel_.sealed_because = "it has no source";
+        kernel_.sealed_because = program.why_no_source;
         handle<cl_kernel> described;
         if (program.source) {
             const preprocessed& text = program.source->text;
