@@ -31,12 +31,24 @@ static cl::Buffer to_clhpp(const buffer<T, Length>& b) {
     return cl::Buffer{b.native(), true};
 }
 template <class Pixel>
-static cl::Image2D to_clhpp(const image2d<Pixel>& i) {
-    return cl::Image2D{i.native(), true};
+static cl::Image1D to_clhpp(const image1d<Pixel>& picture) {
+    return cl::Image1D{picture.native(), true};
 }
 template <class Pixel>
-static cl::Image3D to_clhpp(const image3d<Pixel>& i) {
-    return cl::Image3D{i.native(), true};
+static cl::Image1DArray to_clhpp(const image1d_array<Pixel>& picture) {
+    return cl::Image1DArray{picture.native(), true};
+}
+template <class Pixel>
+static cl::Image2DArray to_clhpp(const image2d_array<Pixel>& picture) {
+    return cl::Image2DArray{picture.native(), true};
+}
+template <class Pixel>
+static cl::Image2D to_clhpp(const image2d<Pixel>& picture) {
+    return cl::Image2D{picture.native(), true};
+}
+template <class Pixel>
+static cl::Image3D to_clhpp(const image3d<Pixel>& picture) {
+    return cl::Image3D{picture.native(), true};
 }
 
 }  // namespace clsafe

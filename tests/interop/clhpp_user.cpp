@@ -49,8 +49,13 @@ TEST_CASE("clsafe's objects outlive it as CLHPP's, with target " DOCTEST_TOSTR(U
         CHECK(to_clhpp(q.mark()).wait() == CL_SUCCESS);
         CHECK(to_clhpp_context(q)() == memory.getInfo<CL_MEM_CONTEXT>()());
         CHECK(to_clhpp(clsafe::program{q, twice_cl}).getInfo<CL_PROGRAM_NUM_KERNELS>() >= 1);
-        if (q.device().limits().image2d[0] != 0)
-            CHECK(to_clhpp(clsafe::image2d<clsafe::float4>{q, 5, 3}).getImageInfo<CL_IMAGE_WIDTH>() == 5);
+        if (q.device().limits().image2d[0] != 0) {
+            using clsafe::float4;
+            CHECK(to_clhpp(clsafe::image1d<float4>{q, 7}).getImageInfo<CL_IMAGE_WIDTH>() == 7);
+            CHECK(to_clhpp(clsafe::image2d<float4>{q, 5, 3}).getImageInfo<CL_IMAGE_WIDTH>() == 5);
+            CHECK(to_clhpp(clsafe::image1d_array<float4>{q, 6, 2}).getImageInfo<CL_IMAGE_WIDTH>() == 6);
+            CHECK(to_clhpp(clsafe::image2d_array<float4>{q, 5, 3, 2}).getImageInfo<CL_IMAGE_HEIGHT>() == 3);
+        }
         b = {};
         clsafe::buffer<int>{q, 4}.fill(-1);  // The pool must not hand the same memory out again.
     }
