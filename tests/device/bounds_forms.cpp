@@ -262,11 +262,6 @@ TEST_CASE("a pointer that may be either of two arguments is checked against the 
     for (const int pick : {0, 2, 4}) {
         k(1, pick + 1, 7, a, b, out);
         CHECK(out.read()[0] == 15);
-        if (pick == 4) {
-            // A pointer that is read from memory may lead into any argument.
-            CHECK_ERROR(k(1, pick, 17, a, b, out), clsafe::bounds_error, "read ", "has 8 elements");
-            continue;
-        }
         CHECK_ERROR(k(1, pick, 8, a, b, out), clsafe::bounds_error, "read a[8]");
         CHECK_ERROR(k(1, pick, 17, a, b, out), clsafe::bounds_error, "read a[17]");
         CHECK_ERROR(k(1, pick + 1, -1, a, b, out), clsafe::bounds_error, "read b[-1]");

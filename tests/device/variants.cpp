@@ -175,4 +175,29 @@ TEST_CASE("__constant data past the device's limit moves to __global memory, and
               CL_OUT_OF_RESOURCES);
 }
 
+TEST_CASE("a __constant argument moves although it shares a helper and a typedef with the program's own") {
+    const clsafe::queue q;
+    const std::uint64_t limit = q.device().limits().constant_memory;
+    if (test::skip(limit > (16U << 20), "the device's __constant memory has no limit that is worth filling"))
+        return;
+    const clsafe::any_kernel k{clsafe::program{q, R"(
+        typedef __constant int number;
+        typedef number row[2];
+        number outer[3] = {10, 20, 30}, scale = 2;
+        row grid[2] = {{100, 200}, {300, 400}};
+        int at(number* from, int i) { return from[i]; }
+        __kernel void k(int i, number* large, __global int* out) {
+            enum { length = 2 };
+            __constant int inner[length] = {1000, 2000};
+            out[0] = at(large, 7) + at(outer, i) * scale + at(grid[1], 1) + at(i < 0 ? large : inner, 1) + outer[0];
+        })"},
+                               "k"};
+    const clsafe::buffer large{q, test::iota<int>(limit / sizeof(int) + 1)};
+    clsafe::buffer<int> out{q, 1};
+    CHECK_ERROR(k(1, 3, large, out), clsafe::bounds_error, "read outer[3], but outer has 3 elements");
+    k(1, 2, large, out);
+    CHECK(out.read()[0] == 7 + 60 + 400 + 2000 + 10);
+    CHECK(k.report().arguments[1].moved_to_global);
+}
+
 }  // namespace

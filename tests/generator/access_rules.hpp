@@ -34,14 +34,14 @@ inline constexpr pointer_rule followed_pointer_rules[] = {
      "for (int k@ = 0; k@ < rounds; ++k@) { $S uint* t@ = q@; q@ = r@; r@ = t@; }"},
 };
 
-/// These pass it through memory or an integer. Only its address then tells which object it is in.
+/// These pass it through memory or an integer.
 inline constexpr pointer_rule stored_pointer_rules[] = {
     {"((span@){me, $p}).data", nothing, "typedef struct { int size; $S uint* data; } span@;"},
     {"wrap@($p).data", nothing,
      "typedef struct { $S uint* data; char tag; } span@;\n"
      "span@ wrap@($S uint* p) { span@ s; s.data = p; s.tag = 1; return s; }"},
-    {"(($S uint*)((size_t)$p + 4) - 1)"},
-    {"(($S uint*)max((uintptr_t)$p, (uintptr_t)(rounds - 3)))"},
+    {.text = "(($S uint*)((size_t)$p + 4) - 1)", .through_integer = true},
+    {.text = "(($S uint*)max((uintptr_t)$p, (uintptr_t)(rounds - 3)))", .through_integer = true},
     {"(list@[rounds - 2] - 2)", statement, "", "$S uint* list@[3] = {$other, $p + rounds - 1, 0};"},
     {"(*r@)", statement, "", "$S uint* q@ = $other; $S uint** r@ = &q@; *r@ = $p;"},
     {"q@", statement, "void retreat@($S uint** p) { --*p; }", "$S uint* q@ = $p + 1; retreat@(&q@);"},
@@ -50,9 +50,9 @@ inline constexpr pointer_rule stored_pointer_rules[] = {
     {"r@->rows[1].data", statement, "typedef struct { struct { $S uint* data; int n; } rows[2]; } table@;",
      "table@ s@ = {{{$other, me}, {$p, 1}}}; table@* r@ = &s@;"},
     {"u@.words", statement, "", "union { $S uchar* bytes; $S uint* words; } u@; u@.bytes = ($S uchar*)$p;"},
-    {"(($S uint*)n@)", statement, "", "ulong n@ = (ulong)($p + 1); n@ -= sizeof(uint);"},
-    {"u@.pointer", statement, "", "union { size_t bits; $S uint* pointer; } u@; u@.bits = (size_t)$p;"},
-    {"q@", statement, "", "addresses[me] = (ulong)$p; $S uint* q@ = ($S uint*)addresses[me];"},
+    {"(($S uint*)n@)", statement, "", "ulong n@ = (ulong)($p + 1); n@ -= sizeof(uint);", true},
+    {"u@.pointer", statement, "", "union { size_t bits; $S uint* pointer; } u@; u@.bits = (size_t)$p;", true},
+    {"q@", statement, "", "addresses[me] = (ulong)$p; $S uint* q@ = ($S uint*)addresses[me];", true},
 };
 
 /// `$load`: an expression.

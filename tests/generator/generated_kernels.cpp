@@ -80,7 +80,7 @@ public:
 
         // These reuse the variants of the first two mixes where they can.
         mix faulty = mixes[drawn_.seed % std::min<std::size_t>(2, mixes.size())];
-        faulty.on_views |= drawn_.planted.was_stored;
+        faulty.on_views |= drawn_.planted.through_integer;
         faulty.long_constants &= drawn_.planted.object != "c";
         for (const push& each : faulty_pushes()) {
             expect_same_bits(faulty);
@@ -92,7 +92,7 @@ public:
     /// For a queue with `specialise::eagerly`, where each launch is a trial. The faults come last, when they
     /// may meet a specialised variant, or make it fall back.
     void run_each_candidate() {
-        const mix circumstances{std::nullopt, false, drawn_.planted.was_stored || drawn_.seed % 2 == 0};
+        const mix circumstances{std::nullopt, false, drawn_.planted.through_integer || drawn_.seed % 2 == 0};
         for (int launches = 0; launches == 0 || !compiled_.report().tuning.settled; ++launches) {
             require(launches < 500, "tuning does not settle");
             expect_same_bits(circumstances);
@@ -102,7 +102,7 @@ public:
 
     /// For a kernel that was made with little fuel, so that its loops pause and resume.
     void run_resumed() {
-        const mix circumstances{std::nullopt, false, drawn_.planted.was_stored || drawn_.seed % 2 == 0};
+        const mix circumstances{std::nullopt, false, drawn_.planted.through_integer || drawn_.seed % 2 == 0};
         expect_same_bits(circumstances);
         counts_["of them resumed"] += compiled_.report().slices > 1 ? 1 : 0;
         for (const push& each : faulty_pushes()) expect_fault(circumstances, each);
@@ -119,16 +119,8 @@ private:
         try {
             return launch_safely(queue_, compiled_, drawn_, circumstances, steering);
         } catch (const clsafe::error& error) {
-            const std::string reason = error.what();
-            // A documented limit: an argument stays in `__constant` memory if its pointers may meet the
-            // program's own.
-            const bool cannot_move = circumstances.long_constants && drawn_.has_own_constants &&
-                                     reason.find("the program's own constants") != std::string::npos;
-            require(cannot_move, "refused: " + reason);
+            throw std::runtime_error{"refused: " + std::string{error.what()} + " [" + doing_ + "]"};
         }
-        ++counts_["launches refused because their constants cannot move"];
-        circumstances.long_constants = false;
-        return launch(circumstances, steering);
     }
 
     void expect_same_bits(const mix& circumstances) {
@@ -155,10 +147,10 @@ private:
 
     std::vector<push> faulty_pushes() const {
         const planted_access& planted = drawn_.planted;
-        // Just outside a pointer of unknown origin there may be another object, which it may rightly use.
+        // Just outside a pointer that was an integer there may be another object, which it may rightly use.
         // Oclgrind keeps all objects far apart.
         const bool near_is_stray =
-            !planted.was_stored || planted.in_buffer || test::runs_on(queue_, "oclgrind");
+            !planted.through_integer || planted.in_buffer || test::runs_on(queue_, "oclgrind");
         if (planted.trigger == trigger::shift || planted.trigger == trigger::loop) {
             if (!near_is_stray) return {};
             return {{.stray = planted.last_inside + 1}};
@@ -175,7 +167,7 @@ private:
         pushes.push_back({victim, planted_length() - planted.width + 1});
         pushes.push_back({victim, -1});
         // In bytes, this wraps to 0 in 32 bits.
-        if (planted.in_buffer && !planted.was_stored) pushes.push_back({victim, 1 << 30});
+        if (planted.in_buffer && !planted.through_integer) pushes.push_back({victim, 1 << 30});
         return pushes;
     }
 
@@ -200,7 +192,7 @@ private:
         require(error.write == planted.write, "wrong direction" + said);
         require(!has_victim || item_number(error.work_item) == steering.victim, "wrong work-item" + said);
         ++counts_["faults named"];
-        if (planted.was_stored) return;
+        if (planted.through_integer) return;
 
         const int first_outside = has_victim && steering.stray < 0 ? steering.stray
                                   : has_victim ? std::max(steering.stray, planted_length())

@@ -39,7 +39,7 @@ using bindings = std::map<string, string>;
 struct pointer {
     string text;
     string setup{};
-    bool was_stored = false;
+    bool through_integer = false;
 };
 
 class writer {
@@ -53,8 +53,6 @@ public:
         objects_ = argument_objects(made_.cooperative);
         for (const object& own : own_objects(made_.cooperative, cells + below(12), to_string(seed)))
             if (below(3) == 0) objects_.push_back(own);
-        for (const object& each : objects_)
-            made_.has_own_constants |= each.space == "__constant" && !each.is_argument;
     }
 
     kernel write() {
@@ -152,13 +150,11 @@ private:
 
     // Accesses
 
-    /// An object that a pointer to `target` could point to as well. A `__constant` argument may have to move
-    /// to global memory and the program's own constants cannot, so the two are kept apart.
+    /// An object that a pointer to `target` could point to as well.
     const object& other_than(const object& target) {
         for (;;) {
             const object& other = any_of(objects_);
-            const bool apart = target.space == "__constant" && other.is_argument != target.is_argument;
-            if (other.space == target.space && !apart) return other;
+            if (other.space == target.space) return other;
         }
     }
 
@@ -172,7 +168,7 @@ private:
                 {{"p", result.text}, {"S", target.space}, {"other", other_than(target).expression}});
             result.text = apply(drawn, at, given);
             if (*drawn.setup != 0) result.setup += expand(drawn.setup, at, given) + " ";
-            result.was_stored |= is_stored;
+            result.through_integer |= drawn.through_integer;
         }
         return result;
     }
@@ -251,25 +247,16 @@ private:
         return type + "(steer[me] != 0 ? steer[me] : " + harmless + ")";
     }
 
-    /// A member array bounds only its own subscripts. A pointer that is made from it may go anywhere in the
-    /// enclosing object.
-    const access_rule& draw_planted_access(const object& target) {
-        // `stray` is not a multiple of four, so the harmless launches would be misaligned.
-        const unsigned offers = everyone_strays() ? target.offers & ~aligned : target.offers;
-        for (;;) {
-            const access_rule& drawn = draw_access(offers);
-            const string text = drawn.text;
-            const bool is_subscript = text.find("$p[") != string::npos && text.find("&$p[") == string::npos;
-            if (is_subscript || !target.is_member) return drawn;
-        }
-    }
-
     string planted_statement(const place& at) {
         const object* target = &any_of(objects_);
         while (target->name.empty()) target = &any_of(objects_);
 
-        const access_rule& drawn = draw_planted_access(*target);
-        const pointer start = pointer_to(*target, target->is_member ? 0 : below(3), at, statement);
+        // `stray` is not a multiple of four, so the harmless launches would be misaligned.
+        const access_rule& drawn =
+            draw_access(everyone_strays() ? target->offers & ~aligned : target->offers);
+        // A pointer that is made from an integer is not held to a member.
+        pointer start = pointer_to(*target, below(3), at, statement);
+        while (target->is_member && start.through_integer) start = pointer_to(*target, 1, at, statement);
 
         planted_access& planted = made_.planted;
         planted.object = target->name;
@@ -278,7 +265,7 @@ private:
         planted.last_inside = target->span - drawn.width;
         planted.write = writes(drawn);
         planted.in_buffer = target->is_argument && target->space != "__local";
-        planted.was_stored = start.was_stored;
+        planted.through_integer = start.through_integer;
 
         const string index = planted_index(*target, drawn, at);
         const string loop =

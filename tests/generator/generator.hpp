@@ -59,8 +59,8 @@ struct planted_access {
     int last_inside = 0;  ///< The greatest harmless `stray` for `shift` and `loop`.
     int line = 0;         ///< Within the kernel's text, from 1.
     bool write = false;
-    bool in_buffer = false;   ///< The object is a whole buffer argument.
-    bool was_stored = false;  ///< The pointer went through memory or an integer.
+    bool in_buffer = false;        ///< The object is a whole buffer argument.
+    bool through_integer = false;  ///< Only its address then tells which object the pointer is in.
 };
 
 struct kernel {
@@ -69,7 +69,6 @@ struct kernel {
     std::string text;  ///< With its helpers, whose names differ from those of any other seed.
     unsigned dimensions = 1;
     bool cooperative = false;  ///< It needs groups of `group_items`.
-    bool has_own_constants = false;
     planted_access planted;
 };
 

@@ -98,8 +98,9 @@ std::string mix::text() const {
 }
 
 clsafe::range range_for(const kernel& drawn, const clsafe::device& device) {
-    const std::size_t scale =
-        device.type() == clsafe::device_type::gpu ? 24 * device.limits().compute_units + 1 : 1;
+    // Oclgrind claims to be a GPU too, and takes as long for one work-item as a real one for a million.
+    const bool is_gpu = device.type() == clsafe::device_type::gpu && !device.name().starts_with("Oclgrind");
+    const std::size_t scale = is_gpu ? 24 * device.limits().compute_units + 1 : 1;
     if (drawn.cooperative) {
         if (drawn.dimensions == 1) return clsafe::range{40 * scale}.local(8);
         if (drawn.dimensions == 2) return clsafe::range{8, 6 * scale}.local(4, 2);

@@ -38,6 +38,7 @@ struct pointer_rule {
     unsigned needs = nothing;
     const char* helper = "";
     const char* setup = "";  ///< Statements that go before the access.
+    bool through_integer = false;
 };
 
 /// Reads or writes `width` elements from `$p[$i]`.

@@ -19,7 +19,11 @@ const char* const tables_cl = R"(
     __kernel void tied(int na, int nb, int nc, __constant int* a, __constant int* b, __constant int* c,
                        __global int* out) {
         out[0] = last(a, na) + b[nb - 1] + c[nc - 1] + last(own, (na & 1) + 1);
-    })";
+    }
+    __kernel void worded(int na, int nb, int nc, __constant int* a, __constant int* b, __constant int* c,
+                         __global int* out) {
+        out[0] = last(a, na) + b[nb - 1] + c[nc - 1] + last((__constant int*)" text ", 1);
+})";
 
 /// Launches with tables of these even lengths, which plain OpenCL refuses. Returns the names that moved.
 std::string moved(const char* name, int na, int nb, int nc) {
@@ -48,7 +52,7 @@ TEST_CASE("__constant arguments whose sum is too large move, largest first") {
     CHECK(moved("apart", 6000, 8000, 4000) == "b");
     CHECK(moved("apart", 12000, 8000, 14000) == "ac");
     CHECK(moved("together", 20000, 2, 2) == "ab");
-    CHECK(moved("tied", 12000, 8000, 2) == "b");
+    CHECK(moved("tied", 12000, 8000, 2) == "a");
 }
 
 TEST_CASE("__constant arguments that are too many move, largest first") {
@@ -61,7 +65,7 @@ TEST_CASE("__constant arguments that are too many move, largest first") {
 TEST_CASE("__constant arguments that cannot move are named with their sizes") {
     REQUIRE(strict::active());
     const strict::scope limits{{.constant_memory = 65536}};
-    CHECK_ERROR(moved("tied", 20000, 2, 4), clsafe::limit_error, "kernel 'tied'", "65536 bytes",
+    CHECK_ERROR(moved("worded", 20000, 2, 4), clsafe::limit_error, "kernel 'worded'", "65536 bytes",
                 "a: 80000 bytes", "b: 8 bytes", "c: 16 bytes", "__global const");
 }
 

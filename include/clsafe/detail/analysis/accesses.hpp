@@ -118,7 +118,8 @@ private:
         // The rows behind a pointer, and a last member that stands for all that follows it, end with their
         // object.
         if (!is_vector && (kind == node_kind::subscript || kind == node_kind::dereference)) return;
-        if (!is_vector && kind == node_kind::member && access.pointer != no_id && is_open_ended(whole))
+        if (!is_vector && kind == node_kind::member && access.pointer != no_id &&
+            is_open_ended(*summary_.source, whole))
             return;
 
         std::uint64_t length = is_vector ? array.number.lanes : 1;
@@ -137,17 +138,6 @@ private:
             is_own_object ? flow_.object_of(whole) : flow_.add_object(object_kind::part, whole);
         if (is_vector) summary_.objects[object].element_size = size_of(array.number.element);
         access.bounds.insert(access.bounds.begin(), {object, std::move(subscripts), length});
-    }
-
-    /// `int data[]`, `data[0]` or `data[1]` at the end of a struct.
-    bool is_open_ended(node_id member) const {
-        const type& array = tree_.type_of(member);
-        const type& whole = tree_.type_of(tree_.child(member, 0));
-        const record_type& record =
-            types_.records[(tree_[member].is_arrow ? types_[whole.target] : whole).record];
-        const bool is_last =
-            record.is_union || record.members.back().name == (*summary_.source)[tree_[member].name].text;
-        return array.is_flexible || (array.length == 1 && is_last);
     }
 
     /// Enters the objects that were added since the last call into the sets below, so that an access with
@@ -170,6 +160,7 @@ private:
         const type& pointee = types_[pointer.target];
         const pointer_facts facts = flow_.facts_of(access.pointer);
         access.has_unknown_origin = facts.has_unknown_origin;
+        access.may_be_in_member = facts.may_be_in_member;
         access.targets = facts.targets;
         if (facts.has_unknown_origin) access.targets.add_all(summary_.escaped);
         sort_new_objects();
@@ -180,7 +171,7 @@ private:
             access.uncheckable_because = "its pointer has a type of the driver's own";
         if (facts.has_unknown_origin && pointee.space == address_space::constant &&
             flow_.has_nameless_escapes()) {
-            access.uncheckable_because = "it may read a string that only an initialiser points to";
+            access.uncheckable_because = "it may read a literal that only an initialiser points to";
         }
 
         // The compiler may put a kernel's own `char` array at any address, so that is no fault of the user's.

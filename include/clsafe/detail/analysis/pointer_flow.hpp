@@ -12,6 +12,7 @@
 #include <unordered_map>
 
 #include "pointer_sources.hpp"
+#include "pointer_types.hpp"
 
 namespace clsafe::detail {
 
@@ -20,13 +21,16 @@ struct pointer_facts {
     id_set targets;
     bool has_unknown_origin = false;
     std::uint64_t alignment = UINT64_MAX;  ///< That it keeps, if the start of its object has it.
+    bool may_be_in_member = false;
 
     /// Returns whether anything changed.
     bool merge(const pointer_facts& other, std::uint64_t passed_alignment) {
         const std::uint64_t least = std::min({alignment, other.alignment, passed_alignment});
-        const bool changed = least != alignment || (other.has_unknown_origin && !has_unknown_origin);
+        const bool changed = least != alignment || (other.has_unknown_origin && !has_unknown_origin) ||
+                             (other.may_be_in_member && !may_be_in_member);
         alignment = least;
         has_unknown_origin |= other.has_unknown_origin;
+        may_be_in_member |= other.may_be_in_member;
         return targets.add_all(other.targets) || changed;
     }
 };
@@ -38,17 +42,21 @@ public:
         : summary_{summary}, source_{*summary.source}, tree_{summary.tree()} {
         holders_.emplace_back();
         add_arguments();
-        for (const variable_id id : lasting) follow_initialiser(tree_.variables[id].initialiser);
+        for (const variable_id id : lasting) {
+            if (with_pointers_.includes(tree_.variables[id].type))
+                follow_initialiser(tree_.variables[id].initialiser);
+        }
         for (const function_id owner : summary.functions) {
             for_each_evaluated(tree_, tree_.functions[owner].body, [&](node_id id) {
                 for (const handover& handed : handovers_at(source_, owner, id)) add_edges(handed);
+                if (holds_its_pointer(source_, id)) literal_objects_[id] = add_object(object_kind::part, id);
             });
         }
         spread();
         summary.escaped.add_all(holders_[memory].facts.targets);
     }
 
-    /// Whether an initialiser points to data that a variant has no name for, such as a string.
+    /// Whether an initialiser points to data that a variant has no name for, such as a compound literal.
     bool has_nameless_escapes() const { return has_nameless_escapes_; }
 
     pointer_facts facts_of(node_id pointer) {
@@ -56,6 +64,7 @@ public:
         for (const pointer_source& from : source_search::of(source_, pointer)) {
             const std::uint32_t holder_id = holder_of(from);
             facts.merge(holder_id == no_id ? direct_facts(from) : holders_[holder_id].facts, from.alignment);
+            facts.may_be_in_member |= from.enters_member;
         }
         return facts;
     }
@@ -162,17 +171,22 @@ private:
     void follow_initialiser(node_id initialiser) {
         if (initialiser == no_id) return;
         for_each_evaluated(tree_, initialiser, [&](node_id id) {
-            const bool is_variable = tree_[id].kind == node_kind::variable;
-            if (!is_variable && tree_[id].kind != node_kind::string && tree_[id].kind != node_kind::compound)
-                return;
-            if (tree_.use_of(tree_.innermost_part(id)) != place_use::address) return;
-            if (is_variable && tree_.variables[tree_[id].symbol].function == no_id) {
-                summary_.escaped_at_start.add(object_of(id));
-                summary_.escaped.add(object_of(id));
-            } else {
-                has_nameless_escapes_ = true;
-            }
+            const node_kind kind = tree_[id].kind;
+            const bool is_object =
+                kind == node_kind::variable || kind == node_kind::string || kind == node_kind::compound;
+            if (is_object && tree_.use_of(tree_.innermost_part(id)) == place_use::address)
+                escape_at_start(id);
         });
+    }
+
+    void escape_at_start(node_id place) {
+        const bool is_quoted = source_[tree_[place].tokens.begin].text.ends_with('"');
+        if (tree_[place].kind != node_kind::variable && !is_quoted) {
+            has_nameless_escapes_ = true;
+            return;
+        }
+        summary_.escaped_at_start.add(object_of(place));
+        summary_.escaped.add(object_of(place));
     }
 
     void add_edges(const handover& handed) {
@@ -181,13 +195,17 @@ private:
         if (!to_pointer && given != type_kind::pointer && given != type_kind::array &&
             given != type_kind::image)
             return;
-        if (tree_.types.is_array(handed.to_type)) return;
+        if (tree_.types.is_array(handed.to_type) || with_pointers_.fills_array(tree_, handed.value)) return;
+        // A string in braces may still fill an array, so no variant can put code around it.
+        if (tree_[handed.value].kind == node_kind::string && handed.to_type == unknown_type)
+            escape_at_start(handed.value);
         std::uint32_t to = memory;
         if (handed.to_variable != no_id) to = holder_with_key(handed.to_variable);
         if (handed.to_result != no_id && to_pointer)
             to = holder_with_key(tree_.variables.size() + handed.to_result);
         for (const pointer_source& from : source_search::of(source_, handed.value)) {
             const std::uint32_t holder_id = holder_of(from);
+            holders_[to].facts.may_be_in_member |= from.enters_member;
             if (holder_id == no_id) {
                 holders_[to].facts.merge(direct_facts(from), from.alignment);
             } else {
@@ -211,6 +229,7 @@ private:
     kernel_summary& summary_;
     const parsed_source& source_;
     const syntax_tree& tree_;
+    const pointer_types with_pointers_{tree_.types};
     std::deque<holder> holders_;
     std::unordered_map<std::uint32_t, std::uint32_t> holder_ids_;
     std::unordered_map<std::uint32_t, std::uint32_t> variable_objects_;

@@ -9,7 +9,7 @@
 // (emit/spans.hpp).
 #pragma once
 
-#include "reach.hpp"
+#include "member_arrays.hpp"
 
 namespace clsafe::detail {
 
@@ -33,6 +33,7 @@ enum class source_kind : std::uint8_t {
     variable,  ///< The value of the tracked variable `symbol`.
     result,    ///< What the function `symbol` returns.
     object,    ///< The address of `node`, which is a variable or a literal.
+    member,    ///< The member array `node`, which holds its pointer. Only `source_search::nearest` gives it.
     memory,    ///< A pointer that was stored.
     integer,   ///< An integer that is cast, or what a vendor's function gives.
 };
@@ -43,39 +44,49 @@ struct pointer_source {
     std::uint32_t symbol = no_id;
     /// The least alignment among the types that the pointer passes through. It keeps no more than that.
     std::uint64_t alignment = 1;
+    bool enters_member = false;  ///< On its way the pointer becomes held to a member array.
+    bool leaves_member = false;  ///< On its way it stops being held to any.
 };
 
 class source_search {
 public:
     static std::vector<pointer_source> of(const parsed_source& source, node_id pointer) {
-        source_search search{source};
-        search.open_.push_back({pointer, UINT64_MAX});
-        while (!search.open_.empty()) {
-            const step next = search.open_.back();
-            search.open_.pop_back();
-            search.alignment_ = next.alignment;
-            search.follow_value(next.node);
-        }
-        return std::move(search.found_);
+        return source_search{source, false}.run(pointer);
+    }
+
+    /// Stops at a member array that holds the pointer. The search goes on from that member's operand, which
+    /// may be a struct: it then stands for its own address.
+    static std::vector<pointer_source> nearest(const parsed_source& source, node_id pointer) {
+        return source_search{source, true}.run(pointer);
     }
 
 private:
-    struct step {
-        node_id node;
-        std::uint64_t alignment;
-    };
+    source_search(const parsed_source& source, bool stops_at_members)
+        : source_{source}, tree_{source.tree}, stops_at_members_{stops_at_members} {}
 
-    explicit source_search(const parsed_source& source) : source_{source}, tree_{source.tree} {}
+    std::vector<pointer_source> run(node_id pointer) {
+        open_.push_back({.node = pointer, .alignment = UINT64_MAX});
+        while (!open_.empty()) {
+            way_ = open_.back();
+            open_.pop_back();
+            follow_value(way_.node);
+        }
+        return std::move(found_);
+    }
 
-    void follow_later(node_id id) { open_.push_back({id, alignment_}); }
+    void follow_later(node_id id) { open_.emplace_back(way_).node = id; }
+
     void add(source_kind kind, node_id id, std::uint32_t symbol = no_id) {
-        found_.push_back({kind, id, symbol, alignment_});
+        pointer_source& added = found_.emplace_back(way_);
+        added.kind = kind;
+        added.node = id;
+        added.symbol = symbol;
     }
 
     void pass_through(type_id pointee) {
         const std::uint64_t alignment = tree_.types.alignment_of(pointee);
         if (alignment != 0 || tree_.types[pointee].kind == type_kind::void_type) {
-            alignment_ = std::min(alignment_, std::max<std::uint64_t>(alignment, 1));
+            way_.alignment = std::min(way_.alignment, std::max<std::uint64_t>(alignment, 1));
         }
     }
 
@@ -84,6 +95,8 @@ private:
         const bool is_pointer = tree_.types.is_pointer_or_array(value.type);
         if (value.value == 0U || (value.kind == node_kind::constant && is_pointer))
             return add(source_kind::null, id);
+        if (tree_.type_of(id).kind == type_kind::record) return follow_address(id);
+        way_.leaves_member |= leaves_member(tree_, id);
         if (!is_pointer && tree_.type_of(id).kind != type_kind::image) return add(source_kind::integer, id);
         if (is_pointer) pass_through(tree_.type_of(id).target);
         if (tree_.types.is_array(value.type)) return follow_address(id);
@@ -124,7 +137,11 @@ private:
 
     void follow_address(node_id place) {
         for (;;) {
-            if (tree_[place].is_packed) alignment_ = 1;
+            if (tree_[place].is_packed) way_.alignment = 1;
+            if (!way_.leaves_member && holds_its_pointer(source_, place)) {
+                if (stops_at_members_) return add(source_kind::member, place);
+                way_.enters_member = true;
+            }
             const node_id whole =
                 tree_[place].kind == node_kind::selection ? tree_.child(place, 0) : tree_.whole_of(place);
             if (whole == no_id) break;
@@ -139,9 +156,10 @@ private:
 
     const parsed_source& source_;
     const syntax_tree& tree_;
-    std::vector<step> open_;
+    bool stops_at_members_;
+    std::vector<pointer_source> open_;
     std::vector<pointer_source> found_;
-    std::uint64_t alignment_ = 1;
+    pointer_source way_;  ///< What the pointer in hand has passed through.
 };
 
 /// A place where a value is handed on: to a variable, to a parameter, or as a function's result.
@@ -151,6 +169,13 @@ struct handover {
     function_id to_result = no_id;    ///< If neither is set, the value goes to memory or to the driver.
     type_id to_type = unknown_type;
 };
+
+/// Whether a handover puts a pointer where no variable's name leads to it.
+inline bool stores_pointer(const syntax_tree& tree, const handover& handed) {
+    const bool is_returned = handed.to_result != no_id && tree.types.is_pointer(handed.to_type);
+    return tree.types.is_pointer_or_array(tree[handed.value].type) && handed.to_variable == no_id &&
+           !is_returned && !tree.types.is_array(handed.to_type);
+}
 
 /// The handovers that one node of the function `owner` makes, of values of any type.
 inline std::vector<handover> handovers_at(const parsed_source& source, function_id owner, node_id id) {

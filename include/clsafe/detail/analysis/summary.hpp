@@ -25,7 +25,7 @@ enum class object_kind : std::uint8_t {
     argument,  ///< A buffer, `__local` memory or an image that the host binds.
     variable,  ///< An array, or any variable whose address is taken.
     literal,   ///< A string or a compound literal.
-    part,      ///< An array inside a struct, or a vector. Only its own subscripts are held to it.
+    part,      ///< An array inside a struct, or a vector. See member_arrays.hpp for what is held to it.
 };
 
 struct memory_object {
@@ -76,6 +76,7 @@ struct memory_access {
     bool writes = false;
     id_set targets;                   ///< The objects that `pointer` may point into.
     bool has_unknown_origin = false;  ///< `pointer` may have been read from memory or made from an integer.
+    bool may_be_in_member = false;    ///< `pointer` may be held to an array inside a struct.
     /// The alignment that the compiler assumes, if a cast may have made it untrue. Otherwise 0.
     std::uint64_t doubted_alignment = 0;
     std::uint64_t element_alignment = 1;  ///< What it needs at the least: that of its scalars.
@@ -118,8 +119,16 @@ struct kernel_parameter {
     /// 'f', 'i', 'u' or 'h' if the kernel reads or writes this image with only that kind of function, else 0.
     char image_function = 0;
     /// For `__constant` pointers. Those of one group share variables, so they move to `__global` memory
-    /// together. None if the group also holds `__constant` data of the program's own, which cannot move.
+    /// together. None if the group also holds data that can be neither moved nor copied, such as a string.
     std::uint32_t constant_group = no_id;
+};
+
+/// A `__constant` variable of the program whose keyword is in a group of parameters that can move.
+struct own_constant {
+    variable_id variable = no_id;
+    std::uint32_t group = no_id;
+    token_id typedef_name = no_id;  ///< In its declaration, if that is where it has its address space from.
+    bool is_pointed_to = false;     ///< The kernel makes a pointer from it.
 };
 
 struct kernel_summary {
@@ -138,15 +147,17 @@ struct kernel_summary {
     std::uint64_t constant_bytes = 0;  ///< Of the `__constant` variables that the kernel reaches.
     std::uint32_t constant_variables = 0;
 
-    /// The object of each variable and of each literal's node that has one, sorted by the first id.
+    /// The object of each variable that has one, sorted by the first id.
     std::vector<std::pair<variable_id, object_id>> variable_objects;
+    /// Likewise for the nodes of literals, and of member arrays that hold their pointers.
     std::vector<std::pair<node_id, object_id>> literal_objects;
-    /// The `__constant` variables that an initialiser outside the functions points to. They are in `escaped`
-    /// too.
+    /// What the initialisers of `__constant` variables point to, and the strings in other initialisers. They
+    /// are in `escaped` too.
     id_set escaped_at_start;
     id_set escaped;  ///< The objects that a pointer of unknown origin may point into.
     /// Each `__constant` keyword of a group of parameters that can move, with that group.
     std::vector<std::pair<token_id, std::uint32_t>> constant_keywords;
+    std::vector<own_constant> own_constants;
 
     const syntax_tree& tree() const { return source->tree; }
     bool has(std::uint32_t wanted) const { return (features & wanted) != 0; }

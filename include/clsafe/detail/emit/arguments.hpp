@@ -2,7 +2,7 @@
 // an offset.
 #pragma once
 
-#include "draft.hpp"
+#include "constant_copies.hpp"
 
 namespace clsafe::detail {
 
@@ -19,6 +19,7 @@ inline void move_constants(variant_draft& draft) {
         draft.edits.respell(keyword, "__global const");
         keywords.add(keyword);
     }
+    constant_copy_edit::apply(draft, groups);
     // A function whose head changes no longer matches its prototypes. Handing it the state gives it a new
     // name.
     for (const function_id id : draft.summary.functions) {

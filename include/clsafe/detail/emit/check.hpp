@@ -106,7 +106,8 @@ private:
         guarded_block block{draft_, outer};
         std::string assigned;
         if (change.kind == node_kind::assignment) {
-            const bool adds = change.op == operation::add || change.op == operation::subtract;
+            const bool adds = (change.op == operation::add || change.op == operation::subtract) &&
+                              !tree_.types.is_pointer(change.type);
             const node_id value = tree_.child(outer, 1);
             assigned = adds ? block.addend(value) : block.operand(value);
         }
@@ -219,14 +220,12 @@ private:
         const address_space space = tree_.types[tree_.type_of(access.pointer).target].space;
         const std::string address = address_text(space, pointer);
         std::string span = spans_.of(access.pointer);
-        if (access.has_unknown_origin) {
-            span = join({"clsafe_locate(", draft_.state(), ", ", span, ", ", address, ", ", size, ", ",
-                         spans_.table_part(space), ")"});
-        }
+        if (access.has_unknown_origin) span = spans_.located(span, space, pointer, size);
         if (is_observed(id)) touched_.push_back({id, span, std::string{pointer}, std::string{size}});
         if (is_checked(id)) {
+            const std::string limit = access.may_be_in_member ? join({"clsafe_limit(", span, ")"}) : span;
             block.add_check("clsafe_within",
-                            join({site(id, failed_check::address), ", ", span, ", ", address, ", ", size}));
+                            join({site(id, failed_check::address), ", ", limit, ", ", address, ", ", size}));
         }
         if (is_realigned(id) && access.element_alignment > 1) {
             block.add_check("clsafe_aligned", join({site(id, failed_check::alignment), ", ", span, ", ",

@@ -9,8 +9,11 @@
 
 namespace clsafe::detail {
 
-/// A span is the object that a pointer was derived from.
-inline constexpr const char* span_types = R"(typedef struct { size_t start, bytes; uint object; } clsafe_span;
+/// A span is the object that a pointer was derived from, and the member array in it that holds the pointer.
+/// If there is none, the member has no bytes.
+inline constexpr const char* span_types =
+    R"(typedef struct { size_t offset; uint bytes, object; } clsafe_member;
+typedef struct { size_t start, bytes; uint object; clsafe_member member; } clsafe_span;
 #define clsafe_no_object 0xffffffffu
 #define clsafe_unknown_object 0xfffffffeu
 )";
@@ -20,7 +23,6 @@ inline constexpr const char* check_state_members = R"(    __global uint* log;
     int has_failed;
     uint site, object, low, high, strays;
     clsafe_span returned;
-    clsafe_span* escaped;
 )";
 
 static_assert(fault_log::first_serial == 0 && fault_log::latest_serial == 1 && fault_log::lowest_rank == 2 &&
@@ -130,28 +132,6 @@ clsafe_inline __private char* clsafe_keep(clsafe_span* span, __private char* lit
 clsafe_inline __constant char* clsafe_keep_constant(clsafe_span* span, __constant char* literal, size_t bytes, uint object) {
     *span = clsafe_span_of(clsafe_constant_address(literal), bytes, object);
     return literal;
-}
-)";
-
-/// Gives a pointer of unknown origin the escaped object that holds the access, or else the nearest one.
-///
-/// The loop's limit adds a 0 that seems to differ between work-items. In a kernel with a barrier, PoCL 3.1
-/// gives wrong results if the same loop is uniform and stands in a divergent one.
-inline constexpr const char* locate_function =
-    R"(clsafe_static clsafe_span clsafe_locate(clsafe_item* state, clsafe_span span, size_t address, size_t size, uint first, uint end) {
-    if (span.object != clsafe_unknown_object) return span;
-    span.object = clsafe_no_object;
-    size_t least_distance = ~(size_t)0;
-    for (uint i = first; i < end + (get_local_id(0) == ~(size_t)0); ++i) {
-        clsafe_span candidate = state->escaped[i];
-        size_t offset = address - candidate.start;
-        size_t distance = (ptrdiff_t)offset < 0 ? size - offset : offset + size - candidate.bytes;
-        if (clsafe_holds(candidate, offset, size)) distance = 0;
-        if (candidate.bytes == 0 || distance >= least_distance) continue;
-        least_distance = distance;
-        span = candidate;
-    }
-    return span;
 }
 )";
 

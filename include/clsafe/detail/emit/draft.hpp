@@ -48,6 +48,8 @@ public:
     std::vector<function_additions> additions;  ///< By function id.
     function_id current;                        ///< The function that is being edited.
     id_set renamed;                             ///< The variables that have a new name, see `name_of`.
+    /// The variables whose pointers lead to a copy, each with the expression for that copy.
+    std::unordered_map<variable_id, std::string> stand_ins;
 
     // The text that goes before and after the user's program.
     std::string types;
@@ -102,6 +104,11 @@ public:
 
     std::string name_of(variable_id id) const {
         return renamed.contains(id) ? join({"clsafe_variable", id}) : std::string{tree.variables[id].name};
+    }
+
+    /// What a pointer that is made from a variable points into.
+    std::string place_of(variable_id id) const {
+        return stand_ins.contains(id) ? stand_ins.at(id) : name_of(id);
     }
 
     /// A statement at which all paths that lead to it meet, see join_marks.hpp. Empty where none is needed.

@@ -93,6 +93,7 @@ private:
         const syntax_tree& tree = draft_.tree;
         draft_.current = owner;
         for_each_evaluated(tree, tree.functions[owner].body, [&](node_id id) {
+            point_to_copy(draft_, id);
             specialised_.visit(id);
             slices_.visit(id);
             if (is_source_call(tree[id])) pass_state(draft_, id, spans_ ? spans_->arguments_of(id) : "");
@@ -114,6 +115,7 @@ private:
         if (result.words.empty()) draft_.word(word_meaning::first_id);
         result.word_bytes = draft_.quirks.address_bits == 32 || !draft_.quirks.has_64_bit_integers ? 4 : 8;
         result.has_words_in_buffer = parameter_bytes() > draft_.quirks.parameter_bytes;
+        if (result.constant_copy_bytes != 0) kernel().parameters += ", __global const char* clsafe_constants";
         const bool in_buffer = result.has_words_in_buffer;
         kernel().parameters.insert(
             0, in_buffer ? ", __global const clsafe_words* clsafe_given" : ", clsafe_words clsafe_given");
@@ -137,8 +139,8 @@ private:
         }
         const emitted_variant& result = draft_.result;
         std::uint64_t handles = 0;
-        for (const bool is_passed :
-             {result.has_fault_log, result.has_stray_count, result.has_control, result.frame_bytes != 0}) {
+        for (const bool is_passed : {result.has_fault_log, result.has_stray_count, result.has_control,
+                                     result.frame_bytes != 0, result.constant_copy_bytes != 0}) {
             handles += is_passed ? 1 : 0;
         }
         return rounded_up(bytes, handle_bytes) +

@@ -101,7 +101,7 @@ public:
     }
 
 private:
-    static constexpr std::uint64_t span_words = 6;
+    static constexpr std::uint64_t span_words = 10;
     static constexpr std::uint64_t address_words = 2;
 
     struct local_object {

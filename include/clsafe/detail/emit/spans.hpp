@@ -5,28 +5,45 @@
 //
 //     p = b + 4;   becomes   p = ({ __auto_type v = b + 4; clsafe_span_p = clsafe_span_b; v; });
 //
-// Where a pointer only ever has one object, the compiler folds all this away. A pointer that was stored in
-// memory or made from an integer has lost its span. It is looked up by its address in a table of the objects
-// that escaped.
+// Where a pointer only ever has one object, the compiler folds all this away. A pointer that is made from a
+// member array gets the span of what is around it, narrowed to the member. One that is stored in memory
+// leaves its span in a table (escaped_table.hpp).
 #pragma once
 
-#include "check_library.hpp"
+#include "escaped_table.hpp"
 
 namespace clsafe::detail {
 
-/// A pointer as a number. `space` is that of its pointee.
-inline std::string address_text(address_space space, std::string_view pointer) {
-    return join(
-        {space == address_space::constant ? "clsafe_constant_address(" : "clsafe_address(", pointer, ")"});
+/// `clsafe_limit` gives what an access is compared with. A member that is itself outside that does not narrow
+/// it, so `records[n].cells` is reported as a stray record.
+inline constexpr const char* member_functions = R"(clsafe_static clsafe_span clsafe_limit(clsafe_span span) {
+    int is_held = span.member.bytes != 0;
+    return clsafe_span_of(span.start + (is_held ? span.member.offset : 0), is_held ? span.member.bytes : span.bytes,
+                          is_held ? span.member.object : span.object);
 }
+clsafe_static clsafe_span clsafe_into_member(clsafe_span span, size_t address, uint bytes, uint object) {
+    clsafe_span outer = clsafe_limit(span);
+    int is_inside = clsafe_holds(outer, address - outer.start, bytes);
+    span.member.offset = is_inside ? address - span.start : span.member.offset;
+    span.member.bytes = is_inside ? bytes : span.member.bytes;
+    span.member.object = is_inside ? object : span.member.object;
+    return span;
+}
+clsafe_static clsafe_span clsafe_out_of_member(clsafe_span span) {
+    span.member.bytes = 0;
+    return span;
+}
+)";
 
 class span_edit {
 public:
     explicit span_edit(variant_draft& draft) : draft_{draft}, summary_{draft.summary}, tree_{draft.tree} {
+        draft.library += member_functions;
         for (const function_id owner : summary_.functions) {
             for_each_evaluated(tree_, tree_.functions[owner].body, [&](node_id id) {
                 for (const handover& handed : handovers_at(draft.source, owner, id))
                     note_handover(owner, handed);
+                if (tree_[id].kind == node_kind::declarator) note_if_lasting(id);
             });
         }
     }
@@ -43,30 +60,23 @@ public:
 
     /// Likewise for the table of escaped objects.
     void require_table() {
-        if (has_table_) return;
-        has_table_ = true;
-        table_ = summary_.escaped.members();
-        const auto by_space = [&](object_id left, object_id right) {
-            return place_of(left) < place_of(right);
-        };
-        std::stable_sort(table_.begin(), table_.end(), by_space);
-        draft_.library += locate_function;
+        if (table_) return;
+        table_.emplace(draft_);
+        for (const owned_node value : stored_values_) {
+            if (in_lasting_initialiser_.contains(value.node)) continue;
+            require(value.owner, value.node);
+            remembered_.add(value.node);
+        }
     }
 
     /// The span of a required expression. It is right just after that expression has been evaluated.
     const std::string& of(node_id pointer) const { return texts_.at(pointer); }
 
-    /// The last two arguments of `clsafe_locate`: the part of the table that a pointer into `space` may lead
-    /// to.
-    std::string table_part(address_space space) const {
-        const auto start_of = [&](int place) {
-            return std::count_if(table_.begin(), table_.end(),
-                                 [&](object_id id) { return place_of(id) < place; });
-        };
-        const int place = place_of(space);
-        if (space != address_space::unstated) return join({start_of(place), ", ", start_of(place + 1)});
-        return join({"0, clsafe_has_generic ? ", start_of(place_of(address_space::constant)), " : ",
-                     start_of(place + 1)});
+    /// See `escaped_table::located`. The table must have been required.
+    std::string located(std::string_view span, address_space space, std::string_view pointer,
+                        std::string_view size) {
+        draft_.state();
+        return table_->located(span, space, pointer, size);
     }
 
     /// The spans that a call passes after its arguments, each with a comma before it.
@@ -82,9 +92,8 @@ public:
     /// Declares the spans of parameters, and fills those of the kernel's arguments and the table.
     void declare_parameters() {
         std::string& prologue = draft_.additions[summary_.entry].prologue;
-        if (has_table_) {
-            prologue += join({"clsafe_span clsafe_escaped[", table_.size() + 1, "] = {{0}};\n",
-                              "clsafe_state->escaped = clsafe_escaped;\n"});
+        if (table_) {
+            prologue += table_->declarations();
             list_lasting_objects();
         }
         for (const function_id owner : summary_.functions) {
@@ -113,27 +122,30 @@ public:
         return names;
     }
 
-    /// The entries of the table that are not for arguments.
+    /// Likewise for the table.
     std::vector<std::string> own_table_entries() const {
-        std::vector<std::string> entries;
-        for (const object_id id : table_) {
-            if (summary_.objects[id].kind != object_kind::argument) entries.push_back(table_entry(id));
-        }
-        return entries;
+        return table_ ? table_->changing_parts() : std::vector<std::string>{};
     }
 
     /// The statement that enters a variable in the table. Empty if it has no place there.
     std::string listing_of(variable_id id) const {
         const object_id object = summary_.object_of_variable(id);
-        if (!has_table_ || !summary_.escaped.contains(object)) return {};
-        return join({table_entry(object), " = ", span_of_own_variable(id), ";\n"});
+        if (!table_ || !summary_.escaped.contains(object)) return {};
+        return join({table_->entry(object), " = ", span_of_own_variable(id), ";\n"});
     }
 
     /// Call it after the node's other edits.
     void visit(node_id id) {
-        if (has_table_) list_if_escaped(id);
+        if (in_lasting_initialiser_.contains(id)) return;
+        if (table_) list_if_escaped(id);
+        if (table_ && tree_[id].kind == node_kind::declaration) list_after_declaration(id);
+        if (table_) follow_step_in_memory(id);
         const auto found = captures_.find(id);
         if (found != captures_.end()) capture(found->second.from, found->second.into);
+        if (remembered_.contains(id) && of(id) != no_span) {
+            draft_.state();
+            run_after(id, table_->remember(of(id), space_of(id), copy_of(id)));
+        }
         const auto handed = commits_.find(id);
         if (handed == commits_.end()) return;
         if (handed->second == returned) draft_.state();
@@ -159,15 +171,21 @@ private:
         return static_cast<std::uint32_t>(tree_.variables.size()) + id;
     }
 
-    /// The table is sorted so that all that a generic pointer may lead to comes first.
-    static int place_of(address_space space) {
-        if (space == address_space::constant) return 3;
-        if (space == address_space::local) return 2;
-        return space == address_space::global ? 1 : 0;
+    static std::string copy_of(node_id pointer) { return join({"clsafe_pointer", pointer}); }
+    address_space space_of(node_id pointer) const { return tree_.types[tree_.type_of(pointer).target].space; }
+
+    /// Such an initialiser does not run, and must stay a constant expression.
+    void note_if_lasting(node_id declarator) {
+        if (tree_.variables[tree_[declarator].symbol].stored != storage::lasting) return;
+        for (node_id id = tree_[declarator].first_descendant; id < declarator; ++id)
+            in_lasting_initialiser_.add(id);
     }
-    int place_of(object_id id) const { return place_of(summary_.objects[id].space); }
 
     void note_handover(function_id owner, const handover& handed) {
+        const node_kind kind = tree_[handed.value].kind;
+        if (stores_pointer(tree_, handed) && kind != node_kind::list && kind != node_kind::string &&
+            tree_[tree_[handed.value].parent].kind != node_kind::assembly)
+            stored_values_.push_back({owner, handed.value});
         if (handed.to_variable != no_id) incoming_[handed.to_variable].push_back({owner, handed.value});
         if (handed.to_result != no_id)
             incoming_[key_of_result(handed.to_result)].push_back({owner, handed.value});
@@ -180,11 +198,12 @@ private:
 
     /// A null source needs no span: whichever is at hand, the address 0 is outside it.
     void plan(owned_node pointer, std::vector<owned_node>& open) {
-        std::vector<pointer_source> sources = source_search::of(draft_.source, pointer.node);
+        std::vector<pointer_source> sources = source_search::nearest(draft_.source, pointer.node);
         std::erase_if(sources, [](const pointer_source& from) { return from.kind == source_kind::null; });
         for (const pointer_source& from : sources) {
             if (from.kind == source_kind::variable) require_holder(from.symbol, open);
             if (from.kind == source_kind::result) require_holder(key_of_result(from.symbol), open);
+            if (from.kind == source_kind::member) open.push_back({pointer.owner, tree_.child(from.node, 0)});
         }
         std::string& text = texts_[pointer.node];
         if (sources.empty()) {
@@ -200,8 +219,8 @@ private:
 
     /// Whether the span can be had only while the source is evaluated.
     bool is_fleeting(const pointer_source& from) const {
-        return from.kind == source_kind::result ||
-               (from.kind == source_kind::object && tree_[from.node].kind != node_kind::variable);
+        if (from.kind == source_kind::object) return tree_[from.node].kind != node_kind::variable;
+        return from.kind != source_kind::variable && from.kind != source_kind::integer;
     }
 
     void require_holder(std::uint32_t key, std::vector<owned_node>& open) {
@@ -221,23 +240,69 @@ private:
 
     std::string span_of_own_variable(variable_id id) const {
         const variable& own = tree_.variables[id];
-        const std::string name = draft_.name_of(id);
+        const std::string name = draft_.place_of(id);
         return join({"clsafe_span_of(", address_text(tree_.types[own.type].space, join({"&", name})),
                      ", sizeof ", name, ", ", summary_.object_of_variable(id), ")"});
     }
 
-    std::string span_of_source(const pointer_source& from) const {
-        if (from.kind == source_kind::variable) return span_of_variable(from.symbol);
-        if (from.kind == source_kind::result) return returned;
+    std::string span_of_source(const pointer_source& from) {
         if (from.kind == source_kind::object) return span_of_own_variable(tree_[from.node].symbol);
-        return "clsafe_span_of(0, 0, clsafe_unknown_object)";
+        if (from.kind == source_kind::member) return span_of_member(from.node);
+        std::string span = "clsafe_span_of(0, 0, clsafe_unknown_object)";
+        if (from.kind == source_kind::variable) span = span_of_variable(from.symbol);
+        if (from.kind == source_kind::result) span = returned;
+        if (from.kind == source_kind::memory && table_) {
+            draft_.state();
+            span = table_->recalled(space_of(from.node), copy_of(from.node));
+        }
+        return from.leaves_member ? join({"clsafe_out_of_member(", span, ")"}) : span;
+    }
+
+    std::string span_of_member(node_id member) {
+        const std::string bytes = join({tree_.types.size_of(tree_[member].type)});
+        std::string around = of(tree_.child(member, 0));
+        if (table_) around = located(around, space_of(member), copy_of(member), bytes);
+        return join({"clsafe_into_member(", around, ", ", address_text(space_of(member), copy_of(member)),
+                     ", ", bytes, ", ", summary_.object_of_literal(member), ")"});
+    }
+
+    /// Runs a statement once a pointer has been evaluated. It finds the value in `copy_of(pointer)`.
+    void run_after(node_id pointer, std::string_view statement, std::string_view declarations = {}) {
+        const std::string copy = copy_of(pointer);
+        draft_.wrap(pointer, join({"({ ", declarations, variant_draft::start_of_copy(copy)}),
+                    join({")); ", statement, "; ", copy, "; })"}));
     }
 
     void copy_span_after(node_id value, std::string_view into, std::string_view span) {
-        if (span == into || span == no_span) return;
-        const std::string copy = join({"clsafe_pointer", value});
-        draft_.wrap(value, "({ " + variant_draft::start_of_copy(copy),
-                    join({")); ", into, " = ", span, "; ", copy, "; })"}));
+        if (span != into && span != no_span) run_after(value, join({into, " = ", span}));
+    }
+
+    /// Whether a node is `++` or `+=` or the like, on a pointer that is in memory.
+    bool is_step_in_memory(node_id id) const {
+        const bool changes =
+            tree_[id].kind == node_kind::increment || tree_[id].kind == node_kind::assignment;
+        return changes && tree_[id].op != operation::none && tree_.types.is_pointer(tree_[id].type) &&
+               tracked_variable(tree_, tree_.child(id, 0)) == no_id;
+    }
+
+    /// The new value of such a pointer has the span of the old one. The operand of `+=` is kept to find that.
+    void follow_step_in_memory(node_id id) {
+        const node_id user = tree_[id].parent;
+        if (user != no_id && is_step_in_memory(user) && tree_.child(user, 0) != id)
+            draft_.wrap(id, join({"(clsafe_step", user, " = ("}), "))");
+        if (!is_step_in_memory(id)) return;
+        const std::string step = join({"clsafe_step", id});
+        const bool adds = tree_[id].op == operation::add;
+        std::string before = copy_of(id);
+        std::string after = copy_of(id);
+        if (tree_[id].is_postfix) {
+            after += (adds ? " + " : " - ") + step;
+        } else {
+            before += (adds ? " - " : " + ") + step;
+        }
+        draft_.state();
+        run_after(id, table_->remember(table_->recalled(space_of(id), before), space_of(id), after),
+                  join({"clsafe_offset ", step, " = 1; "}));
     }
 
     /// An object stays a place, because members and subscripts may follow it.
@@ -255,24 +320,30 @@ private:
             join({", sizeof ", literal, ", ", summary_.object_of_literal(from.node), "))"}));
     }
 
-    std::string table_entry(object_id id) const {
-        return join(
-            {"clsafe_state->escaped[", std::find(table_.begin(), table_.end(), id) - table_.begin(), "]"});
-    }
-
     /// An object enters the table when its address is taken, which is before any pointer to it can be stored.
     void list_if_escaped(node_id id) {
         const bool is_variable = tree_[id].kind == node_kind::variable;
         const object_id object =
             is_variable ? summary_.object_of_variable(tree_[id].symbol) : summary_.object_of_literal(id);
-        if (!summary_.escaped.contains(object) ||
+        if (!summary_.escaped.contains(object) || summary_.escaped_at_start.contains(object) ||
             tree_.use_of(tree_.innermost_part(id)) != place_use::address)
             return;
         draft_.state();
-        capture({source_kind::object, id}, table_entry(object));
+        capture({source_kind::object, id}, table_->entry(object));
     }
 
-    /// What initialisers point to may be declared anywhere, so a function at the end of the program lists it.
+    /// Lists the kernel's own `__constant` variables that an initialiser points to.
+    void list_after_declaration(node_id declaration) {
+        for (const node_id declarator : tree_.children(declaration)) {
+            const variable_id id = tree_[declarator].symbol;
+            if (!summary_.escaped_at_start.contains(summary_.object_of_variable(id))) continue;
+            draft_.state();
+            draft_.wrap(declaration, "", listing_of(id));
+        }
+    }
+
+    /// The rest of what initialisers point to may be declared anywhere, so a function at the end of the
+    /// program lists it. A string is spelled again, for the compiler keeps equal strings in one place.
     void list_lasting_objects() {
         if (summary_.escaped_at_start.empty()) return;
         const char* const head = "clsafe_inline void clsafe_list_lasting(clsafe_item* clsafe_state)";
@@ -280,7 +351,15 @@ private:
         draft_.additions[summary_.entry].prologue += "clsafe_list_lasting(clsafe_state);\n";
         draft_.appendix += join({head, " {\n"});
         for (const object_id id : summary_.escaped_at_start.members()) {
-            draft_.appendix += listing_of(summary_.objects[id].variable);
+            const variable_id variable = summary_.objects[id].variable;
+            if (variable != no_id && tree_.variables[variable].function == no_id)
+                draft_.appendix += listing_of(variable);
+        }
+        for (const auto& [literal, id] : summary_.literal_objects) {
+            if (!summary_.escaped_at_start.contains(id)) continue;
+            const std::string string = draft_.source.spelling(tree_[literal].tokens);
+            draft_.appendix += join({table_->entry(id), " = clsafe_span_of(clsafe_constant_address(", string,
+                                     "), sizeof ", string, ", ", id, ");\n"});
         }
         draft_.appendix += "}\n";
     }
@@ -288,7 +367,7 @@ private:
     std::string argument_spans(std::uint32_t place, variable_id parameter) {
         const kernel_parameter& argument = summary_.parameters[place];
         const bool is_listed =
-            has_table_ && summary_.escaped.contains(argument.object) && !argument.declared.name.empty();
+            table_ && summary_.escaped.contains(argument.object) && !argument.declared.name.empty();
         if (!required_.contains(parameter) && !is_listed) return {};
         std::string extent = "0, 0";
         if (is_pointer(argument.declared.kind)) {
@@ -298,10 +377,13 @@ private:
             extent += ", " + draft_.word(word_meaning::window_bytes, place);
         }
         const std::string name = span_of_variable(parameter);
-        const std::string declaration =
+        std::string code =
             join({"clsafe_span ", name, " = clsafe_span_of(", extent, ", ", argument.object, ");\n"});
-        return is_listed ? join({declaration, table_entry(argument.object), " = ", name, ";\n"})
-                         : declaration;
+        if (is_listed) code += join({table_->entry(argument.object), " = ", name, ";\n"});
+        if (is_listed && !is_tracked(tree_, parameter))
+            code += table_->remember(name, summary_.objects[argument.object].space, argument.declared.name) +
+                    ";\n";
+        return code;
     }
 
     variant_draft& draft_;
@@ -314,8 +396,10 @@ private:
     std::unordered_map<node_id, std::string> commits_;  ///< The span variable that follows each handed value.
     std::unordered_map<node_id, capture_plan> captures_;
     std::unordered_map<function_id, std::vector<std::string>> declared_;
-    bool has_table_ = false;
-    std::vector<object_id> table_;
+    std::vector<owned_node> stored_values_;  ///< The pointers that go to memory or become integers.
+    id_set remembered_;                      ///< The same, once there is a table.
+    id_set in_lasting_initialiser_;
+    std::optional<escaped_table> table_;
 };
 
 }  // namespace clsafe::detail

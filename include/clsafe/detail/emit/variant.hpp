@@ -9,6 +9,7 @@
 //     a buffer whose first `uint` counts stray reads, if `has_stray_count`
 //     the control buffer (resume_control.hpp), if `has_control`
 //     the frames buffer, if `frame_bytes` is not 0
+//     a buffer with copies of the program's own constants, if `constant_copy_bytes` is not 0
 #pragma once
 
 #include <array>
@@ -76,6 +77,9 @@ struct hidden_word {
     std::uint32_t index = 0;
 };
 
+/// The kernel in a variant's text that fills the copies of constants. It takes only their buffer.
+inline constexpr const char* constant_copy_kernel = "clsafe_copy_constants";
+
 struct emitted_variant {
     std::string text;
     std::string entry;                 ///< The kernel's name in `text`.
@@ -87,6 +91,7 @@ struct emitted_variant {
     bool has_control = false;
     std::uint64_t frame_bytes = 0;      ///< For each work-item. 0 if none can pause.
     std::uint64_t own_local_bytes = 0;  ///< Room in the frames buffer for the kernel's own `__local` arrays.
+    std::uint64_t constant_copy_bytes = 0;
 };
 
 }  // namespace clsafe::detail

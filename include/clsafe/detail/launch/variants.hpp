@@ -5,6 +5,7 @@
 
 #include "../driver/images.hpp"
 #include "../emit/emit.hpp"
+#include "copied_constants.hpp"
 #include "inspector.hpp"
 
 namespace clsafe::detail {
@@ -24,6 +25,7 @@ struct hidden_state {
     std::size_t word_bytes = 8;
     bool words_in_buffer = false;
     handle<cl_mem> word_buffer;
+    handle<cl_mem> copied_constants;  ///< It is set once, when the variant is built.
 
     // Of a variant with checks.
     fault_watch* watch = nullptr;  ///< Of the current launch's queue.
@@ -100,6 +102,11 @@ public:
         // Some compilers fail late, and leave the kernel out. Any other failure may pass, and is not kept.
         if (status != CL_INVALID_KERNEL_NAME && status != CL_INVALID_PROGRAM_EXECUTABLE)
             require(status, kernel.subject(), where);
+        handle<cl_mem> copied_constants;
+        if (native && emitted.constant_copy_bytes != 0) {
+            copied_constants = copy_constants(*queue, built.native.get(), native.get(),
+                                              emitted.constant_copy_bytes, kernel.subject(), where);
+        }
 
         compiled_kernel& added = add(std::move(native), kernel.parameters.size(), queue->device(), where);
         added.form = form;
@@ -107,6 +114,7 @@ public:
         added.checks = emitted.has_fault_log;
         added.hidden.bytes.resize(emitted.words.size() * emitted.word_bytes);
         added.hidden.words = std::move(emitted.words);
+        added.hidden.copied_constants = std::move(copied_constants);
         added.hidden.word_bytes = emitted.word_bytes;
         added.hidden.words_in_buffer = emitted.has_words_in_buffer;
         if (emitted.has_stray_count) added.hidden.stray_count = stray_count;

@@ -90,14 +90,10 @@ private:
 
     value argument(std::uint32_t parameter, type_id type) {
         const type_table& types = made.tree.types;
-        const term_id zero = made.terms.constant(0);
-        if (const object_id object = made.summary.parameters[parameter].object; object != no_id) {
-            return address_value(made.terms.constant(object), zero);
-        }
-        if (types[type].kind == type_kind::record) {
-            return address_value(made.terms.constant(made.summary.objects.size() + parameter, scalar::u64),
-                                 zero);
-        }
+        const object_id object = made.summary.parameters[parameter].object;
+        if (object != no_id) return made.values.start_of(object);
+        if (types[type].kind == type_kind::record)
+            return made.values.start_of(made.summary.objects.size() + parameter);
         if (!types.is_scalar_integer(type)) return made.member_inputs(type, parameter, 0);
         if (types[type].is_bool) return made.values.unknown(type, doubt::untracked);
         return integer_value(made.input_term({input_kind::integer, made.values.lane_type(type), parameter}));

@@ -145,8 +145,8 @@ private:
             case node_kind::assignment: return assign(id);
             case node_kind::logical:
             case node_kind::conditional: return join_branches(id);
+            case node_kind::cast: return cast(id);
             case node_kind::comma:
-            case node_kind::cast:
             case node_kind::selection: return value_as(tree_.children(id).back(), computed.type);
             case node_kind::call: return call(id);
             case node_kind::vector: return vector_literal(id);
@@ -158,9 +158,14 @@ private:
 
     value unknown_at(node_id id) { return values_.unknown(tree_[id].type, doubt::untracked); }
 
+    value cast(node_id id) {
+        const value made = value_as(tree_.child(id, 0), tree_[id].type);
+        return leaves_member(tree_, id) ? values_.out_of_member(made) : made;
+    }
+
     value take_address(node_id place) {
         if (tree_[place].kind == node_kind::swizzle) return unknown_address;
-        return address_value(results_[place].object, results_[place].offset);
+        return results_[place].address;
     }
 
     value unary(node_id id) {

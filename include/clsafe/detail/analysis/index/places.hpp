@@ -6,6 +6,7 @@
 // whose id comes after those of the summary's objects.
 #pragma once
 
+#include "../member_arrays.hpp"
 #include "function_outline.hpp"
 #include "requirements.hpp"
 
@@ -37,8 +38,7 @@ protected:
     /// Finds the address of a place whose operands have been evaluated, and reads it.
     value read_place(node_id id) {
         const value address = address_of(id);
-        results_[id].object = address[object_lane];
-        results_[id].offset = address[offset_lane];
+        results_[id].address = address;
         const node& place = tree_[id];
         if (place.kind == node_kind::variable && outline_.slot_of(place.symbol) != no_id) {
             return path_.variables[outline_.slot_of(place.symbol)].lanes;
@@ -78,9 +78,7 @@ protected:
     path path_;
 
 private:
-    value start_of(object_id object) {
-        return object == no_id ? unknown_address : address_value(terms_.constant(object), terms_.constant(0));
-    }
+    value start_of(object_id object) { return object == no_id ? unknown_address : values_.start_of(object); }
 
     /// The parameter in whose bytes an address lies. None if it is any other address.
     std::uint32_t parameter_at(const value& address) const {
@@ -130,11 +128,10 @@ private:
         const bool has_layout =
             record.kind == type_kind::record && types_.records[record.record].alignment != 0;
         if (!has_layout || member.type == unknown_type) return unknown_address;
-        const value whole = member.is_arrow
-                                ? pointer_in(operand)
-                                : address_value(results_[operand].object, results_[operand].offset);
-        return address_value(whole[object_lane],
-                             terms_.sum(whole[offset_lane], terms_.constant(member.offset, scalar::u64)));
+        value address = member.is_arrow ? pointer_in(operand) : results_[operand].address;
+        address[offset_lane] = terms_.sum(address[offset_lane], terms_.constant(member.offset, scalar::u64));
+        if (!holds_its_pointer(*draft_.summary.source, id)) return address;
+        return values_.into_member(address, types_.size_of(member.type));
     }
 
     value read_at(const value& address, type_id type) {

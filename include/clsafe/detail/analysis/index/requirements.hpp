@@ -11,8 +11,7 @@ namespace clsafe::detail::symbolic {
 /// What the walk last found at one node of an expression.
 struct node_result {
     value computed = no_value;
-    term_id object = undefined_term;  ///< With `offset`, the address of a node that names a place.
-    term_id offset = undefined_term;
+    value address = unknown_address;  ///< Of a node that names a place.
     access_id first_access = no_id;
 };
 
@@ -49,13 +48,17 @@ public:
         noted.object = pointer[object_lane];
         term_id first = pointer[offset_lane];
         term_id size = draft_.values.size_term(access.size);
-        if (access.kind == access_kind::place) first = results[access.addressed].offset;
+        if (access.kind == access_kind::place) first = results[access.addressed].address[offset_lane];
         if (access.kind == access_kind::vector) {
             const term_id stride = draft_.values.size_term(access.stride);
             first = terms_.sum(first, terms_.product(index_at(access.count, results), stride));
         }
         if (access.kind == access_kind::copy) size = terms_.product(elements_spanned(access, results), size);
         noted.lanes = {first, terms_.sum(first, size), no_id, no_id};
+        if (access.may_be_in_member && draft_.values.is_in_member(pointer)) {
+            noted.lanes[member_start_lane] = pointer[member_start_lane];
+            noted.lanes[member_end_lane] = pointer[member_end_lane];
+        }
         if (access.kind == access_kind::image) noted.lanes = results[access.count].computed;
         noted_.push_back(noted);
     }
@@ -90,7 +93,8 @@ private:
         guard_id guard = root_guard;
         loop_id loop = no_id;
         term_id object = no_id;  ///< None for the subscripts of an array.
-        /// An index and a length, or the first byte and the end, or the coordinates of a pixel.
+        /// An index and a length, or the coordinates of a pixel, or the first byte and the end. Those are
+        /// followed by the pointer's member lanes, if it may be held to a member.
         value lanes = no_value;
     };
 
@@ -177,6 +181,10 @@ private:
         const term_id zero = terms_.constant(0);
         require(noted, limit(input_kind::window_start, zero), noted.lanes[0]);
         require(noted, noted.lanes[1], limit(input_kind::window_end, draft_.values.size_term(object.bytes)));
+        if (noted.lanes[member_start_lane] != no_id) {
+            require(noted, noted.lanes[member_start_lane], noted.lanes[0]);
+            require(noted, noted.lanes[1], noted.lanes[member_end_lane]);
+        }
         if (access.doubted_alignment == 0) return;
         const term_id alignment = draft_.values.size_term(access.doubted_alignment);
         const term_id mask = terms_.difference(alignment, terms_.constant(1));

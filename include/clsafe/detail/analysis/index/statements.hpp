@@ -216,7 +216,8 @@ private:
             if (slot == no_id) continue;
             const bool keeps_object = site.is_step && types_.is_pointer(tree_.variables[site.variable].type);
             const value& lanes = path_.variables[slot].lanes;
-            for (std::uint32_t lane = keeps_object ? 1 : 0; lane < lanes.size(); ++lane) {
+            for (std::uint32_t lane = 0; lane < lanes.size(); ++lane) {
+                if (keeps_object && lane != offset_lane) continue;
                 if (lanes[lane] != no_id && lanes[lane] != undefined_term) places.add(4 * slot + lane);
             }
         }

@@ -3,7 +3,8 @@
 // A value has up to four lanes, and its type says what they mean:
 //
 //     an integer, or a vector of up to four    one lane for each component
-//     a pointer, an array or an image          the object's id, and the offset in bytes
+//     a pointer, an array or an image          the object's id, the offset in bytes, and the offsets of the
+//                                              start and the end of the member array that it is held to
 //     a struct                                 like a pointer, if it is an unchanged copy of an argument
 //
 // A value of any other type, such as `float`, has no lanes.
@@ -18,11 +19,15 @@ using value = std::array<term_id, 4>;
 inline constexpr value no_value{no_id, no_id, no_id, no_id};
 inline constexpr std::size_t object_lane = 0;
 inline constexpr std::size_t offset_lane = 1;
+inline constexpr std::size_t member_start_lane = 2;
+inline constexpr std::size_t member_end_lane = 3;
+
+/// A pointer that is held to no member may go this far either way, which is beyond any object.
+inline constexpr std::int64_t farthest_offset = std::int64_t{1} << 56;
 
 constexpr value integer_value(term_id only) { return {only, no_id, no_id, no_id}; }
-constexpr value address_value(term_id object, term_id offset) { return {object, offset, no_id, no_id}; }
 
-inline constexpr value unknown_address = address_value(undefined_term, undefined_term);
+inline constexpr value unknown_address{undefined_term, undefined_term, undefined_term, undefined_term};
 
 class value_maker {
 public:
@@ -144,13 +149,40 @@ public:
         return size == 0 ? undefined_term : terms_.constant(size, scalar::u64);
     }
 
+    value start_of(std::uint64_t object) {
+        return out_of_member({terms_.constant(object, scalar::u64), terms_.constant(0), no_id, no_id});
+    }
+
+    value out_of_member(value address) {
+        address[member_start_lane] = terms_.constant(-farthest_offset);
+        address[member_end_lane] = terms_.constant(farthest_offset);
+        return address;
+    }
+
+    bool is_in_member(const value& address) const {
+        return terms_.constant_value(address[member_end_lane]) != farthest_offset;
+    }
+
+    /// Holds the address of a member array to that array, and to any that it was held to before.
+    value into_member(value address, std::uint64_t bytes) {
+        term_id start = address[offset_lane];
+        term_id end = terms_.sum(start, size_term(bytes));
+        if (is_in_member(address)) {
+            start = terms_.maximum(whole_number, start, address[member_start_lane]);
+            end = terms_.minimum(whole_number, end, address[member_end_lane]);
+        }
+        address[member_start_lane] = start;
+        address[member_end_lane] = end;
+        return address;
+    }
+
     /// `pointer + index` or `pointer - index`.
-    value stepped(operation op, const value& pointer, type_id pointer_type, term_id index) {
+    value stepped(operation op, value pointer, type_id pointer_type, term_id index) {
         const type_id target = types_[pointer_type].target;
         const bool is_void = types_[target].kind == type_kind::void_type;
         const term_id bytes = terms_.product(index, size_term(is_void ? 1 : types_.size_of(target)));
-        return address_value(pointer[object_lane],
-                             terms_.arithmetic(op, whole_number, pointer[offset_lane], bytes));
+        pointer[offset_lane] = terms_.arithmetic(op, whole_number, pointer[offset_lane], bytes);
+        return pointer;
     }
 
     term_id compare_pointers(operation op, const value& left, const value& right) {
