@@ -81,6 +81,7 @@ TEST_CASE("state, code or a position that no variant could keep makes a kernel s
                                       {"static __global int calls; ++calls;"},
                                       {"a[0] = linked(n);", "int linked(int);"},
                                       {"n = f(n);", "int f(int x) { return x ? f(x - 1) : 0; }"},
+                                      {"f(n);", "void f(int x, __global int* p) { *p = x; }"},
                                       {"asm(\"mov.u32 %0, %%ctaid.x;\" : \"=r\"(n));"},
                                       {"a[0] = __builtin_amdgcn_workgroup_id_x();"},
                                       {"enqueue_kernel(q, 0, r, ^{ a[get_global_id(0)] = 1; });"}});

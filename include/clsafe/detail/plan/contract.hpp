@@ -95,8 +95,9 @@ public:
                                : known     ? join({known->value})
                                            : std::string{t.name};
             if (t.op == '-') stack[top - 1] += join({" - ", t.value});
-            if (t.op == '+') --top, stack[top - 1] += " + " + stack[top];
-            if (t.op == '*') --top, stack[top - 1] = factor(stack[top - 1]) + " * " + factor(stack[top]);
+            if (t.op == '+' || t.op == '*') --top;
+            if (t.op == '+') stack[top - 1] += " + " + stack[top];
+            if (t.op == '*') stack[top - 1] = factor(stack[top - 1]) + " * " + factor(stack[top]);
         }
         return stack[0];
     }

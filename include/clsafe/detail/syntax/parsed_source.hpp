@@ -20,7 +20,7 @@ public:
         try {
             parser{text, tree, contains(options, "-cl-single-precision-constant")}.read_program();
             note_uses_of_variables();
-            resolve_calls_without_bodies();
+            resolve_calls();
         } catch (source_failure& failure) {
             text.failure = std::move(failure);
             tree = syntax_tree{address_bytes};
@@ -47,16 +47,19 @@ public:
 
 private:
     /// A function that is declared and never defined is the driver's. Unless it is a standard one, it may do
-    /// anything.
-    void resolve_calls_without_bodies() {
+    /// anything. Any other call that is left has one argument for each parameter, which later passes rely on.
+    void resolve_calls() {
         for (function& caller : tree.functions) {
             if (caller.body == no_id) continue;
             for (node_id id = tree[caller.body].first_descendant; id < caller.body; ++id) {
                 node& call = tree.nodes[id];
                 if (call.kind != node_kind::call || call.symbol == no_id || !call.is_evaluated) continue;
-                if (tree.functions[call.symbol].body != no_id) continue;
+                const function& called = tree.functions[call.symbol];
+                if (called.body != no_id && called.parameters.size() == call.child_count) continue;
                 call.symbol = no_id;
-                if (!builtin_of(id).is_standard)
+                if (called.body != no_id)
+                    caller.unreadable_because = "it calls a function with the wrong number of arguments";
+                else if (!builtin_of(id).is_standard)
                     caller.unreadable_because = "it calls a function that has no body";
             }
         }
