@@ -7,6 +7,9 @@
 // - Any other name of an object's own that would collide is changed throughout that object: the second
 //   object's `static int bias(void)` becomes `bias_in_object_2`.
 //
+// Functions that no kernel reaches are left out too, as a library may have thousands for the driver to
+// compile.
+//
 // Where one source could compute other bits than the linked objects, the result gives the reason instead.
 #pragma once
 
@@ -35,12 +38,21 @@ public:
         if (!merger.result_.obstacle.empty()) return merger.result_;
         for (const link_input& input : inputs) merger.outlines_.emplace_back(*input.source);
         for (merger.current_ = 0; merger.current_ < inputs.size(); ++merger.current_) merger.add_object();
+        merger.write_what_is_used();
         if (contains(merger.result_.text, deferred_prefix)) merger.result_.text.insert(0, deferred_macros);
         return merger.result_;
     }
 
 private:
     using name_set = std::set<std::string>;
+
+    /// A declaration as it will be written.
+    struct piece {
+        std::string text;
+        std::string
+            helper;      ///< The function that it defines. Empty for a kernel and for any other declaration.
+        name_set words;  ///< Only of a function's definition, since a prototype is no use of a function.
+    };
 
     explicit object_merger(std::span<const link_input> inputs) : inputs_{inputs} {}
 
@@ -89,9 +101,9 @@ private:
             } else if (!written_.insert(identity_of(each)).second) {
                 continue;
             }
-            write(each.tokens);
+            pieces_.push_back(piece_of(each));
         }
-        if (!contraction_.empty()) result_.text += "\n#pragma OPENCL FP_CONTRACT DEFAULT\n";
+        if (!contraction_.empty()) pieces_.push_back({"\n#pragma OPENCL FP_CONTRACT DEFAULT\n", {}, {}});
         for (const auto& [name, meaning] : meanings_of_own_names())
             if (!renamed_.contains(name)) meanings_.emplace(name, meaning);
     }
@@ -131,8 +143,7 @@ private:
 
     /// Equal for two declarations of which one can stand for both.
     std::string identity_of(const outer_declaration& declared) const {
-        const bool is_function = declared.tokens.back().is('}');
-        std::string text = is_function ? contraction_ : std::string{};
+        std::string text = declared.defined != nullptr ? contraction_ : std::string{};
         for (const token& next : declared.tokens) text += ' ' + spelling_of(next);
         // Each object has its own copy of a `static` variable that can change.
         if (contains(text, " static ") && holds_changing_variable(declared)) text += join({" ", current_});
@@ -179,24 +190,49 @@ private:
         return text;
     }
 
-    void write(token_span tokens) {
-        const std::vector<std::string>& files = inputs_[current_].source->text.files;
+    piece piece_of(const outer_declaration& declared) const {
+        const parsed_source& source = *inputs_[current_].source;
+        piece made;
+        if (declared.defined != nullptr && !declared.defined->is_kernel)
+            made.helper = spelling_of(source[declared.defined->name_token]);
+        const std::vector<std::string>& files = source.text.files;
         const token* previous = nullptr;
-        for (const token& next : tokens) {
+        for (const token& next : declared.tokens) {
             const bool shares_line = previous != nullptr && previous->file == next.file &&
                                      previous->line == next.line && previous->kind != token_kind::pragma &&
                                      next.kind != token_kind::pragma;
             if (!shares_line)
-                result_.text += join({"\n#line ", next.line, " ", c_literal(files[next.file]), "\n"});
-            if (shares_line && (next.after_space || may_share_token(result_.text.back(), next.text.front())))
-                result_.text += ' ';
-            result_.text += spelling_of(next);
+                made.text += join({"\n#line ", next.line, " ", c_literal(files[next.file]), "\n"});
+            if (shares_line && (next.after_space || may_share_token(made.text.back(), next.text.front())))
+                made.text += ' ';
+            made.text += spelling_of(next);
+            if (next.is_word() && declared.defined != nullptr) made.words.insert(spelling_of(next));
             previous = &next;
         }
+        return made;
+    }
+
+    void write_what_is_used() {
+        name_set used;
+        std::vector<bool> is_kept(pieces_.size());
+        for (bool has_grown = true; has_grown;) {
+            has_grown = false;
+            // Callers tend to follow the functions that they call, so going backwards needs few passes.
+            for (std::size_t place = pieces_.size(); place-- > 0;) {
+                const piece& next = pieces_[place];
+                if (is_kept[place] || (!next.helper.empty() && !used.contains(next.helper))) continue;
+                is_kept[place] = true;
+                has_grown = true;
+                used.insert(next.words.begin(), next.words.end());
+            }
+        }
+        for (std::size_t place = 0; place < pieces_.size(); ++place)
+            if (is_kept[place]) result_.text += pieces_[place].text;
     }
 
     std::span<const link_input> inputs_;
     std::vector<object_outline> outlines_;
+    std::vector<piece> pieces_;
     merged_source result_;
     name_set written_;                             ///< The identities of the declarations so far.
     std::map<std::string, std::string> meanings_;  ///< Of the earlier objects' own names.

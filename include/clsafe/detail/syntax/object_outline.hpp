@@ -18,7 +18,8 @@ namespace clsafe::detail {
 /// A declaration, the definition of a function, or a pragma, outside any function.
 struct outer_declaration {
     token_span tokens;
-    std::vector<std::string> names;  ///< Those that it declares.
+    std::vector<std::string> names;     ///< Those that it declares.
+    const function* defined = nullptr;  ///< Null unless it is the definition of a function.
 };
 
 class object_outline {
@@ -32,7 +33,7 @@ public:
         split(source);
         for (outer_declaration& each : declarations) {
             read_declarators(each);
-            if (each.tokens.back().is(';')) read_tags_and_enumerators(each);
+            if (each.defined == nullptr) read_tags_and_enumerators(each);
         }
         for (const outer_declaration& each : declarations)
             for (const std::string& name : each.names) add_external(name);
@@ -51,16 +52,16 @@ private:
 
     void split(const parsed_source& source) {
         const token_span tokens{source.text.tokens};
-        std::vector<bool> ends_function(tokens.size());
+        std::vector<const function*> ending_at(tokens.size());
         for (const function& each : source.tree.functions)
-            if (each.body != no_id) ends_function[each.tokens.end - 1] = true;
+            if (each.body != no_id) ending_at[each.tokens.end - 1] = &each;
         std::size_t first = 0;
         int depth = 0;
         for (std::size_t at = 0; at < tokens.size(); ++at) {
             depth += depth_change(tokens[at]);
             const bool is_pragma = at == first && tokens[at].kind == token_kind::pragma;
-            if (!is_pragma && !ends_function[at] && !(depth == 0 && tokens[at].is(';'))) continue;
-            declarations.push_back({tokens.subspan(first, at + 1 - first), {}});
+            if (!is_pragma && ending_at[at] == nullptr && !(depth == 0 && tokens[at].is(';'))) continue;
+            declarations.push_back({tokens.subspan(first, at + 1 - first), {}, ending_at[at]});
             first = at + 1;
         }
     }
