@@ -1,6 +1,7 @@
 // The kernel summary: a kernel's kind, its accesses and where their pointers go, and its loops.
 #include <doctest/doctest.h>
 
+#include <clsafe/detail/analysis/resume_plan.hpp>
 #include <clsafe/detail/analysis/summarise.hpp>
 
 namespace {
@@ -197,6 +198,35 @@ TEST_CASE("the function with which an image is used is found through helpers and
     std::string found;
     for (const kernel_parameter& each : kernel->parameters) found += std::max(each.image_function, '-');
     CHECK(found == "iu--f");
+}
+
+/// Empty if the kernel can be paused.
+std::string obstacle_in(const std::string& body) {
+    const analysed read{
+        "const int me = get_local_id(0);\n#define WAIT barrier(CLK_LOCAL_MEM_FENCE);\n"
+        "#define LOOP while (a[me] < n) ++a[me];\n" +
+        body};
+    const char* const obstacle = resume_plan{*read.kernel, false, false}.obstacle;
+    return obstacle != nullptr ? obstacle : "";
+}
+
+TEST_CASE("a goto beside barriers lets a kernel be paused, unless a work-item could miss a vote") {
+    CHECK(obstacle_in("WAIT if (me == 0) goto done; LOOP done: WAIT").empty());
+    CHECK(obstacle_in("again: WAIT if (*b) goto done; LOOP WAIT goto again; done: ;").empty());
+    CHECK(obstacle_in("outer: WAIT inner: LOOP WAIT if (*b) goto inner; if (*c) goto outer;").empty());
+    CHECK(contains(obstacle_in("if (me == 0) goto done; if (n < 0) WAIT LOOP done: WAIT"), "alone"));
+    CHECK(contains(obstacle_in("again: WAIT if (me == 0) { LOOP if (n < 0) goto again; }"), "alone"));
+}
+
+TEST_CASE("a kernel is not paused where a variable that it needs could not be kept") {
+    CHECK(obstacle_in("again: LOOP int v = *b; if (v) goto again; *c = v;").empty());
+    CHECK(contains(
+        obstacle_in("goto first; again: LOOP goto use; first: ; int v = *b; goto again; use: *c = v;"),
+        "past the declaration"));
+    CHECK(obstacle_in("int first = 1, second = ({ LOOP first; }); *c = second;").empty());
+    CHECK(contains(
+        obstacle_in("int first = 1, second = ({ while (first < *b) ++first; 0; }); *c = first + second;"),
+        "one declaration"));
 }
 
 }  // namespace

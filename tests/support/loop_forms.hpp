@@ -80,6 +80,14 @@ inline constexpr loop_form loop_forms[] = {
      "    barrier(CLK_LOCAL_MEM_FENCE); x = mix32(tile[(get_local_id(0) + 3) % 8]); "
      "barrier(CLK_LOCAL_MEM_FENCE); } return x; }",
      "x = pass(tile, x, n / 8) + pass(tile, x + 1, n / 8);"},
+    {"in statement expressions, where a type hides a variable", "",
+     "uint step = x + 1, count = 0;\n"
+     "x = ({ typedef uint step; step s = x; for (int i = 0; i < n / 2; ++i) s = mix32(s); s; }) * ++count +\n"
+     "    ({ uint s = 3; for (int i = 0; i < n / 2; ++i) s = mix32(s + count); s; });\n"
+     "x += step + count;"},
+    {"of a goto around barriers", "",
+     "int i = 0; again: tile[me] = x; barrier(CLK_LOCAL_MEM_FENCE);\n"
+     "x = mix32(tile[(me + 1) % 8]); barrier(CLK_LOCAL_MEM_FENCE); if (++i < n / 4) goto again;"},
 };
 
 }  // namespace test

@@ -15,6 +15,8 @@ class liveness {
 public:
     liveness(const kernel_summary& summary, function_id owner) : tree_{summary.tree()} {
         const function& examined = tree_.functions[owner];
+        for (token_id id = tree_[examined.body].tokens.begin; id < tree_[examined.body].tokens.end; ++id)
+            declares_types_ |= (*summary.source)[id].is("typedef") || (*summary.source)[id].is("enum");
         for (const variable_id id : examined.parameters) {
             // The host gives a kernel its arguments again.
             const variable& parameter = tree_.variables[id];
@@ -25,6 +27,7 @@ public:
         for_each_evaluated(tree_, examined.body, [&](node_id id) {
             const node& inner = tree_[id];
             if (inner.kind == node_kind::variable) last_uses_[inner.symbol] = id;
+            if (inner.kind == node_kind::go_to) jumps_.push_back(id);
             if (inner.kind == node_kind::go_to && repeats(tree_, id)) has_backward_jump_ = true;
             if (inner.kind == node_kind::declarator) {
                 declared_.push_back(
@@ -62,20 +65,41 @@ public:
     }
 
     /// The variables that hide another of the function's, which could then not be named where it must be
-    /// kept.
+    /// kept. A type or an enumerator may hide a variable too, so where there is one, all are listed.
     std::vector<variable_id> hiding_variables() const {
         std::vector<variable_id> hiding;
         std::unordered_map<std::string_view, node_id> widest_scopes;
         for (const declaration& each : declared_) {
             const auto [earlier, is_new] = widest_scopes.emplace(tree_.variables[each.id].name, each.scope);
-            if (is_new || tree_.variables[each.id].stored == storage::parameter) continue;
-            if (tree_.is_within(each.scope, earlier->second)) {
+            const variable& declared = tree_.variables[each.id];
+            if (declared.stored == storage::parameter) continue;
+            const bool may_be_hidden = declares_types_ && declared.stored == storage::automatic;
+            if (may_be_hidden || (!is_new && tree_.is_within(each.scope, earlier->second))) {
                 hiding.push_back(each.id);
             } else {
                 earlier->second = each.scope;
             }
         }
         return hiding;
+    }
+
+    /// Whether a jump back to before a declaration may leave its variable in use, where it has no name:
+    /// through a pointer, or after another jump has passed the declaration.
+    bool has_nameless_variable(bool keeps_pointers) const {
+        for (const declaration& each : declared_) {
+            const auto last_use = last_uses_.find(each.id);
+            if (!each.is_kept || last_use == last_uses_.end()) continue;
+            bool is_left = false;
+            bool is_passed = keeps_pointers && tree_.variables[each.id].is_address_taken;
+            for (const node_id jump : jumps_) {
+                const node_id label = tree_[jump].symbol;
+                if (!tree_.is_within(label, each.scope)) continue;
+                is_left |= label < each.declarator && each.declarator < jump;
+                is_passed |= jump < each.declarator && each.declarator < label && label < last_use->second;
+            }
+            if (is_left && is_passed) return true;
+        }
+        return false;
     }
 
 private:
@@ -100,7 +124,9 @@ private:
     const syntax_tree& tree_;
     std::vector<declaration> declared_;
     std::unordered_map<variable_id, node_id> last_uses_;
+    std::vector<node_id> jumps_;
     bool has_backward_jump_ = false;
+    bool declares_types_ = false;
 };
 
 }  // namespace clsafe::detail

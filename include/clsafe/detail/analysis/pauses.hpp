@@ -2,15 +2,18 @@
 //
 // A work-item pauses where a loop has no fuel for another round, and then in each caller on the way out. It
 // comes back to a call by evaluating the whole statement again, so the parts of that statement which have
-// effects or read memory are remembered once they have run.
+// effects or read memory are remembered once they have run. No jump may enter a statement expression, so
+// one in which a work-item may pause is treated as a call, and the points inside it keep only its own
+// variables.
 //
 // A group must not be parted at a barrier. All its work-items run the same rounds of a loop with barriers, so
 // they pause there together. Statements between barriers, in which one may pause alone, form a stretch that
 // ends in a vote: if any work-item has paused, all pause.
 #pragma once
 
+#include "barrier_jumps.hpp"
 #include "liveness.hpp"
-#include "metering.hpp"
+#include "moving_pointers.hpp"
 
 namespace clsafe::detail {
 
@@ -25,8 +28,9 @@ struct pause_point {
     pause_kind kind = pause_kind::loop;
     node_id node = no_id;
     std::vector<variable_id> live;
-    std::vector<node_id> calls;       ///< Those in `node` that may pause.
+    std::vector<node_id> calls;       ///< The calls and statement expressions in `node` that may pause.
     std::vector<node_id> remembered;  ///< The parts of `node` that must run only once.
+    node_id within = no_id;           ///< The nearest statement expression around `node`, if any.
 };
 
 /// Statements without barriers that follow each other in code with barriers.
@@ -41,6 +45,7 @@ struct function_pauses {
     function_id function = no_id;
     std::vector<pause_point> points;
     std::vector<stretch> stretches;
+    std::vector<group_loop> group_loops;
     std::vector<variable_id> hiding;  ///< See `liveness::hiding_variables`.
 };
 
@@ -51,6 +56,7 @@ public:
                                 bool is_fragile, const char*& obstacle) {
         pause_finder finder{summary, meters, owner, is_fragile, obstacle};
         finder.find_waits();
+        finder.find_jumps();
         for_each_evaluated(finder.tree_, finder.body_, [&](node_id id) { finder.visit(id); });
         finder.complete_points();
         return std::move(finder.found_);
@@ -77,13 +83,17 @@ private:
         });
     }
 
+    void find_jumps() {
+        barrier_jumps jumps{summary_, meters_, body_, waiting_};
+        if (!jumps.are_allowed)
+            obstacle_ = "it has a goto past a barrier that some work-items might take alone";
+        found_.group_loops = std::move(jumps.loops);
+        group_jumps_ = std::move(jumps.statements);
+    }
+
     void visit(node_id id) {
         const node& examined = tree_[id];
-        if (examined.kind == node_kind::block_value && meters_.may_pause(id)) {
-            obstacle_ = "it has a long loop inside a statement expression";
-        }
-        if (examined.kind == node_kind::go_to && waiting_.contains(body_))
-            obstacle_ = "it has both a goto and a barrier";
+        if (examined.kind == node_kind::block_value && meters_.may_pause(id)) add_call(id);
         if (meters_.is_metered(id)) found_.points.push_back({pause_kind::loop, id, {}, {}, {}});
         if (is_source_call(examined) && meters_.may_pause_in(examined.symbol)) add_call(id);
         if (is_statement(id) && waiting_.contains(id)) find_stretches(id);
@@ -96,13 +106,19 @@ private:
         const node_id statement =
             is_statement(unit) && !tree_.is_loop(tree_[unit].parent) ? unit : tree_[unit].parent;
         const bool is_body = is_statement(unit) && statement != unit && tree_.body_of(statement) == unit;
-        const bool pauses_alone = (summary_.features_of[tree_[call].symbol] & uses::barrier) == 0;
-        if (pauses_alone && waiting_.contains(is_body ? unit : statement)) {
-            obstacle_ = "a statement with a barrier also calls a function with a long loop";
+        const bool is_block = tree_[call].kind == node_kind::block_value;
+        const bool pauses_alone = is_block || (summary_.features_of[tree_[call].symbol] & uses::barrier) == 0;
+        if (pauses_alone && waiting_.contains(is_body ? unit : statement))
+            obstacle_ = "one statement has both a barrier and a long loop in an expression or a function";
+        // The points of a statement expression may have come since the unit's own.
+        const auto is_before = [&](const pause_point& known) {
+            return known.node < tree_[unit].first_descendant;
+        };
+        for (auto known = found_.points.rbegin(); known != found_.points.rend() && !is_before(*known);
+             ++known) {
+            if (known->kind == pause_kind::call && known->node == unit) return known->calls.push_back(call);
         }
-        if (found_.points.empty() || found_.points.back().node != unit)
-            found_.points.push_back({pause_kind::call, unit, {}, {}, {}});
-        found_.points.back().calls.push_back(call);
+        found_.points.push_back({pause_kind::call, unit, {}, {call}, {}});
     }
 
     /// Looks among the statements directly inside one that has a barrier.
@@ -114,22 +130,27 @@ private:
             std::size_t end = first + 1;
             while (is_block && end < parts.size() && !waiting_.contains(parts[end])) ++end;
             const bool ends_block = !is_block || end == parts.size();
-            add_stretch(parts.subspan(first, end - first), ends_block);
+            add_stretch(parts.subspan(first, end - first), ends_block,
+                        !ends_block && group_jumps_.contains(parts[end]));
             first = end - 1;
         }
     }
 
-    void add_stretch(std::span<const node_id> statements, bool ends_block) {
+    /// With `ends_round`, a jump of the whole group follows, and perhaps no barrier.
+    void add_stretch(std::span<const node_id> statements, bool ends_block, bool ends_round) {
         const node_id outer = tree_[statements.front()].parent;
         stretch added{statements.front(),
                       statements.back(),
                       ends_block && outer == body_ && found_.function == summary_.entry,
                       {}};
-        if (is_fragile_ && ends_block && !added.is_tail) refuse_late_exits(added);
-        while (!added.is_tail && !statements.empty() && !meters_.may_pause(statements.back())) {
+        const bool is_late = ends_block || ends_round;
+        if (is_fragile_ && is_late && !added.is_tail) refuse_late_exits(added);
+        const auto may_pause = [&](node_id statement) { return meters_.may_pause(statement); };
+        if (!added.is_tail && std::ranges::none_of(statements, may_pause)) return;
+        // A jump to a label must not pass the vote.
+        while (!added.is_tail && !may_pause(statements.back()) && !has_label(statements.back())) {
             statements = statements.first(statements.size() - 1);
         }
-        if (statements.empty()) return;
         added.last = statements.back();
         added.exits = exits_from(added.first, added.last);
         found_.stretches.push_back(added);
@@ -140,12 +161,18 @@ private:
         const bool is_in_switch =
             tree_[outer].parent != no_id && tree_[tree_[outer].parent].kind == node_kind::switch_on;
         // A work-item that left an earlier statement of the block would miss the vote.
-        const bool may_be_missed = ends_block && tree_[outer].kind == node_kind::block &&
+        const bool may_be_missed = is_late && tree_[outer].kind == node_kind::block &&
                                    added.first != tree_.child(outer, 0) && has_late_exit(outer, added.first);
         if (is_in_switch || may_be_missed ||
             std::any_of(added.exits.begin(), added.exits.end(), returns_value)) {
             obstacle_ = "it jumps around a long loop between barriers";
         }
+    }
+
+    bool has_label(node_id statement) const {
+        for (node_id id = tree_[statement].first_descendant; id <= statement; ++id)
+            if (tree_[id].kind == node_kind::label) return true;
+        return false;
     }
 
     /// Whether a jump after the last barrier before `statement` leaves the block `outer`.
@@ -202,8 +229,36 @@ private:
             const bool is_vote = point.kind == pause_kind::vote;
             point.live = is_vote ? variables.live_at(tree_[point.node].parent, point.node + 1)
                                  : variables.live_at(point.node, position);
+            for (const group_loop& loop : found_.group_loops)
+                if (loop.jump == point.node) point.live = variables.live_at(loop.label, loop.label);
             if (point.kind == pause_kind::call) find_remembered(point);
+            keep_only_inner_variables(point);
         }
+        if (variables.has_nameless_variable(std::ranges::any_of(
+                found_.points, [&](const pause_point& point) { return keeps_pointer(point); })))
+            obstacle_ = "a goto leads back past the declaration of a variable that may still be in use";
+    }
+
+    bool keeps_pointer(const pause_point& point) const {
+        return std::ranges::any_of(point.live, [&](variable_id id) {
+            return holds_moving_pointer(tree_.types, tree_.variables[id].type);
+        });
+    }
+
+    /// The statement around a statement expression keeps the variables that are declared outside it.
+    void keep_only_inner_variables(pause_point& point) {
+        point.within = tree_[point.node].parent;
+        while (point.within != no_id && tree_[point.within].kind != node_kind::block_value)
+            point.within = tree_[point.within].parent;
+        if (point.within == no_id) return;
+        const bool keeps_any_pointer = keeps_pointer(point);
+        const token_id start = tree_[point.within].tokens.begin;
+        std::erase_if(point.live, [&](variable_id id) { return tree_.variables[id].name_token < start; });
+        // The outer pointers are mended before the inner variables are back.
+        for (const variable_id id : point.live)
+            if (keeps_any_pointer && tree_.variables[id].is_address_taken)
+                obstacle_ =
+                    "a statement expression with a long loop may keep a pointer to one of its own variables";
     }
 
     /// Walks the expressions of a statement from the outside in.
@@ -217,20 +272,40 @@ private:
             if (tree_[id].kind == node_kind::variable &&
                 tree_.use_of(tree_.innermost_part(id)) != place_use::read)
                 assigned.add(tree_[id].symbol);
-            const bool is_declared_before =
-                tree_[id].kind == node_kind::declarator && id < point.calls.back();
-            if (is_declared_before && tree_.variables[tree_[id].symbol].is_address_taken) {
-                obstacle_ = "one declaration has both an array and a call of a function with a long loop";
-            }
+            if (tree_[id].kind != node_kind::declarator || tree_[id].parent != point.node ||
+                id > point.calls.back())
+                return;
+            // The way back would give the variable its first value again.
+            const variable& declared = tree_.variables[tree_[id].symbol];
+            if (declared.is_address_taken || (declared.is_assigned && has_statement_expression(point)))
+                obstacle_ = "one declaration has both a long loop and a variable that the loop may change";
         });
         for (node_id id = root + 1; id-- > tree_[root].first_descendant;) {
             if (!tree_[id].is_evaluated || is_statement(id) || !may_differ_when_repeated(id, assigned))
                 continue;
             // What encloses all the calls cannot have finished when one of them pauses.
-            if (tree_.is_within(point.calls.front(), id) && tree_.is_within(point.calls.back(), id)) continue;
-            point.remembered.push_back(id);
-            if (!meters_.may_pause(id)) id = tree_[id].first_descendant;
+            const bool encloses_all =
+                tree_.is_within(point.calls.front(), id) && tree_.is_within(point.calls.back(), id);
+            if (!encloses_all) remember(point, id);
+            if (!meters_.may_pause(id) || tree_[id].kind == node_kind::block_value)
+                id = tree_[id].first_descendant;
         }
+    }
+
+    void remember(pause_point& point, node_id part) {
+        point.remembered.push_back(part);
+        // To name any other type, the variant would repeat the part, and with it the labels of its loops.
+        const type& own = tree_.type_of(part);
+        const bool has_plain_name =
+            own.kind == type_kind::void_type || (own.kind == type_kind::number && own.is_portable);
+        if (!has_plain_name && meters_.may_pause(part) && has_statement_expression(point))
+            obstacle_ =
+                "a statement with several long loops has one in a statement expression that gives no number";
+    }
+
+    bool has_statement_expression(const pause_point& point) const {
+        return std::ranges::any_of(point.calls,
+                                   [&](node_id id) { return tree_[id].kind == node_kind::block_value; });
     }
 
     bool may_differ_when_repeated(node_id id, const id_set& assigned) const {
@@ -256,7 +331,8 @@ private:
     node_id body_;
     bool is_fragile_;
     const char*& obstacle_;
-    id_set waiting_;  ///< The nodes that have a barrier in them.
+    id_set waiting_;      ///< The nodes that have a barrier in them.
+    id_set group_jumps_;  ///< The statements that hold a jump of the whole group.
     function_pauses found_;
 };
 

@@ -40,8 +40,10 @@ public:
         return (types_.size_of(id) * 8 / types_.address_bytes() + 3) / 4;
     }
 
+    /// The points of a function share their words. But one inside a statement expression is kept together
+    /// with the statement around it, so it gets words of its own, and must be asked for after the others.
     frame_code code_for(function_id owner, const pause_point& point) {
-        next_ = function_start_;
+        next_ = point.within == no_id ? function_start_ : end_;
         frame_code code;
         std::string mending;
         for (const variable_id id : point.live) {

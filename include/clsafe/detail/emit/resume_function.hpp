@@ -25,11 +25,12 @@ public:
           pauses_{pauses},
           is_entry_{pauses.function == draft.summary.entry},
           continues_{draft.form.resumes == resumption::continues},
-          number_place_{frames.open_function()} {
+          number_place_{frames.open_function()},
+          codes_(pauses.points.size()) {
         rename_hiding_variables();
         for (std::size_t number = 0; number < pauses.points.size(); ++number) {
             const pause_point& point = pauses.points[number];
-            codes_.push_back(frames.code_for(pauses.function, point));
+            if (point.within == no_id) codes_[number] = frames.code_for(pauses.function, point);
             numbers_[key(point.kind, point.node)] = number;
             for (const node_id call : point.calls) numbers_[key(pause_kind::call, call)] = number;
             for (const node_id part : point.remembered)
@@ -37,7 +38,13 @@ public:
             if (point.kind == pause_kind::loop && tree_.is_loop(point.node)) {
                 capped_loops_[metering_cap(draft.summary, plan.meters, point.node)] = point.node;
             }
-            if (continues_) route(number);
+        }
+        for (std::size_t number = 0; number < pauses.points.size(); ++number) {
+            const pause_point& point = pauses.points[number];
+            if (point.within != no_id) codes_[number] = frames.code_for(pauses.function, point);
+        }
+        for (std::size_t number = 0; continues_ && number < pauses.points.size(); ++number) {
+            route(number, number);
         }
     }
 
@@ -59,6 +66,8 @@ public:
         if (const auto capped = capped_loops_.find(id); capped != capped_loops_.end()) {
             meters_[capped->second] = meter_by_cap(draft_, id, plan_.meters.cost_of(capped->second));
         }
+        if (jumps_.contains(id) && tree_[id].kind == node_kind::block_value) add_way_into(id);
+        if (jumps_.contains(id) && tree_[id].kind == node_kind::label) add_loop_head(id);
         if (memos_.contains(id)) remember(id);
         if (continues_) spell_out_sampler(id);
         if (is_source_call(tree_[id]) && plan_.meters.may_pause_in(tree_[id].symbol)) leave_after_call(id);
@@ -138,9 +147,9 @@ private:
         return codes_[number].load + (arrives ? "clsafe_state->is_resuming = 0; " : "");
     }
 
-    /// Adds a jump for the point at each level, from the inside out. A level is a loop, a stretch or the
-    /// function.
-    void route(std::size_t number) {
+    /// Adds a jump for the point `wanted` at each level on the way to the point `number`, from the inside
+    /// out. A level is a loop, a stretch, a statement expression or the function.
+    void route(std::size_t wanted, std::size_t number) {
         const pause_point& point = pauses_.points[number];
         const bool is_in_head = point.kind == pause_kind::call && tree_[point.node].kind < node_kind::empty;
         node_id inner = is_in_head ? tree_[point.node].parent : point.node;
@@ -150,25 +159,66 @@ private:
             auto same = std::find_if(listed.begin(), listed.end(),
                                      [&](const level_jump& each) { return each.jump == jump; });
             if (same == listed.end()) same = listed.insert(same, {"", jump});
-            same->condition += join({" | (clsafe_point == ", number, ")"});
+            same->condition += join({" | (clsafe_point == ", wanted, ")"});
             jump = std::move(next_jump);
         };
         if (is_reached_through_body(point)) {
             jump = load(number) + (is_in_head ? "continue;" : "");
             add_level(inner, join({"goto clsafe_loop", inner, ";"}));
         }
+        if (const group_loop* const closed = loop_closed_by(inner)) {
+            inner = closed->label;
+            jump = load(number);
+            add_level(inner, join({"goto clsafe_loop", inner, ";"}));
+        }
         const stretch* around = stretch_around(inner);
         for (; tree_[inner].parent != no_id; inner = tree_[inner].parent) {
             const node_id outer = tree_[inner].parent;
+            if (outer == point.within) {
+                add_level(outer, "");
+                return route(wanted, enclosing_point(point));
+            }
             if (around != nullptr && outer > around->last) {
                 add_level(level_of(*around), join({"goto ", label_of(*around), ";"}));
                 if (around->is_tail) return;
                 around = nullptr;
             }
+            for (const group_loop& loop : pauses_.group_loops)
+                if (tree_[loop.label].parent == outer && loop.label < inner && inner <= loop.last)
+                    add_level(loop.label, join({"goto clsafe_loop", loop.label, ";"}));
             if (tree_.is_loop(outer) && tree_.body_of(outer) == inner)
                 add_level(outer, join({"goto clsafe_loop", outer, ";"}));
         }
         add_level(no_id, "");
+    }
+
+    /// That of the statement around the statement expression that a point is in.
+    std::size_t enclosing_point(const pause_point& point) const {
+        return numbers_.at(key(pause_kind::call, point.within));
+    }
+
+    const group_loop* loop_closed_by(node_id jump) const {
+        const auto found = std::ranges::find(pauses_.group_loops, jump, &group_loop::jump);
+        return found != pauses_.group_loops.end() ? &*found : nullptr;
+    }
+
+    void add_way_into(node_id block_value) {
+        const token_id brace = tree_[tree_.child(block_value, 0)].tokens.begin;
+        draft_.edits.respell(brace,
+                             join({"{ if (clsafe_state->is_resuming) { ", jumps_from(block_value), "} "}));
+    }
+
+    /// The code before a loop at which the way back enters it, and the code that then starts its first round.
+    std::pair<std::string, std::string> way_through(node_id loop) {
+        const std::string enters = join({"clsafe_enters", loop});
+        prologue() += join({"int ", enters, " = 0;\n"});
+        return {side_entrance(join({"clsafe_loop", loop}), enters + " = 1; "),
+                join({"if (", enters, ") { ", enters, " = 0; ", jumps_from(loop), "} "})};
+    }
+
+    void add_loop_head(node_id label) {
+        const auto [before, first_round] = way_through(label);
+        draft_.wrap(label, before, first_round);
     }
 
     /// A stretch may end with a loop, so its level is numbered apart from the nodes.
@@ -203,7 +253,12 @@ private:
     // The way out
 
     std::string save(std::size_t number) const {
-        return join({codes_[number].save, "clsafe_frame(clsafe_state)[", number_place_, "] = ", number,
+        std::string code = codes_[number].save;
+        for (std::size_t outer = number; pauses_.points[outer].within != no_id;) {
+            outer = enclosing_point(pauses_.points[outer]);
+            code += codes_[outer].save;
+        }
+        return join({code, "clsafe_frame(clsafe_state)[", number_place_, "] = ", number,
                      "; clsafe_frame(clsafe_state)[", number_place_ + 1, "] = clsafe_exit; "});
     }
 
@@ -237,21 +292,22 @@ private:
         if (in_condition && !is_reached_through_body(pauses_.points[*in_condition]))
             before += entrance(*in_condition);
         if (jumps_.contains(loop)) {
-            const std::string enters = join({"clsafe_enters", loop});
-            prologue() += join({"int ", enters, " = 0;\n"});
-            before += side_entrance(join({"clsafe_loop", loop}), enters + " = 1; ");
-            if (tree_[loop].kind != node_kind::do_loop) draft_.wrap_condition(loop, enters + " || (", ")");
-            draft_.wrap(tree_.body_of(loop),
-                        join({"{ if (", enters, ") { ", enters, " = 0; ", jumps_from(loop), "} "}), "}");
+            const auto [way_in, first_round] = way_through(loop);
+            before += way_in;
+            if (tree_[loop].kind != node_kind::do_loop)
+                draft_.wrap_condition(loop, join({"clsafe_enters", loop, " || ("}), ")");
+            draft_.wrap(tree_.body_of(loop), "{ " + first_round, "}");
         }
         draft_.wrap(loop, before, after + "}");
     }
 
     void edit_jump(node_id jump) {
         const std::size_t number = numbers_.at(key(pause_kind::loop, jump));
-        const std::string spend =
-            join({"clsafe_spend(", draft_.state(), ", ", plan_.meters.cost_of(jump), ", 1); "});
-        draft_.wrap(jump, join({"{ ", spend, pause_if_needed(number), entrance(number)}), "}");
+        const bool is_of_group = loop_closed_by(jump) != nullptr;
+        const std::string spend = join({is_of_group ? "clsafe_spend_together(" : "clsafe_spend(",
+                                        draft_.state(), ", ", plan_.meters.cost_of(jump), ", 1); "});
+        draft_.wrap(jump, join({"{ ", spend, pause_if_needed(number), is_of_group ? "" : entrance(number)}),
+                    "}");
     }
 
     // Calls
@@ -290,34 +346,14 @@ private:
         const std::string memo = join({"(__private void*)clsafe_memo", part});
         const type& own = tree_.type_of(part);
         const bool has_plain_name = own.kind == type_kind::number && own.is_portable;
-        draft_.replace(
-            part, join({"({ ",
-                        has_plain_name ? own.number.name() : join({"__typeof__(((void)0, ", value, "))"}),
-                        " ",
-                        copy,
-                        "; if (",
-                        done,
-                        ") __builtin_memcpy((__private void*)&",
-                        copy,
-                        ", ",
-                        memo,
-                        ", sizeof ",
-                        copy,
-                        "); else ",
-                        copy,
-                        " = (",
-                        value,
-                        "); __builtin_memcpy(",
-                        memo,
-                        ", (__private void*)&",
-                        copy,
-                        ", sizeof ",
-                        copy,
-                        "); ",
-                        done,
-                        " = 1; ",
-                        copy,
-                        "; })"}));
+        const std::string its_type =
+            has_plain_name ? own.number.name() : join({"__typeof__(((void)0, ", value, "))"});
+        const std::string address = join({"(__private void*)&", copy});
+        const std::string recall = join({"__builtin_memcpy(", address, ", ", memo, ", sizeof ", copy, "); "});
+        const std::string note = join({"__builtin_memcpy(", memo, ", ", address, ", sizeof ", copy, "); "});
+        const std::string obtain = join({"if (", done, ") ", recall, "else ", copy, " = (", value, "); "});
+        draft_.replace(part,
+                       join({"({ ", its_type, " ", copy, "; ", obtain, note, done, " = 1; ", copy, "; })"}));
     }
 
     /// Forgets what an earlier run of the statement remembered, and adds the way back into it.
@@ -328,8 +364,13 @@ private:
         forget += "0";
         if (tree_[unit].kind < node_kind::empty)
             return draft_.wrap(unit, join({"(clsafe_state->is_resuming ? 0 : (", forget, "), "}), ")");
-        const bool declares = tree_[unit].kind == node_kind::declaration;
-        draft_.wrap(unit, join({declares ? "" : "{ ", forget, "; ", entrance(number)}), declares ? "" : "}");
+        // Braces would end the scope of a declaration, and take the value from a statement expression.
+        const node_id block = tree_[unit].parent;
+        const bool is_bare =
+            tree_[unit].kind == node_kind::declaration ||
+            (tree_[block].kind == node_kind::block && tree_[block].parent == pauses_.points[number].within &&
+             tree_[block].parent != no_id);
+        draft_.wrap(unit, join({is_bare ? "" : "{ ", forget, "; ", entrance(number)}), is_bare ? "" : "}");
     }
 
     // Stretches between barriers
