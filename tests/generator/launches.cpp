@@ -85,6 +85,17 @@ std::size_t too_long_for_constants(const clsafe::device& device) {
     return static_cast<std::size_t>(device.limits().constant_memory) / sizeof(std::uint32_t) + 1;
 }
 
+clsafe::range small_range_for(const kernel& drawn, std::size_t offset) {
+    if (drawn.cooperative) {
+        if (drawn.dimensions == 1) return clsafe::range{16}.local(8);
+        if (drawn.dimensions == 2) return clsafe::range{4, 4}.local(4, 2);
+        return clsafe::range{2, 2, 4}.local(2, 2, 2);
+    }
+    if (drawn.dimensions == 1) return clsafe::range{7}.offset(offset);
+    if (drawn.dimensions == 2) return clsafe::range{3, 3}.offset(offset, offset);
+    return clsafe::range{3, 2, 2}.offset(0, offset, offset);
+}
+
 }  // namespace
 
 std::string mix::text() const {
@@ -98,16 +109,18 @@ std::string mix::text() const {
 }
 
 clsafe::range range_for(const kernel& drawn, const clsafe::device& device) {
-    // Oclgrind claims to be a GPU too, and takes as long for one work-item as a real one for a million.
-    const bool is_gpu = device.type() == clsafe::device_type::gpu && !device.name().starts_with("Oclgrind");
-    const std::size_t scale = is_gpu ? 24 * device.limits().compute_units + 1 : 1;
+    const std::size_t offset = drawn.seed % 3 == 0 ? 11 : 0;
+    // A simulator takes a millisecond for each work-item. Few kernels get a range there that needs padding.
+    if (device.type() == clsafe::device_type::simulator && drawn.seed % 32 != 2)
+        return small_range_for(drawn, offset);
+    const std::size_t scale =
+        device.type() == clsafe::device_type::gpu ? 24 * device.limits().compute_units + 1 : 1;
     if (drawn.cooperative) {
         if (drawn.dimensions == 1) return clsafe::range{40 * scale}.local(8);
         if (drawn.dimensions == 2) return clsafe::range{8, 6 * scale}.local(4, 2);
         return clsafe::range{4, 2, 6 * scale}.local(2, 2, 2);
     }
     // No usual group size divides these, so the range is padded and the surplus is masked.
-    const std::size_t offset = drawn.seed % 3 == 0 ? 11 : 0;
     if (drawn.dimensions == 1) return clsafe::range{131 * scale}.offset(offset);
     if (drawn.dimensions == 2) return clsafe::range{19, 7 * scale}.offset(offset, offset);
     return clsafe::range{7, 3, 5 * scale}.offset(0, offset, offset);

@@ -35,7 +35,7 @@ inline constexpr const char* stored_type =
 ///
 /// Private variables that overlap cannot both be alive, so a store into one clears the entry of the other.
 inline constexpr const char* table_functions =
-    R"(#define clsafe_each_entry(i) for (uint i = first; i < end + (get_local_id(0) == ~(size_t)0); ++i)
+    R"(#define clsafe_each_entry(i) for (uint i = first, limit = end + (get_local_id(0) == ~(size_t)0); i < limit; ++i)
 clsafe_static clsafe_span clsafe_locate(clsafe_item* state, clsafe_span span, size_t address, size_t size, uint first, uint end) {
     if (span.object != clsafe_unknown_object) return span;
     span.object = clsafe_no_object;
@@ -53,11 +53,12 @@ clsafe_static clsafe_span clsafe_locate(clsafe_item* state, clsafe_span span, si
 }
 clsafe_static void clsafe_remember(clsafe_item* state, clsafe_span span, size_t address, uint first, uint end) {
     clsafe_each_entry(i) {
+        int is_other = span.object != clsafe_unknown_object && span.object != state->escaped[i].object;
+        if (is_other && i >= clsafe_private_entries) continue;
         clsafe_span candidate = state->escaped[i];
         clsafe_stored* stored = state->stored + i;
         ptrdiff_t offset = address - candidate.start;
-        int is_owner = span.object == clsafe_unknown_object ? (size_t)offset <= candidate.bytes
-                                                            : (span.object == candidate.object) & (span.start == candidate.start);
+        int is_owner = span.object == clsafe_unknown_object ? (size_t)offset <= candidate.bytes : !is_other;
         int overlaps = (span.start < candidate.start + candidate.bytes) & (candidate.start < span.start + span.bytes);
         int is_first = stored->first == stored->end;
         if (is_owner) {
@@ -74,8 +75,9 @@ clsafe_static clsafe_span clsafe_recall(clsafe_item* state, size_t address, uint
     clsafe_span span = clsafe_span_of(0, 0, clsafe_unknown_object);
     uint owners = 0;
     clsafe_each_entry(i) {
-        clsafe_span candidate = state->escaped[i];
         clsafe_stored stored = state->stored[i];
+        if (!clsafe_has_foreign_pointers && stored.first == stored.end) continue;
+        clsafe_span candidate = state->escaped[i];
         ptrdiff_t offset = address - candidate.start;
         int may_be_foreign = clsafe_has_foreign_pointers & (candidate.bytes != 0) & ((size_t)offset <= candidate.bytes);
         if (!(may_be_foreign | ((offset >= stored.first) & (offset < stored.end)))) continue;
