@@ -188,15 +188,16 @@ TEST_CASE("a __constant argument moves although it shares a helper and a typedef
         int at(number* from, int i) { return from[i]; }
         __kernel void k(int i, number* large, __global int* out) {
             enum { length = 2 };
+            out[1] = at((number*)&"abc"[0], 0);
             __constant int inner[length] = {1000, 2000};
             out[0] = at(large, 7) + at(outer, i) * scale + at(grid[1], 1) + at(i < 0 ? large : inner, 1) + outer[0];
         })"},
                                "k"};
     const clsafe::buffer large{q, test::iota<int>(limit / sizeof(int) + 1)};
-    clsafe::buffer<int> out{q, 1};
+    clsafe::buffer<int> out{q, 2};
     CHECK_ERROR(k(1, 3, large, out), clsafe::bounds_error, "read outer[3], but outer has 3 elements");
     k(1, 2, large, out);
-    CHECK(out.read()[0] == 7 + 60 + 400 + 2000 + 10);
+    CHECK(out.read() == std::vector{7 + 60 + 400 + 2000 + 10, 0x636261});
     CHECK(k.report().arguments[1].moved_to_global);
 }
 

@@ -20,10 +20,11 @@ const char* const tables_cl = R"(
                        __global int* out) {
         out[0] = last(a, na) + b[nb - 1] + c[nc - 1] + last(own, (na & 1) + 1);
     }
-    __kernel void worded(int na, int nb, int nc, __constant int* a, __constant int* b, __constant int* c,
+    __constant int* __constant list[2] = {own, own + 1};
+    __kernel void listed(int na, int nb, int nc, __constant int* a, __constant int* b, __constant int* c,
                          __global int* out) {
-        out[0] = last(a, na) + b[nb - 1] + c[nc - 1] + last((__constant int*)" text ", 1);
-})";
+        out[0] = last(a, na) + b[nb - 1] + c[nc - 1] + last(list[na & 1], 1);
+    })";
 
 /// Launches with tables of these even lengths, which plain OpenCL refuses. Returns the names that moved.
 std::string moved(const char* name, int na, int nb, int nc) {
@@ -65,7 +66,7 @@ TEST_CASE("__constant arguments that are too many move, largest first") {
 TEST_CASE("__constant arguments that cannot move are named with their sizes") {
     REQUIRE(strict::active());
     const strict::scope limits{{.constant_memory = 65536}};
-    CHECK_ERROR(moved("worded", 20000, 2, 4), clsafe::limit_error, "kernel 'worded'", "65536 bytes",
+    CHECK_ERROR(moved("listed", 20000, 2, 4), clsafe::limit_error, "kernel 'listed'", "65536 bytes",
                 "a: 80000 bytes", "b: 8 bytes", "c: 16 bytes", "__global const");
 }
 

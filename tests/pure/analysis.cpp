@@ -179,7 +179,8 @@ TEST_CASE("__constant arguments that share a variable move together") {
     CHECK(moving_with_a("__constant int *p = a, *q = b;") == "ab");
     CHECK(moving_with_a("table p = a; table q = b;", "typedef __constant int* table;") == "ab");
     CHECK(moving_with_a("__constant int* p = n ? a : own;", "__constant int own[1] = {1};") == "a");
-    CHECK(moving_with_a("__constant int* p = n ? a : (__constant int*)\"text\";") == "none");
+    CHECK(moving_with_a("__constant int* p = n ? a : own[0];", "__constant int* __constant own[1] = {0};") ==
+          "none");
 }
 
 TEST_CASE("the function with which an image is used is found through helpers and macros") {

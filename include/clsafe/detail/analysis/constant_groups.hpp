@@ -1,9 +1,9 @@
 // Finds which `__constant` keywords must change together when an argument moves to `__global` memory.
 //
 // In `__constant float* row = weights + 4;` the keyword of `row` must stay the same as that of `weights`.
-// Each such meeting of two pointers joins their keywords into one group. A group may also hold the keyword of
-// a variable that really is in `__constant` memory. That variable is then copied (emit/constant_copies.hpp).
-// A group cannot move if it meets a string, or a `__constant` table of pointers.
+// Each such meeting of two pointers joins their keywords into one group. A group may also meet a string, or a
+// variable that really is in `__constant` memory. Those are then copied (emit/constant_copies.hpp). A group
+// cannot move if it meets what an initialiser points to, as in a `__constant` table of pointers.
 #pragma once
 
 #include <unordered_map>
@@ -38,9 +38,10 @@ public:
     }
 
 private:
-    static constexpr token_id fixed = no_id;  ///< Strings have this in place of a keyword.
-    static constexpr token_id stored =
-        no_id - 1;  ///< Joins all pointers that pass through integers or unions.
+    static constexpr token_id strings = no_id;    ///< They have this in place of a keyword.
+    static constexpr token_id fixed = no_id - 1;  ///< Joins all that cannot move.
+    /// Joins all pointers that pass through integers or unions.
+    static constexpr token_id stored = no_id - 2;
 
     explicit constant_groups(kernel_summary& summary)
         : summary_{summary}, tree_{summary.tree()}, types_{tree_.types} {}
@@ -92,6 +93,7 @@ private:
         }
         if (user.kind == node_kind::variable && tree_.use_of(tree_.innermost_part(id)) == place_use::address)
             pointed_to_.add(user.symbol);
+        if (user.kind == node_kind::string) add_string(id);
         if (user.kind == node_kind::cast) {
             const type_id from = tree_[operands[0]].type;
             meet(from, user.type);
@@ -103,6 +105,18 @@ private:
         if (user.kind == node_kind::list) store_members();
         if (user.kind == node_kind::member && types_.is_pointer(types_.innermost(user.type)))
             store(user.type);
+    }
+
+    /// The driver's functions, such as `printf`, go on taking the string itself.
+    void add_string(node_id id) {
+        const node& user = tree_[tree_[id].parent];
+        const bool is_for_driver = user.kind == node_kind::call && !is_source_call(user);
+        if (is_for_driver || with_pointers_.fills_array(tree_, id)) return;
+        if (tree_.use_of(tree_.innermost_part(id)) != place_use::address) return;
+        const bool is_quoted = (*summary_.source)[tree_[id].tokens.begin].text.ends_with('"');
+        const bool is_in_initialiser = summary_.escaped_at_start.contains(summary_.object_of_literal(id));
+        if (!is_quoted || is_in_initialiser || types_.size_of(tree_[id].type) == 0) unite(strings, fixed);
+        summary_.pointed_strings.push_back(id);
     }
 
     /// An initialiser in braces may set any pointer in any struct.
@@ -190,6 +204,8 @@ private:
                 group != group_of_leader.end())
                 summary_.constant_keywords.emplace_back(entry.first, group->second);
         }
+        if (group_of_leader.contains(leader_of(strings)))
+            summary_.string_group = group_of_leader[leader_of(strings)];
         for (own_constant own : own_constants_) {
             const token_id keyword = types_[tree_.variables[own.variable].type].space_token;
             const auto group = group_of_leader.find(leader_of(keyword));

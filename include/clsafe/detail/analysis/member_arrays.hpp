@@ -49,10 +49,23 @@ inline bool is_open_ended(const parsed_source& source, node_id member) {
     return array.is_flexible || (array.length == 1 && position_of(source, member).is_last);
 }
 
+/// Whether a place is part of a value that has no address of its own, as in `make().a`.
+inline bool is_temporary(const syntax_tree& tree, node_id place) {
+    const node_id whole = tree.outermost_whole(place);
+    const node_kind kind = tree[whole].kind;
+    return tree.pointer_of(whole) == no_id && kind != node_kind::variable && kind != node_kind::string &&
+           kind != node_kind::compound && kind != node_kind::selection;
+}
+
 /// Whether a pointer is the operand of a cast, or is passed as `void*`.
-inline bool is_reinterpreted(const syntax_tree& tree, node_id pointer) {
+inline bool is_reinterpreted(const parsed_source& source, node_id pointer) {
+    const syntax_tree& tree = source.tree;
     const node_id user = tree[pointer].parent;
-    if (!is_source_call(tree[user])) return tree[user].kind == node_kind::cast;
+    if (tree[user].kind != node_kind::call) return tree[user].kind == node_kind::cast;
+    if (!is_source_call(tree[user])) {
+        const memory_role role = source.builtin_of(user).role;
+        return role == memory_role::byte_copy || role == memory_role::byte_fill;
+    }
     const std::vector<variable_id>& parameters = tree.functions[tree[user].symbol].parameters;
     for (std::size_t i = 0; i < std::min<std::size_t>(parameters.size(), tree[user].child_count); ++i) {
         const type& parameter = tree.types[tree.variables[parameters[i]].type];
@@ -70,6 +83,7 @@ inline bool holds_its_pointer(const parsed_source& source, node_id member) {
     const node_id path = tree.innermost_part(member);
     if (bytes == 0 || bytes > INT32_MAX || tree.use_of(path) != place_use::address) return false;
     if (is_open_ended(source, member) || position_of(source, member).is_in_union) return false;
+    if (is_temporary(tree, member)) return false;
 
     const bool takes_address = tree[tree[path].parent].kind == node_kind::address_of;
     if (takes_address && path == member) return false;
@@ -78,7 +92,7 @@ inline bool holds_its_pointer(const parsed_source& source, node_id member) {
         is_start_of_struct &=
             tree[part].kind == node_kind::subscript && tree[tree.index_of(part)].value == 0U;
     }
-    return !is_start_of_struct || !is_reinterpreted(tree, takes_address ? tree[path].parent : path);
+    return !is_start_of_struct || !is_reinterpreted(source, takes_address ? tree[path].parent : path);
 }
 
 /// Whether a node casts a pointer so that it may lead from a member array to the struct around it.

@@ -32,7 +32,7 @@ enum class source_kind : std::uint8_t {
     null,
     variable,  ///< The value of the tracked variable `symbol`.
     result,    ///< What the function `symbol` returns.
-    object,    ///< The address of `node`, which is a variable or a literal.
+    object,    ///< The address of `node`, which is a variable, a literal or an array in a temporary.
     member,    ///< The member array `node`, which holds its pointer. Only `source_search::nearest` gives it.
     memory,    ///< A pointer that was stored.
     integer,   ///< An integer that is cast, or what a vendor's function gives.
@@ -136,7 +136,10 @@ private:
     }
 
     void follow_address(node_id place) {
+        node_id outermost_array = no_id;
         for (;;) {
+            if (tree_[place].kind == node_kind::member && tree_.types.is_array(tree_[place].type))
+                outermost_array = place;
             if (tree_[place].is_packed) way_.alignment = 1;
             if (!way_.leaves_member && holds_its_pointer(source_, place)) {
                 if (stops_at_members_) return add(source_kind::member, place);
@@ -148,10 +151,9 @@ private:
             place = whole;
         }
         if (tree_.pointer_of(place) != no_id) return follow_later(tree_.pointer_of(place));
-        const node_kind kind = tree_[place].kind;
-        const bool is_object =
-            kind == node_kind::variable || kind == node_kind::string || kind == node_kind::compound;
-        add(is_object ? source_kind::object : source_kind::integer, place);
+        if (!is_temporary(tree_, place)) return add(source_kind::object, place);
+        if (outermost_array != no_id) return add(source_kind::object, outermost_array);
+        add(source_kind::integer, place);
     }
 
     const parsed_source& source_;

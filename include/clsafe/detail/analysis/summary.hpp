@@ -119,7 +119,8 @@ struct kernel_parameter {
     /// 'f', 'i', 'u' or 'h' if the kernel reads or writes this image with only that kind of function, else 0.
     char image_function = 0;
     /// For `__constant` pointers. Those of one group share variables, so they move to `__global` memory
-    /// together. None if the group also holds data that can be neither moved nor copied, such as a string.
+    /// together. None if the group also holds data that can be neither moved nor copied, such as a table of
+    /// pointers.
     std::uint32_t constant_group = no_id;
 };
 
@@ -158,6 +159,8 @@ struct kernel_summary {
     /// Each `__constant` keyword of a group of parameters that can move, with that group.
     std::vector<std::pair<token_id, std::uint32_t>> constant_keywords;
     std::vector<own_constant> own_constants;
+    std::vector<node_id> pointed_strings;  ///< Those from which the kernel makes pointers of its own.
+    std::uint32_t string_group = no_id;    ///< The group of parameters that shares pointers with them.
 
     const syntax_tree& tree() const { return source->tree; }
     bool has(std::uint32_t wanted) const { return (features & wanted) != 0; }

@@ -125,14 +125,6 @@ clsafe_static clsafe_span clsafe_span_of(size_t start, size_t bytes, uint object
     clsafe_span span = {start, bytes, object};
     return span;
 }
-clsafe_inline __private char* clsafe_keep(clsafe_span* span, __private char* literal, size_t bytes, uint object) {
-    *span = clsafe_span_of(clsafe_address(literal), bytes, object);
-    return literal;
-}
-clsafe_inline __constant char* clsafe_keep_constant(clsafe_span* span, __constant char* literal, size_t bytes, uint object) {
-    *span = clsafe_span_of(clsafe_constant_address(literal), bytes, object);
-    return literal;
-}
 )";
 
 /// The condition that is added to a loop in which a work-item may wait for another. A fault is made known

@@ -8,7 +8,8 @@
 //
 // takes a `__global const` pointer. OpenCL C 1.2 has no variables in that space, so the variant gets a buffer
 // with a copy of `own`, and every pointer that is made from `own` leads to the copy. `own[1]` still reads the
-// original. A second kernel fills the buffer once, with one work-item for each byte.
+// original. Strings are copied likewise. A second kernel fills the buffer once, with one work-item for each
+// byte.
 #pragma once
 
 #include "../analysis/constant_groups.hpp"
@@ -24,7 +25,10 @@ public:
         for (const own_constant& own : draft.summary.own_constants) {
             if (!groups.contains(own.group)) continue;
             if (own.typedef_name != no_id) edit.keep_constant(own);
-            if (own.is_pointed_to) edit.add_copy(own.variable);
+            if (own.is_pointed_to) edit.copy_variable(own.variable);
+        }
+        if (groups.contains(draft.summary.string_group)) {
+            for (const node_id string : draft.summary.pointed_strings) edit.copy_string(string);
         }
         if (draft.result.constant_copy_bytes != 0) edit.add_filling_kernel();
     }
@@ -49,17 +53,32 @@ private:
         draft_.edits.respell(own.typedef_name, type_in("__constant", place, named));
     }
 
-    void add_copy(variable_id id) {
-        constexpr std::uint64_t greatest_alignment = 128;
-        const variable& copied = tree_.variables[id];
-        const std::uint64_t offset = rounded_up(draft_.result.constant_copy_bytes, greatest_alignment);
-        const std::uint64_t bytes = tree_.types.size_of(copied.type);
+    /// Adds the statement that fills a copy to `code`, and returns the expression for that copy.
+    std::string add_copy(const std::string& original, type_id type, std::uint64_t alignment,
+                         std::string& code) {
+        const std::uint64_t offset = rounded_up(draft_.result.constant_copy_bytes, alignment);
+        const std::uint64_t bytes = tree_.types.size_of(type);
         draft_.result.constant_copy_bytes = offset + bytes;
-        draft_.stand_ins[id] = join({"(*(", type_in("__global const", std::string{copied.name}, copied.type),
-                                     "*)(clsafe_state->constants + ", offset, "))"});
-        std::string& code = copied.function == no_id ? outer_copies_ : inner_copies_;
         code += join({"if (clsafe_byte - ", offset, " < ", bytes, ") clsafe_constants[clsafe_byte] = ",
-                      "((__constant char*)&", copied.name, ")[clsafe_byte - ", offset, "];\n"});
+                      "((__constant char*)&", original, ")[clsafe_byte - ", offset, "];\n"});
+        return join({"(*(", type_in("__global const", original, type), "*)(clsafe_state->constants + ",
+                     offset, "))"});
+    }
+
+    void copy_variable(variable_id id) {
+        constexpr std::uint64_t widest_vector = 128;
+        const variable& copied = tree_.variables[id];
+        draft_.stand_ins[id] =
+            add_copy(std::string{copied.name}, copied.type, std::max(widest_vector, copied.stated_alignment),
+                     copied.function == no_id ? outer_copies_ : inner_copies_);
+    }
+
+    void copy_string(node_id id) {
+        constexpr std::uint64_t alignment = 16;
+        const std::string original = draft_.source.spelling(tree_[id].tokens);
+        draft_.replace(id, add_copy(original, tree_[id].type, alignment, outer_copies_));
+        for (const function_id owner : draft_.summary.functions)
+            draft_.additions[owner].uses_state |= tree_.is_within(id, tree_.functions[owner].body);
     }
 
     /// The kernel's outermost declarations of types and constants, which the filling kernel repeats.

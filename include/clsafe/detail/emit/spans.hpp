@@ -311,13 +311,15 @@ private:
         if (tree_[from.node].kind == node_kind::variable) {
             return draft_.wrap(from.node, join({"(*(", into, " = ", span_of_source(from), ", &"}), "))");
         }
-        const bool is_string = tree_[from.node].kind == node_kind::string;
-        const std::string literal = draft_.source.spelling(tree_[from.node].tokens);
-        draft_.wrap(
-            from.node,
-            join({"(*(__typeof__(&", literal, "))", is_string ? "clsafe_keep_constant(&" : "clsafe_keep(&",
-                  into, is_string ? ", (__constant char*)&" : ", (__private char*)&"}),
-            join({", sizeof ", literal, ", ", summary_.object_of_literal(from.node), "))"}));
+        const std::string copy = copy_of(from.node);
+        const object_id object = summary_.object_of_literal(from.node);
+        const std::string start =
+            join({into, " = clsafe_span_of(", address_text(tree_.type_of(from.node).space, copy), ", "});
+        // An array in a temporary struct cannot be the operand of `&`.
+        if (tree_[from.node].kind == node_kind::member)
+            return run_after(from.node, join({start, summary_.objects[object].bytes, ", ", object, ")"}));
+        draft_.wrap(from.node, join({"(*({ ", variant_draft::start_of_copy(copy), "&"}),
+                    join({")); ", start, "sizeof *", copy, ", ", object, "); ", copy, "; }))"}));
     }
 
     /// An object enters the table when its address is taken, which is before any pointer to it can be stored.

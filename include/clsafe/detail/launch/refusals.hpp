@@ -97,11 +97,10 @@ inline std::string why_not_sliced(const bound_launch& launch, const kernel_histo
     const kernel_definition& kernel = launch.kernel;
     const range& items = launch.arguments.items;
     if (decision.refusal == launch_refusal::constants)
-        refuse_constants(
-            launch,
-            decision.kind == kernel_kind::sealed
-                ? why_sealed(kernel, history)
-                : "its pointers also lead to a string or a table of pointers in the program's own constants");
+        refuse_constants(launch,
+                         decision.kind == kernel_kind::sealed
+                             ? why_sealed(kernel, history)
+                             : "its pointers also lead to what an initialiser in the program points to");
     if (decision.refusal == launch_refusal::group)
         throw limit_error{kernel.subject(),
                           launch.call.where,
