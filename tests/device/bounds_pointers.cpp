@@ -83,6 +83,7 @@ TEST_CASE("a pointer that has been in memory is held to its own object, even if 
         {"__global const int* q = a + i; r = take(&q); r = take(&q);", 6, 7, "read a[8]"},
         {"__global const int* list[1] = {a}; list[0] += 2 * i; r = list[0][1];", 3, 7, "read a[9]"},
         {"struct { int* data; } t = {s.body}; r = t.data[i];", 3, 4, "read body[4]"},
+        {"__global const int* list[2] = {a, 0}; r = list[i][1];", 0, 1, "a pointer that is null"},
         // Neither of these has a name or an address space.
         {"r = *((record){0, {1, 2, i}}.body + i);", 3, 0, "read body[4]"},
         {"r = *((i < 0 ? s : s).body + i);", 3, 4, "read body[4]"},

@@ -33,6 +33,8 @@ inline constexpr const char* stored_type =
 /// The loops' limit adds a 0 that seems to differ between work-items. In a kernel with a barrier, PoCL 3.1
 /// gives wrong results if the same loop is uniform and stands in a divergent one.
 ///
+/// A stray address that is much nearer to 0 than to any object is taken for a null pointer.
+///
 /// Private variables that overlap cannot both be alive, so a store into one clears the entry of the other.
 inline constexpr const char* table_functions =
     R"(#define clsafe_each_entry(i) for (uint i = first, limit = end + (get_local_id(0) == ~(size_t)0); i < limit; ++i)
@@ -49,6 +51,7 @@ clsafe_static clsafe_span clsafe_locate(clsafe_item* state, clsafe_span span, si
         least_distance = distance;
         span = candidate;
     }
+    if (address < least_distance / 65536) span = clsafe_span_of(0, 0, clsafe_no_object);
     return span;
 }
 clsafe_static void clsafe_remember(clsafe_item* state, clsafe_span span, size_t address, uint first, uint end) {
