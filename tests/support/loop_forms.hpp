@@ -88,6 +88,10 @@ inline constexpr loop_form loop_forms[] = {
     {"of a goto around barriers", "",
      "int i = 0; again: tile[me] = x; barrier(CLK_LOCAL_MEM_FENCE);\n"
      "x = mix32(tile[(me + 1) % 8]); barrier(CLK_LOCAL_MEM_FENCE); if (++i < n / 4) goto again;"},
+    {"that the first work-item ends later than the others, after a conditional barrier", "",
+     "if (get_global_id(0) < n) { if (me == 0) for (int i = 0; i < n / 3; i++) tile[i & 7] = in[i & 63];\n"
+     "    barrier(CLK_LOCAL_MEM_FENCE); for (int i = 0; i < n / 3; i++) x += tile[i & 7];\n"
+     "    if (x & 1) x += 100; else x += in[x & 7]; }"},
 };
 
 }  // namespace test

@@ -229,14 +229,17 @@ private:
     /// All work-items of a group take the same jump towards a barrier, though their points differ. PoCL must
     /// see one branch for it, so there the condition is hidden from the optimiser.
     std::string jumps_from(node_id level) {
-        const bool hides = !draft_.join_mark().empty();
         std::string code;
         for (const level_jump& each : jumps_[level]) {
             code += join({"{ int clsafe_takes = 0", each.condition, "; ",
-                          hides ? "__asm__ volatile(\"\" : \"+r\"(clsafe_takes)); " : "",
-                          "if (clsafe_takes) { ", each.jump, " } } "});
+                          hidden_from_optimiser("clsafe_takes"), "if (clsafe_takes) { ", each.jump, " } } "});
         }
         return code;
+    }
+
+    std::string hidden_from_optimiser(std::string_view variable) {
+        if (draft_.join_mark().empty()) return {};
+        return join({"__asm__ volatile(\"\" : \"+r\"(", variable, ")); "});
     }
 
     /// Code that only the way back reaches.
@@ -388,13 +391,11 @@ private:
     void edit_stretch(const stretch& around) {
         const bool needs_braces = tree_[tree_[around.last].parent].kind != node_kind::block;
         std::string before = needs_braces ? "{ " : "";
-        // In the tail, a work-item that had already finished matches no point.
         const std::string vote_label = join({"clsafe_vote", around.last});
-        before +=
-            side_entrance(label_of(around), join({jumps_from(level_of(around)), "goto ", vote_label, "; "}));
+        before += way_into(around, vote_label);
         std::string after;
         if (around.is_tail) {
-            after = join({vote_label, ": ; "});
+            after = join({vote_label, ": ; ", draft_.join_mark()});
         } else {
             const std::size_t number = numbers_.at(key(pause_kind::vote, around.last));
             after = join({entrance(number), vote_label, ": if (clsafe_vote(", draft_.state(),
@@ -404,6 +405,18 @@ private:
         }
         draft_.edits.wrap({draft_.tokens_of(around.first).begin, tree_[around.last].tokens.end}, before,
                           after + (needs_braces ? "}" : ""));
+    }
+
+    /// Work-items part here for their own points. That must come after the way back has met the usual way, or
+    /// PoCL copies the vote for each point and sends all to the first work-item's (join_marks.hpp). In the
+    /// tail, a work-item that had already finished matches no point.
+    std::string way_into(const stretch& around, std::string_view vote_label) {
+        if (!continues_) return {};
+        const std::string enters = join({"clsafe_enters", level_of(around)});
+        prologue() += join({"int ", enters, " = 0;\n"});
+        const std::string parting = join({jumps_from(level_of(around)), "goto ", vote_label, "; "});
+        return join({side_entrance(label_of(around), enters + " = 1; "), hidden_from_optimiser(enters),
+                     "if (", enters, ") { ", enters, " = 0; ", parting, "} "});
     }
 
     std::string deferred_exits(const stretch& around) const {
