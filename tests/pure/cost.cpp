@@ -1,5 +1,6 @@
 // The work of a launch: trip counts, their upper bounds, and the loops that have none.
 #include <doctest/doctest.h>
+#include <clsafe/detail/analysis/index/strides.hpp>
 
 #include <clsafe/detail/plan/cost.hpp>
 
@@ -104,4 +105,17 @@ TEST_CASE("the cache counts again only when it must") {
     CHECK(cache.misses() < 10);
     const launch_values large = kernel.launch({64}, {64, 0, 1'000'000});
     CHECK(cache.work_for(kernel.model, large, negligible).total == work_of(kernel.model, large).total);
+}
+
+TEST_CASE("a kernel that goes down columns is told from one that goes along rows") {
+    const auto walks = [](const std::string& access) {
+        const std::string head =
+            "kernel void k(global float* a, int n) {"
+            "int x = get_global_id(0), y = get_global_id(1);";
+        return walks_columns(modelled_kernel{head + access + "}"}.model);
+    };
+    CHECK(walks("a[x * n + y] = 0;"));
+    CHECK(walks("a[(n - 1 - x) * n + y] = 0;"));
+    CHECK(!walks("a[y * n + x] = 0;"));
+    CHECK(!walks("a[3 * (y * n + x) + 1] = 0;"));
 }

@@ -20,7 +20,7 @@ typedef struct { size_t start, bytes; uint object; clsafe_member member; } clsaf
 
 inline constexpr const char* check_state_members = R"(    __global uint* log;
     __global uint* stray_count;
-    int has_failed;
+    int has_failed, was_stopped;
     uint site, object, low, high, strays;
     clsafe_span returned;
 )";
@@ -56,10 +56,12 @@ clsafe_inline void clsafe_record_fault(clsafe_item* state, uint site, uint objec
 }
 )";
 
+/// The log keeps only a work-item's first fault, so none of this depends on `has_failed`. A test of that
+/// would tie each check in a loop to the ones before it, and cost a sparse product a third of its speed.
 inline constexpr const char* notes_recorded_at_once =
     R"(clsafe_inline int clsafe_note(clsafe_item* state, int ok, uint site, uint object, size_t value) {
     if (__builtin_expect(!ok, 0)) {
-        if (!state->has_failed) clsafe_record_fault(state, site, object, value, clsafe_high(value));
+        if (!state->was_stopped) clsafe_record_fault(state, site, object, value, clsafe_high(value));
         state->has_failed = 1;
     }
     return ok;
@@ -136,7 +138,7 @@ inline constexpr const char* poll_function =
     clsafe_report(state);
     if (round % 1024 != 0 || ((volatile __global uint*)state->log)[1] != clsafe_serial(state)) return 1;
     state->site = state->has_failed ? state->site : 0;
-    state->has_failed = 1;
+    state->has_failed = state->was_stopped = 1;
     return 0;
 }
 )";

@@ -2,6 +2,7 @@
 // checks a declared signature.
 #pragma once
 
+#include "../analysis/index/strides.hpp"
 #include "../driver/adopted_programs.hpp"
 #include "kernel_state.hpp"
 #include "measure_types.hpp"
@@ -96,6 +97,7 @@ private:
         group.local_memory = device.limits.local_memory;
         group.cpu = device.type != device_type::gpu && device.type != device_type::accelerator;
         group.has_loops = kernel_.traits.has_loops;
+        group.walks_columns = !kernel_.is_sealed() && walks_columns(kernel_.code->model);
         group.stack_items = items_on_stack(device.quirks.group_stack_bytes, kernel_.traits.private_bytes);
         group.largest_required = device.quirks.largest_required_group;
         group.non_uniform =

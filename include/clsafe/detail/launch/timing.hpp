@@ -84,8 +84,10 @@ private:
         const prediction measured = history_.predict(scale_, budget);
         predicted_.seconds = measured.seconds;
         predicted_.peak = measured.peak;
-        // Timing a launch this short would teach nothing. The first is waited for all the same.
-        if (!measured.known() && was_timed_ && predicted_.at_most <= budget / 1000)
+        // Timing a launch this short shows only the cost of a cold start. The first is waited for all the
+        // same.
+        if (!was_timed_ || predicted_.at_most > budget / 1000) return;
+        if (!measured.known() || measured.seconds > predicted_.at_most)
             predicted_.seconds = predicted_.at_most;
     }
 

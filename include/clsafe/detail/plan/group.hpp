@@ -26,6 +26,7 @@ struct group_limits {
     std::uint64_t stack_items = UINT64_MAX;
     std::size_t largest_required = 0;  ///< A required size up to this runs even above `device`.
     bool non_uniform = false;          ///< The last group of a range may be smaller than the others.
+    bool walks_columns = false;        ///< See analysis/index/strides.hpp.
 };
 
 /// The `stack_items` of a kernel. The driver's own frames lie on the stack too. `stack_bytes` is 0 if private
@@ -116,6 +117,10 @@ constexpr std::size_t cpu_group_items(const extent& global, const group_limits& 
     return items;
 }
 
+constexpr bool prefers_squares(const extent& global, const group_limits& limits) {
+    return limits.walks_columns && global[1] >= 16;
+}
+
 /// A choice for an independent kernel that is one of a few, whatever the range.
 constexpr extent default_group(const extent& global, const group_limits& limits) {
     if (!limits.cpu) {
@@ -123,7 +128,10 @@ constexpr extent default_group(const extent& global, const group_limits& limits)
         while (items > 32 && volume(global) / items < limits.compute_units) items /= 2;
         return padded_shape(global, limits, items, 32);
     }
-    const std::size_t items = cpu_group_items(global, limits), divisor = global[0] & (0 - global[0]);
+    const std::size_t items = cpu_group_items(global, limits);
+    if (prefers_squares(global, limits))
+        return padded_shape(global, limits, std::min<std::size_t>(items, 256), 16);
+    const std::size_t divisor = global[0] & (0 - global[0]);
     std::size_t width = divisor >= 64 || divisor >= global[0] ? std::min(items, divisor) : items;
     while (width > 8 && divide_up(global[0], width) * width > global[0] + global[0] / 8) width /= 2;
     return padded_shape(global, limits, width < 64 ? std::min<std::size_t>(items, 64) : width, width);
@@ -132,7 +140,8 @@ constexpr extent default_group(const extent& global, const group_limits& limits)
 /// On a CPU, long rows that divide the range, since a mask can keep a row's loop from being vectorised.
 constexpr extent fitted_group(const extent& global, const group_limits& limits) {
     const extent usual = default_group(global, limits);
-    if (!limits.cpu || (limits.has_loops && divides(usual, global))) return usual;
+    if (!limits.cpu || prefers_squares(global, limits)) return usual;
+    if (limits.has_loops && divides(usual, global)) return usual;
     const std::size_t most = std::min(4 * cpu_group_items(global, limits), largest_chosen_group(limits));
     const auto fits = [&](const extent& local) {
         return divides(local, global) && volume(global) / volume(local) >= 4 * limits.compute_units;
