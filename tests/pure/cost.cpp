@@ -1,7 +1,7 @@
 // The work of a launch: trip counts, their upper bounds, and the loops that have none.
 #include <doctest/doctest.h>
-#include <clsafe/detail/analysis/index/strides.hpp>
 
+#include <clsafe/detail/analysis/index/strides.hpp>
 #include <clsafe/detail/plan/cost.hpp>
 
 #include "proof/modelled_kernel.hpp"

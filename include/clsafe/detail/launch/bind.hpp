@@ -54,7 +54,7 @@ public:
 
 private:
     /// Whether the slot holds this very argument, which is of the type that it accepted last.
-    static bool is_bound(const bound_argument& slot, const argument& given) {
+    bool is_bound(const bound_argument& slot, const argument& given) const {
         if (given.kind == argument_kind::number) {
             const scalar type = given.type->builtin.element;
             if (is_integer(type)) return given.number == slot.measure;
@@ -64,12 +64,15 @@ private:
         if (given.kind == argument_kind::local || given.kind == argument_kind::per_item)
             return given.number == slot.measure;
         if (slot.memory == nullptr) return given.kind == argument_kind::null;
-        // No two allocations have the same version, and one that is not exposed is its own root.
+        // No two allocations have the same version.
         const memory_span& view = *static_cast<const memory_span*>(given.data);
-        return view.memory && view.memory->version.load(std::memory_order_relaxed) == slot.version &&
-               view.bytes == slot.bytes && static_cast<std::int64_t>(view.offset) == slot.shift &&
-               view.memory->mapped_count.load(std::memory_order_relaxed) == 0 &&
-               !view.memory->exposed.load(std::memory_order_relaxed);
+        const bool is_same = view.memory &&
+                             view.memory->version.load(std::memory_order_relaxed) == slot.version &&
+                             view.bytes == slot.bytes && static_cast<std::int64_t>(view.offset) == slot.shift;
+        if (!is_same || view.memory->mapped_count.load(std::memory_order_relaxed) != 0) return false;
+        if (!view.memory->exposed.load(std::memory_order_relaxed)) return true;
+        // Other code may have changed its contents, and so the length of a loop, or mapped its parent.
+        return !kernel_.traits.has_loops && !view.memory->whole;
     }
 
     CLSAFE_OUT_OF_LINE void bind_items() {
