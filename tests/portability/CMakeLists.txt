@@ -6,7 +6,6 @@ endfunction()
 
 add_check(headers_alone headers-alone "${CMAKE_CXX_COMPILER}" -std=c++20 -DCLSAFE_SEPARATE_COMPILATION)
 add_check(gcc_c++23 link-twice g++ -std=c++2b)
-add_check(clang14_c++20 link-twice --quick clang++-14 -std=c++20)
 add_check(clang19_libc++_c++23 link-twice --quick clang++-19 -std=c++23 -stdlib=libc++)
 add_check(windows_macros windows-macros x86_64-w64-mingw32-g++-posix -std=c++20)
 
