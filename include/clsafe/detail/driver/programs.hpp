@@ -18,6 +18,12 @@ struct kernel_code {
         : summary{std::move(read)}, model{model_of(*summary)} {}
 };
 
+enum class derived_build : std::uint8_t {
+    cached,
+    uncached,
+    with_argument_info,  ///< It is not cached either, since a binary need not keep that.
+};
+
 struct program_state {
     context_state* context = nullptr;  ///< Whoever holds a program holds its context too.
     handle<cl_program> native;
@@ -44,17 +50,16 @@ struct program_state {
     }
 
     const built_program& derive(const queue_state& q, const std::string& text, std::string_view label,
-                                call_site where, bool with_argument_info = false) {
+                                call_site where, derived_build kind = derived_build::cached) {
         std::unique_lock lock{mutex};
         if (const auto found = derived.find(text); found != derived.end()) return found->second;
         // A build in the background must not hold up a launch.
         lock.unlock();
-        std::string options = with_argument_info ? "-w -cl-kernel-arg-info " : "-w ";
+        std::string options = kind == derived_build::with_argument_info ? "-w -cl-kernel-arg-info " : "-w ";
         for (const std::string& word : option_words(driver_options))
             if (word != "-Werror" && word != "-w") options += word + ' ';
-        // A binary need not keep argument information.
         built_program built =
-            compile(q, text, options, !source->text.failure && !with_argument_info, label, where);
+            compile(q, text, options, !source->text.failure && kind == derived_build::cached, label, where);
         lock.lock();
         return derived.emplace(text, std::move(built)).first->second;
     }

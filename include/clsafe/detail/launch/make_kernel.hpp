@@ -182,8 +182,8 @@ private:
             const preprocessed& text = program.source->text;
             kernel_.sealed_because = "its source cannot be read: " +
                                      (text.failure ? text.failure->reason : "its head is of an unknown form");
-            const built_program& built =
-                program.derive(*queue_, text.flat, "argument information", where_, true);
+            const built_program& built = program.derive(*queue_, text.flat, "argument information", where_,
+                                                        derived_build::with_argument_info);
             if (built.native) described = create(built.native.get());
         }
         for (cl_uint i = 0; i < kernel_.parameters.size(); ++i)
