@@ -37,6 +37,27 @@ void behind_a_user_event() {
     EXPECT(s.read(values, 8) == ints(8, 10000));
 }
 
+/// The host cannot bound this loop, so the layer waits for each launch. It must not while a user event is
+/// pending, even one that only another queue's command names.
+void fuel_behind_a_user_event() {
+    const session s;
+    cl_kernel count =
+        s.kernel(s.build("kernel void count(global int* a) { while (++*a % 10 != 0); }"), "count");
+    cl_mem total = s.buffer(ints(1));
+    set_arguments(count, total);
+    for (int round = 0; round < 3; ++round) MUST(s.launch(count, 1));
+    cl_event go = clCreateUserEvent(s.context, nullptr);
+    cl_event relayed = nullptr;
+    cl_command_queue other = clCreateCommandQueue(s.context, s.device, 0, nullptr);
+    MUST(clEnqueueMarkerWithWaitList(other, 1, &go, &relayed));
+    MUST(s.launch(count, 1, 0, relayed));
+    MUST(s.launch(count, 1));
+    MUST(clSetUserEventStatus(go, CL_COMPLETE));
+    MUST(clFlush(other));
+    MUST(s.launch(count, 1));
+    EXPECT(s.read(total, 1) == ints{60});
+}
+
 void out_of_order() {
     const session s{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
     cl_kernel add = s.kernel(s.build(add_cl), "add");
@@ -271,6 +292,7 @@ void kinds_of_argument() {
 
 const std::vector<scenario> correct_programs{
     {"behind_a_user_event", behind_a_user_event},
+    {"fuel_behind_a_user_event", fuel_behind_a_user_event},
     {"out_of_order", out_of_order},
     {"callbacks", callbacks},
     {"events_and_references", events_and_references},
