@@ -92,4 +92,16 @@ TEST_CASE("a pointer that has been in memory is held to its own object, even if 
     });
 }
 
+TEST_CASE("pointers are checked in OpenCL C 2.0, whether or not the driver has generic ones") {
+    const clsafe::queue q;
+    const bool takes_option =
+        test::runs_on(q, "portable") && !test::runs_on(q, "imitated") &&
+        test::plain{q, "kernel void k() {}", "-cl-std=CL2.0"}.build_status == CL_SUCCESS;
+    if (test::skip(!takes_option, "it needs PoCL with OpenCL C 2.0")) return;
+    const clsafe::program program{q, "kernel void k(global int* p, int i) { *(p + i) = 1; }",
+                                  "-cl-std=CL2.0"};
+    CHECK_ERROR(clsafe::any_kernel(program, "k")(1, clsafe::buffer<int>{q, 4}, 4), clsafe::bounds_error,
+                "wrote p[4]");
+}
+
 }  // namespace

@@ -18,7 +18,8 @@
 namespace clsafe::detail {
 
 /// Addresses are compared as numbers. Where a pointer may be generic, all are made generic first, because the
-/// two forms of one address can differ.
+/// two forms of one address can differ. The macros do not settle that: with -cl-std=CL2.0, PoCL 3.1 defines
+/// them and still has no generic pointers.
 ///
 /// A function that returns a struct is only `clsafe_static`: forced inline without optimisation, it leaves an
 /// intrinsic that Oclgrind cannot run.
@@ -29,8 +30,9 @@ inline constexpr const char* common_definitions = R"(#if __OPENCL_C_VERSION__ >=
 #endif
 #define clsafe_inline clsafe_static __attribute__((always_inline))
 #if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_generic_address_space)
-#define clsafe_has_generic 1
-#define clsafe_address(pointer) ((clsafe_size)(const volatile void*)(pointer))
+enum { clsafe_has_generic = !__builtin_types_compatible_p(int*, __private int*) };
+#define clsafe_address(pointer) __builtin_choose_expr(clsafe_has_generic, \
+    (clsafe_size)(const volatile void*)__builtin_choose_expr(clsafe_has_generic, (pointer), 0), (clsafe_size)(pointer))
 #else
 #define clsafe_has_generic 0
 #define clsafe_address(pointer) ((clsafe_size)(pointer))
