@@ -2,9 +2,10 @@
 //
 // A work-item pauses where a loop has no fuel for another round, and then in each caller on the way out. It
 // comes back to a call by evaluating the whole statement again, so the parts of that statement which have
-// effects or read memory are remembered once they have run. No jump may enter a statement expression, so
-// one in which a work-item may pause is treated as a call, and the points inside it keep only its own
-// variables.
+// effects or read memory are remembered once they have run.
+//
+// No jump may enter a statement expression. So one in which a work-item may pause is treated as a call, and
+// the points inside it keep only its own variables.
 //
 // A group must not be parted at a barrier. All its work-items run the same rounds of a loop with barriers, so
 // they pause there together. Statements between barriers, in which one may pause alone, form a stretch that

@@ -7,8 +7,7 @@
 // - Any other name of an object's own that would collide is changed throughout that object: the second
 //   object's `static int bias(void)` becomes `bias_in_object_2`.
 //
-// Functions that no kernel reaches are left out too, as a library may have thousands for the driver to
-// compile.
+// Functions that no kernel reaches are left out too, since a library may have thousands of them.
 //
 // Where one source could compute other bits than the linked objects, the result gives the reason instead.
 #pragma once
