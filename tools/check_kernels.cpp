@@ -21,7 +21,7 @@ constexpr const char* usage = R"(usage: check_kernels [OPTION...] FOLDER_OR_FILE
 Checks every NAME.cl, with the build options in NAME.options if there is one. Paths in those start at the file's folder.
   --clang PROGRAM   the Clang to ask (clang-14)
   --driver          builds with the driver of CLSAFE_DEVICE instead, which is slower and checks no types
-  --variants N      how many variants of each kernel to build, from 0 to 3 (3)
+  --variants N      how many variants of each kernel to build, from 0 to 5 (3); the last two pause and resume
   --inspected       also builds each kernel's inspected variant, with every buffer watched
   --shard I/N       takes only every Nth file from the Ith, counting from 0, so that N processes can share the work
   --keep FOLDER     saves each text that the compiler refuses
@@ -66,7 +66,7 @@ request read_request(std::span<char*> words) {
         if (word == "--shard" && std::sscanf(value.c_str(), "%zu/%zu", &asked.shard, &asked.shards) != 2)
             throw std::runtime_error{usage};
     }
-    if (asked.files.empty() || asked.shard >= asked.shards || asked.variants > 3)
+    if (asked.files.empty() || asked.shard >= asked.shards || asked.variants > 5)
         throw std::runtime_error{usage};
     std::sort(asked.files.begin(), asked.files.end());
     return asked;

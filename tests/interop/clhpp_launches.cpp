@@ -189,6 +189,7 @@ TEST_CASE("images and samplers of CLHPP pass through both kinds of kernel") {
     clsafe::kernel_from<sample_cl, "sample">{clsafe::queue::adopt(s.queue)}(3, picture, edge, ours);
     clsafe::KernelFunctor<cl::Image2D, cl::Sampler, cl::Buffer> sample{s.build(sample_cl), "sample"};
     sample(s.over(3), picture, edge, theirs);
+    INFO(sample.unprotected_because());
     CHECK(sample.unprotected_because().empty());
     CHECK(s.read(ours) == ints{5, 6, 6});
     CHECK(s.read(theirs) == ints{5, 6, 6});

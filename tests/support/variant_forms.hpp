@@ -21,7 +21,13 @@ inline std::vector<clsafe::detail::variant_form> forms_with_every_edit(
     on_cpu.has_small_arguments = true;
     on_cpu.records_at_once = true;
     on_cpu.stray_reads_give_zero = true;
-    return {on_gpu, on_cpu, variant_form{}};
+
+    variant_form starts = on_gpu;
+    starts.resumes = resumption::starts;
+    starts.is_gated = true;
+    variant_form continues = on_gpu;
+    continues.resumes = resumption::continues;
+    return {on_gpu, on_cpu, variant_form{}, starts, continues};
 }
 
 }  // namespace test

@@ -23,6 +23,9 @@ struct driver_quirks {
     bool refuses_pointer_choice = false;
     /// Where paths that passed different barriers meet at a branch, the whole group goes one way (PoCL).
     bool miscompiles_branches_near_barriers = false;
+    /// The compiler's vectoriser can crash on a kernel that pauses in several places, and gives wrong results
+    /// for a jump into a loop (Intel's CPU runtime).
+    bool vectoriser_breaks_pauses = false;
     /// A work-item's loops end without an error after this many iterations (llvmpipe). 0 if they do not.
     std::uint64_t silent_loop_cap = 0;
 
@@ -111,6 +114,7 @@ inline driver_quirks quirks_of(const driver_identity& driver) {
         quirks.compiles_at_launch = true;
         quirks.most_kernels_to_cache = release / 100 == 3 ? 8 : 0;
     }
+    if (driver.platform.starts_with("Intel(R)") && driver.is_cpu) quirks.vectoriser_breaks_pauses = true;
     if (driver.platform == "NVIDIA CUDA") quirks.failure_shows_only_in_event = false;
     if (driver.platform == "AMD Accelerated Parallel Processing" && driver.is_gpu)
         quirks.largest_required_group = 1024;

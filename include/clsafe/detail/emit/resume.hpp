@@ -47,6 +47,7 @@ public:
             added.prologue += "clsafe_uint clsafe_point = ~0u, clsafe_exit = 0;\n";
             resumers_.emplace_back(draft, plan_, frames_, pauses);
         }
+        if (draft.quirks.vectoriser_breaks_pauses && (continues_ || has_several_points())) keep_scalar();
         // A kernel that returns early must still come to its end.
         draft.additions[draft.summary.entry].epilogue += ";\n";
     }
@@ -64,6 +65,16 @@ public:
     }
 
 private:
+    bool has_several_points() const {
+        return plan_.functions.size() > 1 || plan_.functions.front().points.size() > 1;
+    }
+
+    /// A compiler does not vectorise a kernel that says it is vectorised already.
+    void keep_scalar() {
+        const token_id first = draft_.tree.functions[draft_.summary.entry].tokens.begin;
+        draft_.edits.insert_before(first, "__attribute__((vec_type_hint(float4)))");
+    }
+
     void finish_helper(function_resumer& resumer) {
         function_additions& added = draft_.additions[draft_.current];
         if (continues_) added.prologue += resumer.way_back();

@@ -305,6 +305,19 @@ private:
                   join({"clsafe_offset ", step, " = 1; "}));
     }
 
+    /// A temporary struct would end with the statement that the edit puts it in, before a pointer into it is
+    /// used. So it is copied to memory that lasts as long as the function.
+    void keep_temporary(node_id value) {
+        const std::string room = join({"clsafe_room", value});
+        const std::string copy = join({"clsafe_temporary", value});
+        draft_.additions[draft_.current].prologue +=
+            join({"char ", room, "[", tree_.types.size_of(tree_[value].type),
+                  "] __attribute__((aligned(128)));\n"});
+        draft_.wrap(value, join({"(*({ ", variant_draft::start_of_copy(copy)}),
+                    join({")); __builtin_memcpy(", room, ", (const __private void*)&", copy, ", sizeof ",
+                          copy, "); (__typeof__(&", copy, "))", room, "; }))"}));
+    }
+
     /// An object stays a place, because members and subscripts may follow it.
     void capture(const pointer_source& from, const std::string& into) {
         if (from.kind != source_kind::object) return copy_span_after(from.node, into, span_of_source(from));
@@ -316,8 +329,10 @@ private:
         const std::string start =
             join({into, " = clsafe_span_of(", address_text(tree_.type_of(from.node).space, copy), ", "});
         // An array in a temporary struct cannot be the operand of `&`.
-        if (tree_[from.node].kind == node_kind::member)
+        if (tree_[from.node].kind == node_kind::member) {
+            keep_temporary(tree_.child(from.node, 0));
             return run_after(from.node, join({start, summary_.objects[object].bytes, ", ", object, ")"}));
+        }
         draft_.wrap(from.node, join({"(*({ ", variant_draft::start_of_copy(copy), "&"}),
                     join({")); ", start, "sizeof *", copy, ", ", object, "); ", copy, "; }))"}));
     }
