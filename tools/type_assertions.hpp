@@ -4,7 +4,8 @@
 // holds the assertions about its parts, where every name still has its meaning. So `x[i] = 0;` becomes, in
 // short,
 //
-//     __builtin_choose_expr(sizeof(({ _Static_assert(CLSAFE_IS(float, x[i]), "..."); 0; })), (x[i] = 0), 0);
+//     __builtin_choose_expr(sizeof(({ _Static_assert(CLSAFE_IS(float, (x[i])), "..."); 0; })), (x[i] = 0),
+//     0);
 //
 // The assertions cover the type of each expression, the value of each constant, the address space of each
 // pointer, and the size, alignment and member offsets of each struct and union that the kernels use.
@@ -60,7 +61,7 @@ public:
 private:
     /// `sizeof(*clsafe_space(p))` is the `address_space` of a pointer, with 1 for both private and generic.
     static constexpr const char* prelude = R"(
-#define CLSAFE_IS(type, ...) __builtin_types_compatible_p(__typeof__(__VA_ARGS__), type)
+#define CLSAFE_IS(type, value) __builtin_types_compatible_p(__typeof__ value, type)
 __attribute__((overloadable)) char (*clsafe_space(const volatile void*))[1];
 __attribute__((overloadable)) char (*clsafe_space(const volatile __global void*))[2];
 __attribute__((overloadable)) char (*clsafe_space(const volatile __constant void*))[3];
@@ -145,10 +146,10 @@ __attribute__((overloadable)) char (*clsafe_space(const volatile __local void*))
 
     std::string about_number(const std::string& code, const type& believed, token_id at) const {
         const std::string name = believed.is_bool ? "bool" : believed.number.name();
-        std::string condition = join({"CLSAFE_IS(", name, ", ", code, ")"});
+        std::string condition = join({"CLSAFE_IS(", name, ", (", code, "))"});
         // The specification makes these two integers, and Clang makes them `bool`.
         if (code == "(true)" || code == "(false)") return {};
-        if (name == "char") condition += " || CLSAFE_IS(signed char, " + code + ")";
+        if (name == "char") condition += " || CLSAFE_IS(signed char, (" + code + "))";
         return assertion(condition, code + " is " + name, at);
     }
 

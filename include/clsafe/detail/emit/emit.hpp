@@ -62,6 +62,8 @@ public:
         const std::string program = functions_.program();
         draft_.result.entry = new_name(draft_, draft_.summary.entry);
         draft_.result.text = prelude() + program + draft_.appendix;
+        // These are variadic, which OpenCL C 1.2 forbids and older compilers refuse.
+        if (contains(draft_.result.text, deferred_prefix)) draft_.result.text.insert(0, deferred_macros);
         return std::move(draft_.result);
     }
 
@@ -154,7 +156,7 @@ private:
         std::string words;
         for (std::size_t i = 0; i < draft_.result.words.size(); ++i) list_item(words, join({"w", i}));
         return join({draft_.form.copy == 0 ? "" : join({"typedef int clsafe_copy", draft_.form.copy, ";\n"}),
-                     deferred_macros, common_definitions, "typedef struct { ",
+                     common_definitions, "typedef struct { ",
                      draft_.result.word_bytes == 4 ? "int " : "long ", words, "; } clsafe_words;\n",
                      draft_.types, "typedef struct {\n    clsafe_words words;\n", draft_.state_members,
                      "} clsafe_item;\n", draft_.library});

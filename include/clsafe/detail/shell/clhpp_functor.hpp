@@ -95,7 +95,7 @@ public:
 
     KernelFunctor(const cl::Kernel& kernel) : plain_{kernel}, is_shared_{true} {}
     KernelFunctor(const cl::Program& program, const cl::string& name, cl_int* error = nullptr)
-        : plain_{program, name, error} {}
+        : program_{program}, plain_{program, name, error} {}
 
     cl::Event operator()(const detail::placed_enqueue& enqueue,
                          const std::remove_reference_t<Ts>&... arguments) {
@@ -185,6 +185,7 @@ private:
         }
     }
 
+    cl::Program program_;  ///< Intel's CPU runtime gives no source for a program that only its kernels hold.
     cl::KernelFunctor<const std::remove_reference_t<Ts>&...> plain_;
     cl::Kernel kernel_ = plain_.getKernel();
     detail::core::unwatched_kernel state_;
