@@ -92,7 +92,8 @@ TEST_CASE("no constant and no restrict changes how a compiler rounds") {
 }
 
 TEST_CASE("a kernel that may reorder its arithmetic is left as it is") {
-    const char* const body = "float s = 0; for (int k = 0; k < n; ++k) s += a[i + k]; out[i] = s;";
+    // The terms are whole numbers, since this option lets even a masked variant add them in another order.
+    const char* const body = "float s = 0; for (int k = 0; k < n; ++k) s += floor(8 * a[i + k]); out[i] = s;";
     CHECK(compare_candidates(body, range{160}, 40, "-cl-fast-relaxed-math") == std::set<std::string>{""});
 }
 

@@ -23,6 +23,8 @@ struct driver_quirks {
     bool refuses_pointer_choice = false;
     /// Where paths that passed different barriers meet at a branch, the whole group goes one way (PoCL).
     bool miscompiles_branches_near_barriers = false;
+    /// The compiler can abort on a `switch` with loops that it can prove a whole group runs (PoCL 7).
+    bool aborts_on_loops_in_switch = false;
     /// The compiler's vectoriser can crash on a kernel that pauses in several places, and gives wrong results
     /// for a jump into a loop (Intel's CPU runtime).
     bool vectoriser_breaks_pauses = false;
@@ -110,6 +112,7 @@ inline driver_quirks quirks_of(const driver_identity& driver) {
     if (driver.platform == "Portable Computing Language" || contains(driver.version, "PoCL")) {
         quirks.miscompiles_branches_near_barriers = true;
         quirks.aborts_on_wider_launch = release < 600;
+        quirks.aborts_on_loops_in_switch = release >= 700;
         quirks.uses_released_sub_device = true;
         quirks.compiles_at_launch = true;
         quirks.most_kernels_to_cache = release / 100 == 3 ? 8 : 0;

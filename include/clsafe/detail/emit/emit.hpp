@@ -76,9 +76,10 @@ private:
         const kernel_summary& summary = draft_.summary;
         kernel().uses_state = true;
         // PoCL 7 aborts on some loops that it can prove a whole group runs, but not on one behind a mask.
-        const bool is_checked = !draft_.form.checked.empty();
+        const bool wants_mask =
+            !draft_.form.checked.empty() || needs_mask_for_compiler(summary, draft_.quirks);
         const bool may_wait = summary.may_wait() || (is_resumable() && resumes_as_group(summary));
-        if (summary.kind == kernel_kind::independent || (is_checked && !may_wait))
+        if (summary.kind == kernel_kind::independent || (wants_mask && !may_wait))
             kernel().prologue += slices_.mask();
         if (draft_.form.is_shifted) kernel().prologue += shift_arguments(draft_);
     }

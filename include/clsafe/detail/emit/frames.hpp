@@ -16,6 +16,7 @@ namespace clsafe::detail {
 struct frame_code {
     std::string save;
     std::string load;
+    std::string load_by_all{};  ///< Work-items that have not paused run this too.
 };
 
 class frame_writer {
@@ -75,8 +76,12 @@ public:
         if (spans_ != nullptr) {
             for (const std::string& entry : spans_->own_table_entries()) keep(code, entry, span_words);
         }
+        // PoCL 7 miscompiles the list of moves if only some work-items fill it before a barrier.
+        frame_code addresses;
         for (const local_object& object : local_objects())
-            keep_address(code, object.start, object.bytes, true);
+            keep_address(addresses, object.start, object.bytes, true);
+        code.save += addresses.save;
+        code.load_by_all = addresses.load;
         for (const variable_id id : plan_.local_variables)
             code.load += spans_ != nullptr ? spans_->listing_of(id) : "";
         return code;

@@ -126,11 +126,11 @@ private:
                 join({"if (clsafe_vote(clsafe_state, clsafe_state->has_paused)) { ", group.save, "}\n"});
         }
         if (votes) kernel.epilogue += draft_.join_mark();
-        if (continues_) add_restart(resumer, own.load, group.load);
+        if (continues_) add_restart(resumer, own, group.load);
     }
 
     /// The restart stands after the kernel's end, where all its `__local` arrays have names, and runs first.
-    void add_restart(function_resumer& resumer, std::string_view own_load, std::string_view group_load) {
+    void add_restart(function_resumer& resumer, const frame_code& own, std::string_view group_load) {
         function_additions& kernel = draft_.additions[draft_.current];
         kernel.prologue += join({"clsafe_move clsafe_moves[", frames_.most_moves() + 1,
                                  "];\nclsafe_state->moves = clsafe_moves;\n", "goto clsafe_restart;\n"});
@@ -138,16 +138,15 @@ private:
             "return;\nclsafe_restart: clsafe_state->is_resuming = clsafe_can_resume(clsafe_state, "
             "clsafe_buffers);\n";
         if (!resumes_as_group(draft_.summary)) {
-            kernel.epilogue +=
-                join({"if (!clsafe_state->is_resuming) return;\n", own_load, resumer.way_back()});
+            kernel.epilogue += join(
+                {"if (!clsafe_state->is_resuming) return;\n", own.load_by_all, own.load, resumer.way_back()});
             return;
         }
         // Work-items that have finished help to bring the group's memory back, and join the others at the
         // end.
-
         kernel.epilogue += join({"if (!clsafe_vote(clsafe_state, clsafe_state->is_resuming)) return;\n{ ",
-                                 group_load, "}\n", "if (clsafe_state->is_resuming) { ", own_load,
-                                 "}\nclsafe_vote(clsafe_state, 0);\n", resumer.way_back()});
+                                 group_load, "}\n", own.load_by_all, "if (clsafe_state->is_resuming) { ",
+                                 own.load, "}\nclsafe_vote(clsafe_state, 0);\n", resumer.way_back()});
     }
 
     variant_draft& draft_;

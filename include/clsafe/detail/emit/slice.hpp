@@ -12,6 +12,18 @@
 
 namespace clsafe::detail {
 
+/// Whether the kernel needs a mask to keep the compiler from proving that a whole group runs its loops.
+inline bool needs_mask_for_compiler(const kernel_summary& summary, const driver_quirks& quirks) {
+    if (!quirks.aborts_on_loops_in_switch || !summary.has(uses::loop) || summary.may_wait()) return false;
+    const syntax_tree& tree = summary.tree();
+    bool has_switch = false;
+    for (const function_id owner : summary.functions) {
+        for_each_evaluated(tree, tree.functions[owner].body,
+                           [&](node_id id) { has_switch |= tree[id].kind == node_kind::switch_on; });
+    }
+    return has_switch;
+}
+
 class slice_edit {
 public:
     explicit slice_edit(variant_draft& draft) : draft_{draft} {}

@@ -153,8 +153,11 @@ private:
         });
         traits.reads_its_size = summary.has(uses::local_size) && !summary.has(uses::local_array);
         traits.runs_at_offset = summary.runs_at_offset();
-        traits.needs_variant = device.quirks.miscompiles_branches_near_barriers && !kernel_.is_sealed() &&
-                               has_branch_past_barrier(summary);
+        if (!kernel_.is_sealed()) {
+            const bool needs_join_marks =
+                device.quirks.miscompiles_branches_near_barriers && has_branch_past_barrier(summary);
+            traits.needs_variant = needs_join_marks || needs_mask_for_compiler(summary, device.quirks);
+        }
         traits.own_constant_bytes = summary.constant_bytes;
         traits.private_bytes = summary.private_bytes;
     }
