@@ -22,7 +22,7 @@ TEST_CASE("every form of loop gives the same bits when it has fuel for one round
         clsafe::buffer<unsigned> out{q, 16};
         kernel(items, out, inputs, rounds, tile);
         CHECK(out.read() == expected);
-        CHECK(kernel.report().slices > 2);
+        if (!test::cannot_pause(q, form.source())) CHECK(kernel.report().slices > 2);
     }
 }
 

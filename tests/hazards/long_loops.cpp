@@ -33,6 +33,7 @@ TEST_CASE("hazard 14: each form of loop outlasts the watchdog in one group") {
     for (std::size_t i = 0; i < std::size(test::loop_forms); i += asked != nullptr ? 1 : 14) {
         const test::loop_form& form = test::loop_forms[i];
         INFO(std::string{form.name});
+        if (test::cannot_pause(clsafe::queue{}, form.source())) continue;
         const int rounds = rounds_for(form, in, asked != nullptr ? std::atof(asked) : 1);
         std::vector<unsigned> expected(8);
         double plain_ms = 0;

@@ -34,6 +34,14 @@ bool is_real_gpu(const clsafe::queue& q) {
     return q.device().type() == clsafe::device_type::gpu && !runs_on(q, "imitated");
 }
 
+bool cannot_pause(const clsafe::queue& q, std::string_view source) {
+    using clsafe::detail::contains;
+    const bool is_later_pocl =
+        contains(q.device().version(), "PoCL") && !q.device().driver_version().starts_with("3.");
+    return skip(is_later_pocl && contains(source, "barrier"),
+                "this PoCL cannot pause the forms with barriers");
+}
+
 bool runs_on(const clsafe::queue& q, std::string_view name) {
     using clsafe::detail::lower_case;
     return clsafe::detail::contains(lower_case(q.device().platform_name() + " " + q.device().name()),

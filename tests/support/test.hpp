@@ -30,6 +30,9 @@ bool is_real_gpu(const clsafe::queue& q);
 /// Whether the queue's platform or device has this in its name, in any letter case.
 bool runs_on(const clsafe::queue& q, std::string_view name);
 
+/// Whether clsafe does not pause this kernel on this driver. The running case is then reported as skipped.
+bool cannot_pause(const clsafe::queue& q, std::string_view source);
+
 /// Sets an environment variable, or with null removes it, until the end of the scope.
 class scoped_variable {
 public:

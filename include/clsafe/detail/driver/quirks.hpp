@@ -25,6 +25,9 @@ struct driver_quirks {
     bool miscompiles_branches_near_barriers = false;
     /// The compiler can abort on a `switch` with loops that it can prove a whole group runs (PoCL 7).
     bool aborts_on_loops_in_switch = false;
+    /// The compiler gets the code wrong with which a group pauses together (PoCL after version 3).
+    bool miscompiles_group_pauses = false;
+    bool aborts_on_assembly = false;  ///< Even on an empty statement of it (PoCL 5 and 6).
     /// The compiler's vectoriser can crash on a kernel that pauses in several places, and gives wrong results
     /// for a jump into a loop (Intel's CPU runtime).
     bool vectoriser_breaks_pauses = false;
@@ -113,6 +116,8 @@ inline driver_quirks quirks_of(const driver_identity& driver) {
         quirks.miscompiles_branches_near_barriers = true;
         quirks.aborts_on_wider_launch = release < 600;
         quirks.aborts_on_loops_in_switch = release >= 700;
+        quirks.miscompiles_group_pauses = release >= 400;
+        quirks.aborts_on_assembly = release >= 400 && release < 700;
         quirks.uses_released_sub_device = true;
         quirks.compiles_at_launch = true;
         quirks.most_kernels_to_cache = release / 100 == 3 ? 8 : 0;

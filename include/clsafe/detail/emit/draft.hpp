@@ -28,6 +28,15 @@ inline token_id after_block_pragmas(const parsed_source& source, token_id first)
     }
 }
 
+/// Whether the work-items of a resumable variant vote, which takes a barrier and 8 bytes of `__local` memory.
+inline bool resumes_as_group(const kernel_summary& summary) {
+    const auto is_local = [](const kernel_parameter& each) {
+        return each.declared.kind == binding::local && each.is_used;
+    };
+    return summary.has(uses::barrier | uses::local_array) ||
+           std::any_of(summary.parameters.begin(), summary.parameters.end(), is_local);
+}
+
 /// What the edits add to one of the user's functions.
 struct function_additions {
     bool uses_state = false;
@@ -113,7 +122,8 @@ public:
 
     /// A statement at which all paths that lead to it meet, see join_marks.hpp. Empty where none is needed.
     std::string join_mark() {
-        if (!quirks.miscompiles_branches_near_barriers || !summary.has(uses::group)) return {};
+        if (!needs_marks_) return {};
+        if (quirks.aborts_on_assembly) return join({"{ volatile int clsafe_mark = ", ++join_marks_, "; } "});
         return join({"__asm__ volatile(\"/* ", ++join_marks_, " */\"); "});
     }
 
@@ -129,6 +139,8 @@ public:
 
 private:
     std::unordered_map<node_id, std::string> added_conditions_;
+    /// Only a variant that can have a barrier does.
+    bool needs_marks_ = quirks.miscompiles_branches_near_barriers && resumes_as_group(summary);
     unsigned join_marks_ = 0;
 };
 

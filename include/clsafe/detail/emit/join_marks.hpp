@@ -7,7 +7,7 @@
 //
 // the inner `if` gives two ways out of the outer one, so work-item 63 writes nothing. An empty assembly
 // statement at the end of the outer branch makes the ways meet first. Each has its own comment, so that none
-// are merged.
+// are merged. Where the compiler cannot take assembly, a volatile store serves.
 #pragma once
 
 #include "draft.hpp"

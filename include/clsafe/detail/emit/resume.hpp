@@ -11,21 +11,6 @@
 
 namespace clsafe::detail {
 
-/// Null if the kernel can be resumed.
-inline const char* why_not_resumable(const kernel_summary& summary, const driver_quirks& quirks,
-                                     bool meters_every_loop = false) {
-    return resume_plan{summary, meters_every_loop, quirks.miscompiles_branches_near_barriers}.obstacle;
-}
-
-/// Whether the work-items of a resumable variant vote, which takes a barrier and 8 bytes of `__local` memory.
-inline bool resumes_as_group(const kernel_summary& summary) {
-    const auto is_local = [](const kernel_parameter& each) {
-        return each.declared.kind == binding::local && each.is_used;
-    };
-    return summary.has(uses::barrier | uses::local_array) ||
-           std::any_of(summary.parameters.begin(), summary.parameters.end(), is_local);
-}
-
 class resume_edit {
 public:
     /// `spans` is null if the variant has no checks. If the kernel cannot be resumed, its loops are left as

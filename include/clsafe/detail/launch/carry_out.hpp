@@ -89,8 +89,12 @@ private:
     bool can_resume() {
         kernel_history& history = kernel_.history;
         if (std::exchange(history.has_resume_plan, true)) return true;
-        const resume_plan plan{*launch_.kernel.code->summary, history.limits.fuel.forced != 0,
-                               launch_.queue().device().quirks.miscompiles_branches_near_barriers};
+        const kernel_summary& summary = *launch_.kernel.code->summary;
+        const driver_quirks& quirks = launch_.queue().device().quirks;
+        resume_plan plan{summary, history.limits.fuel.forced != 0, quirks.miscompiles_branches_near_barriers};
+        if (quirks.miscompiles_group_pauses && !plan.functions.empty() && resumes_as_group(summary))
+            plan.obstacle =
+                "it has barriers or __local memory, and this driver miscompiles the pausing of a group";
         history.has_long_loops = plan.obstacle != nullptr || !plan.functions.empty();
         history.fuel_for_operation = fuel_for_operation(plan.meters);
         if (plan.obstacle == nullptr && history.has_long_loops) return true;
