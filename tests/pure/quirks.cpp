@@ -34,6 +34,8 @@ TEST_CASE("a quirk can depend on the device and on the driver's release") {
     CHECK(of_gpu("rusticl", "radeonsi", "25.0.7-2").most_groups == UINT64_MAX);
     CHECK(of_gpu("Portable Computing Language", "", "5.0+debian").aborts_on_wider_launch);
     CHECK(!of_gpu("Portable Computing Language", "", "10.0").aborts_on_wider_launch);
+    CHECK(of_gpu("Portable Computing Language", "", "5.0+debian").aborts_on_assembly);
+    CHECK(!of_gpu("Portable Computing Language", "", "3.1+debian").miscompiles_group_pauses);
 }
 
 TEST_CASE("PoCL is known by its version under another platform name, and a CPU's groups share a stack") {

@@ -75,8 +75,7 @@ private:
     void open_kernel() {
         const kernel_summary& summary = draft_.summary;
         kernel().uses_state = true;
-        // From version 5, PoCL aborts on some loops that it can prove a whole group runs, but not behind a
-        // mask.
+        // PoCL 7 aborts on some loops that it can prove a whole group runs, but not on one behind a mask.
         const bool adds_branches = !draft_.form.checked.empty() || draft_.form.is_gated || is_resumable();
         const bool wants_mask = adds_branches || needs_mask_for_compiler(summary, draft_.quirks);
         const bool may_wait = summary.may_wait() || (is_resumable() && resumes_as_group(summary));
