@@ -60,7 +60,7 @@ TEST_CASE("the compile-time reader takes any bytes, and never disagrees with the
 TEST_CASE("the rewriter takes any source") {
     // Many edits break the grammar, and then there is nothing to rewrite.
     CHECK(mean_of(fuzz::rewriting, 300, mutated_seed) > 0.2);
-    CHECK(fuzz::rewriting("__kernel void k(__global int* p) { if (*p) return; }") == 3);
+    CHECK(fuzz::rewriting("__kernel void k(__global int* p) { if (*p) return; }") == 5);
     CHECK(fuzz::rewriting("__kernel void k(__global int* p) { if (*p) return }") == 0);
 }
 
