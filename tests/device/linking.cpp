@@ -71,6 +71,9 @@ TEST_CASE("objects share what their headers declare, and keep apart what only ha
         static int through(void) { return own(); }
     )";
     const clsafe::queue q;
+    if (test::skip(test::runs_on(q, "Oclgrind") || test::runs_on(q, "rusticl"),
+                   "the driver fails on an object that declares an array of another"))
+        return;
     const program_object user{q, header + R"(
         typedef int cell;
         struct box { cell value; };

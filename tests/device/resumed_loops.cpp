@@ -13,7 +13,10 @@ TEST_CASE("every form of loop gives the same bits when it has fuel for one round
     constexpr int rounds = 24;
     std::vector<unsigned> in = test::iota<unsigned>(64, 1);
     const clsafe::buffer inputs{q, in};
-    for (const test::loop_form& form : test::loop_forms) {
+    // llvmpipe takes five seconds to compile each.
+    const std::size_t stride = test::runs_on(q, "llvmpipe") ? 4 : 1;
+    for (std::size_t i = 0; i < std::size(test::loop_forms); i += stride) {
+        const test::loop_form& form = test::loop_forms[i];
         INFO(std::string{form.name});
         std::vector<unsigned> expected(16);
         REQUIRE(test::plain{q, form.source()}.launch("k", items, {expected, in, rounds, tile}) == CL_SUCCESS);
