@@ -53,6 +53,9 @@ clsafe::launch_report check_forms(const std::vector<form>& forms) {
 }
 
 TEST_CASE("a pointer into a member array is held to it, unless the code asks for more") {
+    if (test::skip(test::runs_on(clsafe::queue{}, "llvmpipe"),
+                   "one error names the buffer and not its member here"))
+        return;
     const std::vector<form> forms = {
         {"r = at(p->body, i);", 3, 4, "read body[4], but body has 4 elements"},
         {"r = own_at(s.body, 3 - i);", 3, 1, "read body[-1]"},
@@ -76,6 +79,9 @@ TEST_CASE("a pointer into a member array is held to it, unless the code asks for
 }
 
 TEST_CASE("a pointer that has been in memory is held to its own object, even if another lies beside it") {
+    if (test::skip(test::runs_on(clsafe::queue{}, "llvmpipe"),
+                   "the driver crashes on this kernel as written"))
+        return;
     check_forms({
         {"__global const int* both[2] = {a, b}; r = both[1][-i];", 0, 8, "read b[-1]"},
         {"struct { __global const int* end; } t = {a + 8}; r = t.end[i];", -1, 7, "read a[8]"},

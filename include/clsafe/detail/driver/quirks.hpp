@@ -28,6 +28,8 @@ struct driver_quirks {
     /// The compiler gets the code wrong with which a group pauses together (PoCL after version 3).
     bool miscompiles_group_pauses = false;
     bool aborts_on_assembly = false;  ///< Even on an empty statement of it (PoCL 5 and 6).
+    /// The compiler crashes if a struct is copied through a pointer that has been a `char*` (rusticl 22.3).
+    bool crashes_on_byte_pointers = false;
     /// The compiler's vectoriser can crash on a kernel that pauses in several places, and gives wrong results
     /// for a jump into a loop (Intel's CPU runtime).
     bool vectoriser_breaks_pauses = false;
@@ -134,6 +136,7 @@ inline driver_quirks quirks_of(const driver_identity& driver) {
     if (driver.platform == "clvk") quirks.refuses_pointer_choice = true;
     if (driver.platform == "rusticl") {
         quirks.finish_returns_early = true;
+        quirks.crashes_on_byte_pointers = true;
         // From Mesa 24.2, rusticl splits a large launch itself.
         if (driver.is_gpu && release < 2402) quirks.most_groups = 65535;
     }

@@ -42,9 +42,11 @@ inline std::string shift_arguments(variant_draft& draft) {
         const std::string whole = join({"clsafe_buffer", place});
         const bool is_constant = shifted.declared.kind == binding::constant && !draft.is_moved(place);
         draft.edits.respell(declared.name_token, whole);
-        declarations += join({"__typeof__(", whole, ") ", declared.name, " = (__typeof__(", whole, "))((",
-                              is_constant ? "__constant" : "__global", " char*)", whole, " + (clsafe_offset)",
-                              draft.word(word_meaning::shift, place), ");\n"});
+        const char* const byte_pointer = is_constant ? "__constant char*" : "__global char*";
+        const char* const in_bytes = draft.quirks.crashes_on_byte_pointers ? "clsafe_size" : byte_pointer;
+        declarations +=
+            join({"__typeof__(", whole, ") ", declared.name, " = (__typeof__(", whole, "))((", in_bytes, ")",
+                  whole, " + (clsafe_offset)", draft.word(word_meaning::shift, place), ");\n"});
     }
     return declarations;
 }
