@@ -64,12 +64,21 @@ bool any_has(const std::set<std::string>& edits, std::string_view part) {
     return std::ranges::any_of(edits, [&](const std::string& text) { return detail::contains(text, part); });
 }
 
+/// Intel's CPU runtime rounds some specialised kernels differently, so there floating point gets no edits.
+bool expects_no_edits(const std::set<std::string>& edits) {
+    if (!test::runs_on(queue{}, "Intel(R) OpenCL") || queue{}.device().type() != device_type::cpu)
+        return false;
+    CHECK(edits == std::set<std::string>{""});
+    return true;
+}
+
 TEST_CASE("each candidate for a matrix product gives the same bits, at sizes that fill no tile") {
     const std::set<std::string> edits = compare_candidates(R"(
         if (y >= n) return;
         out[i] *= 0.3f;
         for (int k = 0; k < n; ++k) out[i] += 0.7f * a[y * n + k] * b[k * 139 + x];)",
                                                            range{139, 19}, 18);
+    if (expects_no_edits(edits)) return;
     CHECK(any_has(edits, "restrict, n = 18"));
     CHECK(any_has(edits, "work-items in one"));
 }
@@ -106,6 +115,7 @@ TEST_CASE("a cooperative kernel keeps its groups, and sees what its group wrote 
             barrier(CLK_GLOBAL_MEM_FENCE);
         })",
                                                            range{64}.local(16), 3);
+    if (expects_no_edits(edits)) return;
     CHECK(edits == std::set<std::string>{"", "restrict, n = 3"});
 }
 

@@ -30,6 +30,9 @@ struct driver_quirks {
     bool aborts_on_assembly = false;  ///< Even on an empty statement of it (PoCL 5 and 6).
     /// The compiler crashes if a struct is copied through a pointer that has been a `char*` (rusticl 22.3).
     bool crashes_on_byte_pointers = false;
+    /// With no option, a specialised sum of products can round differently from the original (Intel's CPU
+    /// runtime).
+    bool has_loose_arithmetic = false;
     /// The compiler's vectoriser can crash on a kernel that pauses in several places, and gives wrong results
     /// for a jump into a loop (Intel's CPU runtime).
     bool vectoriser_breaks_pauses = false;
@@ -124,7 +127,10 @@ inline driver_quirks quirks_of(const driver_identity& driver) {
         quirks.compiles_at_launch = true;
         quirks.most_kernels_to_cache = release / 100 == 3 ? 8 : 0;
     }
-    if (driver.platform.starts_with("Intel(R)") && driver.is_cpu) quirks.vectoriser_breaks_pauses = true;
+    if (driver.platform.starts_with("Intel(R)") && driver.is_cpu) {
+        quirks.vectoriser_breaks_pauses = true;
+        quirks.has_loose_arithmetic = true;
+    }
     if (driver.platform == "NVIDIA CUDA") quirks.failure_shows_only_in_event = false;
     if (driver.platform == "AMD Accelerated Parallel Processing" && driver.is_gpu)
         quirks.largest_required_group = 1024;

@@ -138,12 +138,13 @@ private:
         return cases_.back().get();
     }
 
-    /// With these options a compiler may reorder arithmetic, and any edit could change how it does.
+    /// With these options, or on some drivers, a compiler may reorder arithmetic, and any edit could change
+    /// how it does.
     static bool has_loose_arithmetic(const bound_launch& launch) {
         const std::string options = launch.kernel.program->driver_options + options_in_environment();
-        if (!contains(options, "-math") && !contains(options, "-cl-mad-enable") &&
-            !contains(options, "-cl-no-signed-zeros"))
-            return false;
+        const bool is_allowed = contains(options, "-math") || contains(options, "-cl-mad-enable") ||
+                                contains(options, "-cl-no-signed-zeros");
+        if (!is_allowed && !launch.queue().device().quirks.has_loose_arithmetic) return false;
         const kernel_summary& summary = *launch.kernel.code->summary;
         return std::ranges::any_of(summary.functions,
                                    [&](function_id id) { return has_floating_point(summary, id); });
