@@ -194,6 +194,7 @@ TEST_CASE("what may overflow or wrap around is open") {
     CHECK(reason_in("for (int j = 0; j <= n; ++j) a[j] = 0;", {.n = INT32_MAX - 1}) == "proved");
     CHECK(reason_in("for (int j = 0; j <= n; ++j) a[j] = 0;", {.n = INT32_MAX}) == may_overflow);
     CHECK(reason_in("a[i % n] = 0;", {.n = 0}) == may_overflow);
+    CHECK(reason_in("int least = -0x7fffffff - 1; a[least % -1] = 0;") == may_overflow);
     CHECK(reason_in("a[mul24(n, 1)] = 0;", {.n = 1 << 23}) == may_overflow);
     CHECK(reason_in("a[i] = 0;", {.range = {1U << 31}}) == "proved");
     CHECK(reason_in("a[i] = 0;", {.range = {(1U << 31) + 1}}) == "its index may wrap around");

@@ -251,6 +251,8 @@ private:
         const auto second = constant_value(right);
         const bool commutes = op == operation::add || op == operation::multiply;
         if (!second) return first && commutes ? arithmetic(op, type, right, left) : no_id;
+        // The remainder of `INT_MIN % -1` would fit its type, but the operation overflows all the same.
+        if (op == operation::remainder && *second == -1) return no_id;
         if (first) return fold_constants(op, type, *first, *second);
         if (*second == (op == operation::multiply ? 1 : 0) && (commutes || op == operation::subtract))
             return left;
