@@ -119,3 +119,9 @@ TEST_CASE("a kernel that goes down columns is told from one that goes along rows
     CHECK(!walks("a[y * n + x] = 0;"));
     CHECK(!walks("a[3 * (y * n + x) + 1] = 0;"));
 }
+
+TEST_CASE("a loop in another's condition is counted for the test that fails too") {
+    const std::string inner = "({ int s = 0; for (int l = 0; l < last; ++l) s += a[0]; s; })";
+    CHECK(trips_in("for (int j = 0; " + inner + ", j < first; ++j) a[0]++;", 2, 10) == 2 + 3 * 10);
+    CHECK(trips_in("for (int j = 0; " + inner + ", j < first; ++j) a[0]++;", 0, 10) == 10);
+}

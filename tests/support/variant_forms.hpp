@@ -19,12 +19,14 @@ inline std::vector<clsafe::detail::variant_form> forms_with_every_edit(
     for (std::size_t place = 0; place < kernel.parameters.size(); ++place)
         if (kernel.parameters[place].constant_group != no_id) on_gpu.moved.add(place);
     on_cpu.has_small_arguments = true;
-    on_cpu.records_at_once = true;
+    on_cpu.is_for_cpu = true;
     on_cpu.stray_reads_give_zero = true;
 
     variant_form starts = on_gpu;
     starts.resumes = resumption::starts;
     starts.is_gated = true;
+    starts.has_small_arguments = true;
+    starts.has_separate_buffers = true;
     variant_form continues = on_gpu;
     continues.resumes = resumption::continues;
     return {on_gpu, on_cpu, variant_form{}, starts, continues};

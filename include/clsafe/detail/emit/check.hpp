@@ -9,6 +9,7 @@
 
 #include "extension.hpp"
 #include "guarded_block.hpp"
+#include "indexed_arguments.hpp"
 
 namespace clsafe::detail {
 
@@ -32,7 +33,8 @@ public:
         const auto found = accesses_at_.find(id);
         if (found == accesses_at_.end()) return;
         if (tree_[id].kind == node_kind::call) return guard_call(id, found->second);
-        guard_place(id, found->second.front());
+        if (!draft_.checked_before_loop.contains(found->second.front()))
+            guard_place(id, found->second.front());
     }
 
 private:
@@ -48,12 +50,7 @@ private:
         return draft_.form.checked.contains(id) && summary_.accesses[id].uncheckable_because == nullptr;
     }
 
-    bool is_realigned(access_id id) const {
-        const memory_access& access = summary_.accesses[id];
-        return draft_.form.realigned.contains(id) && access.doubted_alignment != 0 &&
-               access.uncheckable_because == nullptr;
-    }
-
+    bool is_realigned(access_id id) const { return detail::is_realigned(draft_, id); }
     bool is_observed(access_id id) const { return extension_ != nullptr && extension_->observes(id); }
 
     /// Lets the extension add to the expression that performs an access.
@@ -63,20 +60,9 @@ private:
         return extension_->observe({std::move(text), block.passed(), std::exchange(touched_, {}), arguments});
     }
 
-    /// The parameter `x` if the access is just `x[i]` and can be checked by its index. Otherwise none.
+    /// An extension needs the address of what it observes.
     std::uint32_t indexed_argument(access_id id) const {
-        const memory_access& access = summary_.accesses[id];
-        if (!draft_.form.has_small_arguments || access.kind != access_kind::place || is_realigned(id) ||
-            is_observed(id))
-            return no_id;
-        if (tree_[access.addressed].kind != node_kind::subscript ||
-            tree_.pointer_of(access.addressed) == no_id)
-            return no_id;
-        const variable_id pointer = tracked_variable(tree_, access.pointer);
-        if (pointer == no_id || tree_.variables[pointer].is_assigned) return no_id;
-        const std::vector<variable_id>& parameters = tree_.functions[summary_.entry].parameters;
-        const auto found = std::find(parameters.begin(), parameters.end(), pointer);
-        return found == parameters.end() ? no_id : static_cast<std::uint32_t>(found - parameters.begin());
+        return is_observed(id) ? no_id : detail::indexed_argument(draft_, id);
     }
 
     /// 0 for a read that may stray.
@@ -202,8 +188,7 @@ private:
         const node_id subscript = summary_.accesses[id].addressed;
         const value_width width = width_of(tree_.index_of(subscript));
         const std::string length =
-            join({"(clsafe_uint)", draft_.word(word_meaning::window_bytes, indexed_argument(id)),
-                  " / (clsafe_uint)sizeof ", path.addressed});
+            length_of_argument(draft_, indexed_argument(id), "sizeof " + path.addressed);
         check_index(block, site(id, failed_check::index, width), width, text_at(path.indices, subscript),
                     length);
     }

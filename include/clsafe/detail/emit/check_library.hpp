@@ -20,7 +20,7 @@ typedef struct { size_t start, bytes; uint object; clsafe_member member; } clsaf
 
 inline constexpr const char* check_state_members = R"(    __global uint* log;
     __global uint* stray_count;
-    int has_failed, was_stopped;
+    int has_failed;
     uint site, object, low, high, strays;
     clsafe_span returned;
 )";
@@ -34,7 +34,7 @@ static_assert(fault_log::first_serial == 0 && fault_log::latest_serial == 1 && f
 inline constexpr const char* record_functions = R"(clsafe_inline uint clsafe_high(size_t value) {
     return sizeof(size_t) > 4 ? (uint)(value >> 16 >> 16) : 0;
 }
-clsafe_cold void clsafe_record(__global uint* log, uint serial, uint site, uint object, uint low, uint high,
+clsafe_inline void clsafe_record(__global uint* log, uint serial, uint site, uint object, uint low, uint high,
                                size_t place, size_t x, size_t y, size_t z) {
     volatile __global uint* shared = log;
     if (shared[1] != serial) atomic_xchg(shared + 1, serial);
@@ -56,26 +56,11 @@ clsafe_inline void clsafe_record_fault(clsafe_item* state, uint site, uint objec
 }
 )";
 
-/// The log keeps only a work-item's first fault, so none of this depends on `has_failed`. A test of that
-/// would tie each check in a loop to the ones before it, and cost a sparse product a third of its speed.
-inline constexpr const char* notes_recorded_at_once =
+/// The site is a constant, so the compiler drops the words that its kind of check does not need. Nothing is
+/// written to memory before the work-item ends, so a check keeps no value of a loop out of its register.
+inline constexpr const char* note_functions =
     R"(clsafe_inline int clsafe_note(clsafe_item* state, int ok, uint site, uint object, size_t value) {
-    if (__builtin_expect(!ok, 0)) {
-        if (!state->was_stopped) clsafe_record_fault(state, site, object, value, clsafe_high(value));
-        state->has_failed = 1;
-    }
-    return ok;
-}
-clsafe_inline int clsafe_count_stray(clsafe_item* state, int ok) {
-    if (__builtin_expect(!ok, 0)) atomic_inc(state->stray_count);
-    return ok;
-}
-clsafe_inline void clsafe_report(clsafe_item* state) {}
-)";
-
-/// The site is a constant, so the compiler drops the words that its kind of check does not need.
-inline constexpr const char* notes_recorded_at_end =
-    R"(clsafe_inline int clsafe_note(clsafe_item* state, int ok, uint site, uint object, size_t value) {
+    if (clsafe_notes_in_branch && __builtin_expect(ok, 1)) return 1;
     state->site = state->has_failed ? state->site : site;
     state->low = state->has_failed ? state->low : (uint)value;
     if ((site & 3) == 0) state->high = state->has_failed ? state->high : clsafe_high(value);
@@ -88,7 +73,7 @@ clsafe_inline int clsafe_count_stray(clsafe_item* state, int ok) {
     return ok;
 }
 clsafe_inline void clsafe_report(clsafe_item* state) {
-    if (state->has_failed && state->site != 0) {
+    if (__builtin_expect(state->has_failed && state->site != 0, 0)) {
         clsafe_record_fault(state, state->site, state->object, state->low, state->high);
     }
     if (state->strays != 0) atomic_add(state->stray_count, state->strays);
@@ -138,7 +123,7 @@ inline constexpr const char* poll_function =
     clsafe_report(state);
     if (round % 1024 != 0 || ((volatile __global uint*)state->log)[1] != clsafe_serial(state)) return 1;
     state->site = state->has_failed ? state->site : 0;
-    state->has_failed = state->was_stopped = 1;
+    state->has_failed = 1;
     return 0;
 }
 )";
@@ -149,11 +134,10 @@ inline void add_check_library(variant_draft& draft) {
     draft.result.has_stray_count = draft.form.stray_reads_give_zero;
     draft.types += span_types;
     draft.state_members += check_state_members;
-    draft.library += join(
-        {"clsafe_inline uint clsafe_serial(clsafe_item* clsafe_state) { return ",
-         draft.word(word_meaning::serial), "; }\n", "#define clsafe_cold ",
-         draft.form.records_at_once ? "__attribute__((noinline))\n" : "clsafe_inline\n", record_functions,
-         draft.form.records_at_once ? notes_recorded_at_once : notes_recorded_at_end, check_functions});
+    draft.library +=
+        join({"clsafe_inline uint clsafe_serial(clsafe_item* clsafe_state) { return ",
+              draft.word(word_meaning::serial), "; }\n", "#define clsafe_notes_in_branch ",
+              draft.form.is_for_cpu ? 1 : 0, "\n", record_functions, note_functions, check_functions});
     function_additions& kernel = draft.additions[draft.summary.entry];
     kernel.parameters += ", __global clsafe_uint* clsafe_log";
     kernel.prologue += "clsafe_state->log = clsafe_log;\n";
@@ -161,7 +145,7 @@ inline void add_check_library(variant_draft& draft) {
         kernel.parameters += ", __global clsafe_uint* clsafe_stray_count";
         kernel.prologue += "clsafe_state->stray_count = clsafe_stray_count;\n";
     }
-    if (!draft.form.records_at_once) kernel.epilogue += "clsafe_report(clsafe_state);\n";
+    kernel.epilogue += "clsafe_report(clsafe_state);\n";
 }
 
 }  // namespace clsafe::detail

@@ -59,6 +59,9 @@ public:
     id_set renamed;                             ///< The variables that have a new name, see `name_of`.
     /// The variables whose pointers lead to a copy, each with the expression for that copy.
     std::unordered_map<variable_id, std::string> stand_ins;
+    // See loop_meters.hpp.
+    id_set prepaid_loops;
+    id_set checked_before_loop;  ///< Accesses.
 
     // The text that goes before and after the user's program.
     std::string types;

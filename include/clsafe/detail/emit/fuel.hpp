@@ -22,11 +22,22 @@ clsafe_inline int clsafe_spend_together(clsafe_item* state, int cost, int goes_o
     state->has_paused = goes_on & !has_fuel;
     return goes_on & has_fuel;
 }
+clsafe_inline uint clsafe_affordable(clsafe_item* state, uint cost) {
+    return state->fuel > 0 ? (uint)state->fuel / cost + 1 : 0;
+}
 clsafe_inline uint clsafe_buy_rounds(clsafe_item* state, uint cost, uint wanted) {
-    uint affordable = state->fuel > 0 ? (uint)state->fuel / cost + 1 : 0;
+    uint affordable = clsafe_affordable(state, cost);
     uint rounds = wanted < affordable ? wanted : affordable;
     state->fuel -= rounds * cost;
     return rounds;
+}
+clsafe_inline int clsafe_buy_all(clsafe_item* state, uint cost, uint wanted, int would_stray) {
+    if (__builtin_expect(would_stray || wanted > clsafe_affordable(state, cost), 0)) {
+        state->has_paused = 1;
+        return 0;
+    }
+    state->fuel -= wanted * cost;
+    return 1;
 }
 )";
 
@@ -36,61 +47,86 @@ struct loop_meter {
     std::string after;
 };
 
-/// Pays for the rounds before the loop, lowers its cap to them, and takes back what it did not use.
-/// Call it when the cap is visited, before anything is put around the condition.
-inline loop_meter meter_by_cap(variant_draft& draft, node_id cap, std::uint64_t cost) {
-    const syntax_tree& tree = draft.tree;
-    const std::string counter = draft.text(tree.child(cap, 0));
-    const std::string of_type = join({"__typeof__(((void)0, ", counter, "))"});
-    const std::string limit = join({"clsafe_limit", cap});
-    const std::string stop = join({"clsafe_stop", cap});
-    // The distance may not fit a signed type.
-    const bool is_wide = size_of(tree.type_of(tree.child(cap, 0)).number.element) > 4;
-    const char* const as_unsigned = is_wide ? "(unsigned long)" : "(clsafe_uint)";
-    const std::string distance = join({"(", as_unsigned, limit, " - ", as_unsigned, counter, ")"});
-    const std::string wanted = is_wide ? join({"(", distance, " > ~0u ? ~0u : ", distance, ")"}) : distance;
-    loop_meter meter;
-    meter.before = join({"const ",
-                         of_type,
-                         " ",
-                         limit,
-                         " = ",
-                         draft.text(tree.child(cap, 1)),
-                         "; const ",
-                         of_type,
-                         " ",
-                         stop,
-                         " = ",
-                         counter,
-                         " + clsafe_buy_rounds(",
-                         draft.state(),
-                         ", ",
-                         cost,
-                         ", ",
-                         counter,
-                         " < ",
-                         limit,
-                         " ? ",
-                         wanted,
-                         " : 0); "});
-    meter.after = join({"clsafe_state->fuel += (clsafe_uint)(", stop, " - ", counter, ") * ", cost,
-                        "; clsafe_state->has_paused = (", counter, " == ", stop, ") & (", counter, " < ",
-                        limit, "); "});
-    draft.replace(tree.child(cap, 1), stop);
-    return meter;
-}
+/// Meters a loop by its cap, `counter < limit`. Use it when the cap is visited, before anything is put around
+/// the condition.
+class cap_meter {
+public:
+    cap_meter(variant_draft& draft, node_id test, std::uint64_t cost)
+        : draft_{draft},
+          limit_node_{draft.tree.child(test, 1)},
+          cost_{cost},
+          is_wide_{size_of(draft.tree.type_of(draft.tree.child(test, 0)).number.element) > 4},
+          counter_{draft.text(draft.tree.child(test, 0))},
+          limit_{join({"clsafe_limit", test})},
+          stop_{join({"clsafe_stop", test})} {}
+
+    /// Pays for as many rounds as it can, lowers the cap to them, and takes back what the loop did not use.
+    loop_meter lower_cap() {
+        const std::string rounds = join({"clsafe_buy_rounds(", draft_.state(), ", ", cost_, ", ", counter_,
+                                         " < ", limit_, " ? ", rounds_left(), " : 0)"});
+        loop_meter meter;
+        meter.before = declaration(limit_, draft_.text(limit_node_));
+        meter.before += declaration(stop_, join({counter_, " + ", rounds}));
+        meter.after =
+            join({"clsafe_state->fuel += (clsafe_uint)(", stop_, " - ", counter_, ") * ", cost_, "; "});
+        meter.after += join({"clsafe_state->has_paused = (", counter_, " == ", stop_, ") & (", counter_,
+                             " < ", limit_, "); "});
+        draft_.replace(limit_node_, stop_);
+        return meter;
+    }
+
+    /// Runs the whole loop or pauses before it. It also pauses if the counter would leave an array that has
+    /// one of the `lengths`.
+    loop_meter all_or_nothing(const std::vector<std::string>& lengths) {
+        std::string would_stray = "0";
+        if (!lengths.empty()) would_stray = join({as_unsigned(counter_), " > ", as_unsigned(limit_)});
+        for (const std::string& length : lengths)
+            would_stray += join({" || ", as_unsigned(limit_), " > ", length});
+        loop_meter meter;
+        meter.before = declaration(limit_, draft_.text(limit_node_));
+        meter.before += join({"if (", counter_, " < ", limit_, " && clsafe_buy_all(", draft_.state(), ", ",
+                              cost_, ", ", rounds_left(), ", ", would_stray, ")) { "});
+        meter.after = "} ";
+        draft_.replace(limit_node_, limit_);
+        return meter;
+    }
+
+private:
+    std::string declaration(std::string_view name, std::string_view value) const {
+        return join({"const __typeof__(((void)0, ", counter_, ")) ", name, " = ", value, "; "});
+    }
+
+    std::string as_unsigned(std::string_view value) const {
+        return join({is_wide_ ? "(unsigned long)" : "(clsafe_uint)", value});
+    }
+
+    /// While the counter is below the limit. Their distance may not fit a signed type.
+    std::string rounds_left() const {
+        const std::string distance = join({"(", as_unsigned(limit_), " - ", as_unsigned(counter_), ")"});
+        return is_wide_ ? join({"(", distance, " > ~0u ? ~0u : ", distance, ")"}) : distance;
+    }
+
+    variant_draft& draft_;
+    node_id limit_node_;
+    std::uint64_t cost_;
+    bool is_wide_;
+    std::string counter_;
+    std::string limit_;
+    std::string stop_;
+};
 
 inline bool waits_in(const kernel_summary& summary, node_id loop) {
     const auto is_it = [&](const kernel_loop& listed) { return listed.node == loop; };
     return (std::find_if(summary.loops.begin(), summary.loops.end(), is_it)->features & uses::barrier) != 0;
 }
 
-/// The cap that can meter a loop, or none. The rounds of a loop with another inside have no fixed cost.
-inline node_id metering_cap(const kernel_summary& summary, const metering& meters, node_id loop) {
-    for (const node_id part : summary.tree().children(loop)) {
-        if (meters.may_pause(part)) return no_id;
+/// The cap that can meter a loop. The rounds of a loop with another inside have no fixed cost.
+inline loop_cap metering_cap(const variant_draft& draft, const metering& meters, node_id loop) {
+    for (const node_id part : draft.tree.children(loop)) {
+        if (meters.may_pause(part)) return {};
     }
-    return waits_in(summary, loop) ? no_id : cap_finder::find(*summary.source, loop);
+    if (waits_in(draft.summary, loop)) return {};
+    return cap_finder::find(draft.summary, loop, draft.form.has_separate_buffers);
 }
 
 inline void meter_each_round(variant_draft& draft, node_id loop, std::uint64_t cost) {

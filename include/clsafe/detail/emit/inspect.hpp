@@ -17,6 +17,8 @@ public:
         const kernel_study& study = plan_.study;
         draft.types += inspector_type;
         draft.state_members += "    clsafe_inspector inspector;\n";
+        draft.library += join({"#define clsafe_cold ",
+                               draft.form.is_for_cpu ? "__attribute__((noinline))\n" : "clsafe_inline\n"});
         draft.library +=
             join({"#define clsafe_objects ", draft.summary.objects.size(), "\n#define clsafe_site_bits ",
                   plan_.site_bits, "\n#define clsafe_most_barriers ", plan_.most_barriers(),

@@ -26,11 +26,12 @@ public:
         // A work-item that stops at a barrier tells of its fault first, since others may never arrive without
         // that.
         const bool is_builtin = tree_[id].kind == node_kind::call && tree_[id].symbol == no_id;
-        if (is_builtin && !polling_.empty() && !draft_.form.records_at_once &&
-            (draft_.source.builtin_of(id).features & uses::barrier) != 0) {
+        if (is_builtin && !polling_.empty() && (draft_.source.builtin_of(id).features & uses::barrier) != 0) {
             draft_.wrap(id, join({"(clsafe_report(", draft_.state(), "), "}), ")");
         }
         if (!guarded_.contains(id)) return;
+        // A loop that has paid for all its rounds cannot spin.
+        if (draft_.prepaid_loops.contains(id) && !polling_.contains(id)) return;
         const std::string goes_on = condition_for(id);
         if (tree_[id].kind == node_kind::go_to) return draft_.wrap(id, join({"{ if (", goes_on, ") "}), "}");
         // On a GPU, `&&` would cost a second branch in every round.

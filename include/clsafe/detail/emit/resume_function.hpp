@@ -11,7 +11,7 @@
 #pragma once
 
 #include "frames.hpp"
-#include "fuel.hpp"
+#include "loop_meters.hpp"
 
 namespace clsafe::detail {
 
@@ -26,7 +26,8 @@ public:
           is_entry_{pauses.function == draft.summary.entry},
           continues_{draft.form.resumes == resumption::continues},
           number_place_{frames.open_function()},
-          codes_(pauses.points.size()) {
+          codes_(pauses.points.size()),
+          meters_{draft, plan.meters} {
         rename_hiding_variables();
         for (std::size_t number = 0; number < pauses.points.size(); ++number) {
             const pause_point& point = pauses.points[number];
@@ -35,9 +36,7 @@ public:
             for (const node_id call : point.calls) numbers_[key(pause_kind::call, call)] = number;
             for (const node_id part : point.remembered)
                 declare_memo(part, frames.words_for(tree_[part].type));
-            if (point.kind == pause_kind::loop && tree_.is_loop(point.node)) {
-                capped_loops_[metering_cap(draft.summary, plan.meters, point.node)] = point.node;
-            }
+            if (point.kind == pause_kind::loop && tree_.is_loop(point.node)) meters_.add(point.node);
         }
         for (std::size_t number = 0; number < pauses.points.size(); ++number) {
             const pause_point& point = pauses.points[number];
@@ -63,9 +62,7 @@ public:
     }
 
     void visit(node_id id) {
-        if (const auto capped = capped_loops_.find(id); capped != capped_loops_.end()) {
-            meters_[capped->second] = meter_by_cap(draft_, id, plan_.meters.cost_of(capped->second));
-        }
+        meters_.visit(id);
         if (jumps_.contains(id) && tree_[id].kind == node_kind::block_value) add_way_into(id);
         if (jumps_.contains(id) && tree_[id].kind == node_kind::label) add_loop_head(id);
         if (memos_.contains(id)) remember(id);
@@ -286,8 +283,7 @@ private:
         if (plan_.meters.is_metered(loop)) {
             const std::size_t number = numbers_.at(key(pause_kind::loop, loop));
             if (!is_reached_through_body(pauses_.points[number])) before += entrance(number);
-            if (!meters_.contains(loop)) meter_each_round(draft_, loop, plan_.meters.cost_of(loop));
-            const loop_meter& meter = meters_[loop];
+            const loop_meter meter = meters_.finish(loop);
             before += meter.before;
             after = meter.after + pause_if_needed(number);
         }
@@ -441,8 +437,7 @@ private:
     std::vector<frame_code> codes_;  ///< By the number of the point.
     std::unordered_map<std::uint64_t, std::size_t> numbers_;
     std::unordered_map<node_id, std::vector<level_jump>> jumps_;  ///< By level.
-    std::unordered_map<node_id, node_id> capped_loops_;           ///< By their caps.
-    std::unordered_map<node_id, loop_meter> meters_;              ///< By their loops.
+    loop_meters meters_;
     id_set memos_;
 };
 

@@ -37,10 +37,11 @@ struct variant_form {
     /// Every pointer argument starts at element 0 and has fewer than 2^31 bytes, so 32 bits can check an
     /// index.
     bool has_small_arguments = false;
+    /// No buffer that the kernel may write overlaps another, so a loop's limit in an input cannot change.
+    bool has_separate_buffers = false;
     bool stray_reads_give_zero = false;  ///< They are counted, and are no fault.
-    /// A failed check calls a function there and then, which is fastest on a CPU. Otherwise it is noted
-    /// without a branch and recorded when the work-item ends, which is fastest on a GPU.
-    bool records_at_once = false;
+    /// A CPU is fastest if rare cases are branches and calls. A GPU is faster without either.
+    bool is_for_cpu = false;
     resumption resumes = resumption::none;
     bool is_gated = false;  ///< It does nothing if an earlier launch has paused, see resume_control.hpp.
     bool meters_every_loop = false;  ///< Even short ones with a constant number of rounds. Tests use it.

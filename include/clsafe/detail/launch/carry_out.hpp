@@ -33,12 +33,13 @@ inline variant_form form_for(const kernel_state& kernel, const bound_launch& lau
     if (decision.fuel == fuelling::carried) {
         form.resumes = resumption::starts;
         form.meters_every_loop = kernel.history.limits.fuel.forced != 0;
+        form.has_separate_buffers = !may_alias(launch);
     }
     if (!decision.checked && form.inspection == 0) return form;
     const auto is_small = [](const bound_argument& slot) { return slot.bytes < large_buffer; };
     form.has_small_arguments =
         !launch.arguments.streamed && std::ranges::all_of(launch.arguments.slots, is_small);
-    form.records_at_once = kernel.history.limits.group.cpu;
+    form.is_for_cpu = kernel.history.limits.group.cpu;
     return form;
 }
 
@@ -218,10 +219,10 @@ private:
             const double fraction = schedule_.fraction() + share * schedule_.share_of(next);
             reporter_.report(fraction);
             obey_stop(fraction);
-            gauge_.record(fuel, result.paused_items, result.seconds);
             fuel = gauge_.to_continue(result.paused_items);
             result = timer_.run(continuation_of(code, kernel_.variants, launch_, local_), part, fuel, false);
             launch_.queue().check(result.status, launch_.kernel.subject(), launch_.call.where);
+            gauge_.record(fuel, result.paused_items, result.seconds);
             ++record_.continued;
             seconds += result.seconds;
             spent += fuel;

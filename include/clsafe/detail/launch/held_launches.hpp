@@ -142,7 +142,8 @@ private:
             queue_->check(submit_kernel(launch, code, shape, {}), launch.kernel.subject(), held.where);
             paused_items = buffers_.wait_and_look(*queue_, launch.kernel.subject(), held.where).paused_items;
             // The first slice of a variant may include a compile.
-            if (std::exchange(code.launched, true)) gauge.record(fuel, paused_items, now() - start);
+            if (&code != &starts && std::exchange(code.launched, true))
+                gauge.record(fuel, paused_items, now() - start);
         };
         if (paused_items == 0) run_slice(starts, gauge.to_start(volume(shape.global)));
         if (paused_items == 0) return;

@@ -85,6 +85,7 @@ private:
                                               const kernel_history& history) const {
         if (!can_be_held(launch)) return false;
         if (fuel_ != fuelling::carried) return true;
+        if (changes && code.form.has_separate_buffers && may_alias(launch)) return false;
         if (history.has_paused->load(std::memory_order_relaxed)) return false;
         return !changes.items || volume(groups_covering(shape_.global, shape_.local)) <=
                                      most_pausing_groups(launch, code, shape_.local);

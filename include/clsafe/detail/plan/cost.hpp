@@ -39,11 +39,14 @@ public:
                   .unbounded = {}};
         from_launch_.move_to(root_guard);
         const double all_ids = id_count();
-        std::vector<double> runs;  // How often each loop's body runs in one work-item.
+        // How often each loop's body runs in one work-item, and how often its condition is tested.
+        std::vector<double> runs;
+        std::vector<double> tests;
         for (const loop_model& loop : model_.loops) {
             from_launch_.renew_steps();
             from_types_.renew_steps();
-            const double entries = loop.parent == no_id ? 1 : std::max(runs[loop.parent], 1.0);
+            const double entries =
+                loop.parent == no_id ? 1 : (loop.is_in_condition ? tests : runs)[loop.parent];
             std::int64_t trips = trips_of(from_launch_, loop);
             const double share = trips == 0 ? 0 : std::min(id_count() / all_ids, 1.0);
             if (trips != 0 && loop.repeat != no_id && from_launch_.move_to(loop.repeat)) {
@@ -56,6 +59,7 @@ public:
                 trips = 1;
             }
             runs.push_back(std::min(entries * static_cast<double>(trips), most_runs));
+            tests.push_back(std::min(runs.back() + entries, most_runs));
             made.most_trips += runs.back();
             made.per_item += runs.back() * loop.weight;
             made.total += items * share * runs.back() * loop.weight;

@@ -51,7 +51,8 @@ public:
     /// For each of `items` work-items that have paused.
     constexpr std::uint32_t to_continue(std::uint64_t items) const { return amount(items, 1); }
 
-    /// Takes a slice after which `paused` work-items had spent all their `fuel`.
+    /// Takes a slice that continued work-items, after which `paused` of them had spent all their `fuel`. In a
+    /// slice that starts them, they may pause with fuel left (emit/loop_meters.hpp).
     constexpr void record(std::uint32_t fuel, std::uint64_t paused, double seconds) {
         if (paused == 0) return;
         const double factor = std::min(budget_ / std::max(seconds, 1e-9), 8.0);

@@ -84,7 +84,8 @@ struct carried_variable {
 /// One loop in one context of calls.
 struct loop_model {
     std::uint32_t summary_loop = no_id;
-    loop_id parent = no_id;  ///< A lower id than the loop's own.
+    loop_id parent = no_id;        ///< A lower id than the loop's own.
+    bool is_in_condition = false;  ///< Of its parent, which is tested once more than its body runs.
     guard_id entry = root_guard;
     guard_id body = root_guard;
     guard_id repeat = no_id;  ///< Holds when another iteration follows. None if that never happens.

@@ -282,6 +282,8 @@ private:
         const std::size_t earlier_continues = continues_;
         may_leave_loop();
         if (kind != node_kind::do_loop) test_loop_condition(id, index);
+        for (loop_id inner = index + 1; inner < draft_.model.loops.size(); ++inner)
+            draft_.model.loops[inner].is_in_condition |= draft_.model.loops[inner].parent == index;
         draft_.model.loops[index].body = path_.guard;
         walk_body(id);
         if (kind == node_kind::for_loop) evaluate_condition(tree_.child(id, 2));
