@@ -19,12 +19,17 @@ double run_checked(column& one, bool thorough) {
 }
 
 /// The benchmark's own time is the subject's; each column's median is a counter.
-void measure(benchmark::State& state, schedule plan, std::vector<column>& columns, result& row) {
+void measure(benchmark::State& state, schedule plan, double warm_seconds, std::vector<column>& columns,
+             result& row) {
     if (row.timings.empty())
         for (const column& one : columns) row.timings.push_back({one.name, one.part, {}});
 
     for (int i = 0; i < plan.warm_ups; ++i)
         for (column& one : columns) run_checked(one, i == 0);
+    for (column& one : columns) {
+        double spent = 0;
+        while (one.part == role::subject && spent < warm_seconds) spent += run_checked(one, false);
+    }
 
     int round = 0;
     for ([[maybe_unused]] auto iteration : state) {
@@ -54,10 +59,10 @@ double timing::median() const {
 
 void suite::add(const std::string& name, schedule plan, std::function<lineup()> make) {
     result& row = results_.emplace_back(result{name});
-    const auto body = [&row, plan, make = std::move(make)](benchmark::State& state) {
+    const auto body = [this, &row, plan, make = std::move(make)](benchmark::State& state) {
         try {
             lineup ready = make();
-            measure(state, plan, ready.columns, row);
+            measure(state, plan, flags.warm, ready.columns, row);
         } catch (const std::exception& failure) {
             row.timings.clear();
             row.problem = failure.what();

@@ -21,6 +21,7 @@ namespace bench {
 struct options {
     bool small = false;   ///< sizes for a CPU device
     double seconds = 10;  ///< the length of the uniform kernel of slices/
+    double warm = 0;      ///< how long clsafe's column goes on running untimed, so that it can tune
     std::string chart;    ///< where to write the chart of the jobs, if anywhere
 };
 

@@ -10,14 +10,25 @@
 
 namespace {
 
-constexpr const char* usage = R"(clsafe_bench [--small] [--seconds=S] [--chart=FILE.svg]
+constexpr const char* usage = R"(clsafe_bench [--small] [--seconds=S] [--warm=S] [--chart=FILE.svg]
   --small      sizes for a CPU device
   --seconds=S  the length of the long kernels of slices/ (10); the cliff takes half
+  --warm=S     run clsafe's column for S more seconds before it is timed, so that it can tune its kernels
   --chart=F    write a bar chart of the jobs
 Groups for --benchmark_filter: launch/ functor/ job/ group/ transfer/ churn/ calls/ checked/ spread/, and
 the long ones, which run only when a filter selects them: slices/ stream/
 CLSAFE_DEVICE chooses the device for every column. The flags of Google Benchmark apply too:
 )";
+
+/// The value of a flag such as `--seconds=2.5`.
+double seconds_in(const std::string& flag) {
+    const std::size_t equals = flag.find('=');
+    char* end = nullptr;
+    const double seconds = std::strtod(flag.c_str() + equals + 1, &end);
+    if (*end != '\0' || !(seconds > 0 && seconds <= 600))
+        throw std::runtime_error(flag.substr(0, equals) + " takes a number above 0 and up to 600");
+    return seconds;
+}
 
 /// Takes this program's flags out of the command line.
 bench::options take_options(int& argc, char** argv) {
@@ -30,10 +41,9 @@ bench::options take_options(int& argc, char** argv) {
         } else if (arg.starts_with("--chart=")) {
             flags.chart = arg.substr(arg.find('=') + 1);
         } else if (arg.starts_with("--seconds=")) {
-            char* end = nullptr;
-            flags.seconds = std::strtod(argv[i] + arg.find('=') + 1, &end);
-            if (*end != '\0' || !(flags.seconds > 0 && flags.seconds <= 600))
-                throw std::runtime_error("--seconds takes a number above 0 and up to 600");
+            flags.seconds = seconds_in(argv[i]);
+        } else if (arg.starts_with("--warm=")) {
+            flags.warm = seconds_in(argv[i]);
         } else {
             if (arg == "--help") std::cout << usage;
             argv[kept++] = argv[i];
