@@ -134,7 +134,7 @@ TEST_CASE("variants build under each language version and without optimisation")
         float2 search(__global const float2* p) { for (;; ++p) if (p->x > 0) return *p; }
         __kernel void k(__global const float2* in, __global float2* out) { out[get_global_id(0)] = search(in + 1); })";
     const clsafe::buffer<clsafe::float2> in{q, {{1, 1}, {0, 2}, {3, 4}}};
-    for (const char* options : {"-cl-std=CL1.1", "-cl-std=CL1.2 -cl-opt-disable -Werror"}) {
+    for (const char* options : {"-cl-std=CL1.2 -cl-opt-disable -Werror", "-cl-std=CL1.1"}) {
         const clsafe::any_kernel k{clsafe::program{q, text, options}, "k"};
         clsafe::buffer<clsafe::float2> out{q, 2};
         k(2, in, out);

@@ -24,8 +24,10 @@ namespace clsafe::detail {
 /// A function that returns a struct is only `clsafe_static`: forced inline without optimisation, it leaves an
 /// intrinsic that Oclgrind cannot run.
 inline constexpr const char* common_definitions = R"(#if __OPENCL_C_VERSION__ >= 120
+#define clsafe_internal static
 #define clsafe_static static inline
 #else
+#define clsafe_internal
 #define clsafe_static
 #endif
 #define clsafe_inline clsafe_static __attribute__((always_inline))

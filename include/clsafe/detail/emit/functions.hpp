@@ -103,7 +103,11 @@ private:
         draft_.edits.insert_before(edited.parameter_tokens.end,
                                    (edited.parameters.empty() ? "" : ",") + parameters);
         if (is_entry && !states_kernel(id)) draft_.edits.insert_before(edited.tokens.begin, "__kernel");
-        if (!is_entry) drop_promises(id);
+        if (!is_entry) {
+            drop_promises(id);
+            // Without optimisation PoCL 7 keeps a copy of any other, and cannot load it if it asks for an id.
+            draft_.edits.insert_before(edited.tokens.begin, "clsafe_internal ");
+        }
         for (token_id token = body.begin; token < body.end; ++token) {
             if (one_of(source_[token].text, "__func__ __FUNCTION__"))
                 draft_.edits.respell(token, c_literal(edited.name));
@@ -119,7 +123,7 @@ private:
     }
 
     /// A helper that takes the state is no kernel, is not `pure`, and may be too large to be inlined
-    /// everywhere.
+    /// everywhere. Its linkage is replaced too.
     void drop_promises(function_id id) {
         const function& edited = tree_.functions[id];
         int depth = 0;
@@ -130,8 +134,8 @@ private:
             const std::string_view word = bare_keyword(source_[token].text);
             const bool is_promise =
                 depth == 2 &&
-                one_of(word, "pure const reqd_work_group_size work_group_size_hint vec_type_hint");
-            if (!is_promise && !(depth == 0 && one_of(word, "kernel inline"))) continue;
+                one_of(word, "pure const weak reqd_work_group_size work_group_size_hint vec_type_hint");
+            if (!is_promise && !(depth == 0 && one_of(word, "kernel inline static extern"))) continue;
             token_id end = token + 1;
             for (int open = 0; is_promise && (open > 0 || (end == token + 1 && source_[end].is('(')));
                  ++end) {
