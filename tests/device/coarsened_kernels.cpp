@@ -25,6 +25,11 @@ public:
         std::string body =
             pick({"", "if (x >= 41 + n) return;\n", "if (in[x] % 9 == 0) { out[0] = 1; return; }\n"});
         for (unsigned left = 3 + below(6); left > 0; --left) body += statement(0, false);
+        // The copies leave these loops at different times.
+        const std::string round = simple_statement(true);
+        body +=
+            pick({"", "for (int left = (x + y) % 5, by = n; left > 0; --left) { w += by; " + round + "}\n",
+                  "{ uint i = x; while (i % 7 != 0 && in[i % 64] != 120) { ++i; " + round + "} }\n"});
         body += "out[0] += u + v + w + s + t[0] + t[1] + pair.x; out[1] ^= as_uint(f);\n";
         if (below(3) == 0) body = "if (y < 2 * n && x != 5) {\n" + body + "} else out[2] = v;\n";
         return R"(uint mix_in(uint a, uint* into) { *into += a; return a * 3; }

@@ -82,11 +82,13 @@ TEST_CASE("memory that work-items share is not restricted") {
     CHECK(restrictable("out[i] = **(__global float* __global*)a;").empty());
 }
 
-TEST_CASE("loops are fused only if all copies run them alike") {
+TEST_CASE("a loop is fused unless some copies jump out of its round") {
     CHECK(fusion("if (i >= m) return; for (int k = 0; k < n; ++k) out[i] += a[k];") == "fused loop");
     CHECK(fusion("for (int k = 0; k < n; ++k) { if (k == m) break; out[i] += a[k]; }") == "fused loop");
     CHECK(fusion("for (int k = 0; k < n; ++k) { if (k == i) break; out[i] += a[k]; }") == "copies");
-    CHECK(fusion("for (int k = i; k < n; ++k) out[i] += a[k];") == "copies");
+    CHECK(fusion("for (int k = i; k < n; ++k) out[i] += a[k];") == "fused loop");
+    CHECK(fusion("for (int k = i; k < n; ++k) { if (k == m) continue; out[i] += a[k]; }") == "copies");
+    CHECK(fusion("int k = i; while (k++ < n) out[i] += a[k];") == "copies");
     CHECK(fusion("out[i] = 1; if (i >= m) return; out[i] += 1;") == "refused");
     CHECK(fusion("out[place()] = 1;") == "refused");
     CHECK(fusion("while (atomic_xchg(a, 1)); out[0] += 1; atomic_xchg(a, 0);") == "refused");

@@ -10,6 +10,9 @@
 //     for (int k = 0; k < n; ++k)                     fused
 //         sum += a[k * n + i] * x[k];                 copied
 //
+// A loop whose condition is varying runs in lockstep for as long as all copies go on, and each copy then
+// finishes it alone.
+//
 // If the copies disagree at a guard, they start again and run one after another. So a guard must come before
 // any write to memory. Any order of the copies' statements is one that OpenCL allows, as long as no work-item
 // waits for another.
@@ -23,6 +26,7 @@ enum class fusion_role : std::uint8_t {
     shared,       ///< It runs once, as it is written.
     copied,       ///< It runs once for each copy.
     fused,        ///< It runs once, and each of its children has a role.
+    lockstep,     ///< A loop that the copies leave at different times. All but its start is copied.
     guard_true,   ///< An `if` whose condition is expected to hold for all copies.
     guard_false,  ///< Or for none.
 };
@@ -169,6 +173,7 @@ private:
             plan_.has_fused_loop |= repeats(tree_, id) && varies(id);
             return fuse(id, true);
         }
+        if (can_run_in_lockstep(id)) return lockstep(id, in_loop);
         if (kind == node_kind::if_else && !varies(tree_.child(id, 0))) return fuse(id, in_loop);
         if (kind == node_kind::if_else && !in_loop && is_guard(id)) return guard(id);
         plan_.roles[id] = fusion_role::shared;
@@ -178,6 +183,29 @@ private:
     void fuse(node_id id, bool in_loop) {
         plan_.roles[id] = fusion_role::fused;
         for (const node_id child : tree_.children(id)) assign_role(child, in_loop);
+    }
+
+    /// Only its condition may end a round or the loop, and that is tested twice.
+    bool can_run_in_lockstep(node_id loop) const {
+        const node_kind kind = tree_[loop].kind;
+        if (kind != node_kind::for_loop && kind != node_kind::while_loop) return false;
+        const auto leaves_round = [&](node_id id) {
+            const bool is_jump =
+                tree_[id].kind == node_kind::break_out || tree_[id].kind == node_kind::continue_loop;
+            return is_jump && !tree_.is_within(target_of(id), tree_.body_of(loop));
+        };
+        return !tree_[tree_.condition_of(loop)].has_effects && !has_node(loop, leaves_round);
+    }
+
+    void lockstep(node_id loop, bool in_loop) {
+        plan_.roles[loop] = fusion_role::lockstep;
+        plan_.has_fused_loop = true;
+        for (const node_id part : tree_.children(loop)) {
+            if (part < tree_.condition_of(loop))
+                assign_role(part, in_loop);
+            else
+                copy(part);
+        }
     }
 
     /// Copies often disagree on a test of data, so that is a guard only where nothing else would fuse.

@@ -165,6 +165,7 @@ private:
             const bool is_statement = tree_[id].kind > node_kind::declarator;
             return is_statement ? "{" + copies_of(id, "") + "}" : copies_of(id, ",\n");
         }
+        if (role == fusion_role::lockstep) return lockstep_text(id);
         if (role != fusion_role::fused) return guard_text(id, role == fusion_role::guard_true);
         std::string text;
         token_id written = tree_[id].tokens.begin;
@@ -174,6 +175,24 @@ private:
             written = tree_[child].tokens.end;
         }
         return text + draft_.edits.text({written, tree_[id].tokens.end});
+    }
+
+    std::string lockstep_text(node_id loop) {
+        const node_id condition = tree_.condition_of(loop);
+        const bool is_for = tree_[loop].kind == node_kind::for_loop;
+        const bool has_step = is_for && tree_[tree_.child(loop, 2)].kind != node_kind::empty;
+        std::string text = is_for ? text_of(tree_.child(loop, 0)) : "";
+        text += join({"for (; !!(", copies_of(condition, ") & !!("), "); "});
+        if (has_step) text += text_of(tree_.child(loop, 2));
+        text += join({") {{", copies_of(tree_.body_of(loop), "} {"), "}}\n"});
+        for (unsigned copy = 0; copy < tile_.copies(); ++copy) {
+            spell_as_copy(loop, copy);
+            const std::string step = has_step ? draft_.text(tree_.child(loop, 2)) : "";
+            text += join({"#pragma unroll 1\nfor (; ", draft_.text(condition), "; ", step, ") {",
+                          draft_.text(tree_.body_of(loop)), "}\n"});
+        }
+        spell_as_copy(loop, 0);
+        return join({"{", text, "}"});
     }
 
     std::string guard_text(node_id branch, bool holds) {
