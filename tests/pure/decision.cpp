@@ -52,6 +52,17 @@ TEST_CASE("a launch that is known to be short is enqueued whole, and any other i
     }
 }
 
+TEST_CASE("a CPU runs a first launch in one piece if its bound is only a few slices") {
+    const launch_request request{range{1 << 24}};
+    const auto slices = [&](const launch_limits& device, double bound) {
+        const launch_outlook outlook{.time = {.at_most = bound}};
+        return slices_of(decide(independent, device, request, outlook)).size();
+    };
+    CHECK(slices(cpu, 4 * request.budget) == 1);
+    CHECK(slices(cpu, 16 * request.budget) > 1);
+    CHECK(slices(gpu, 4 * request.budget) > 1);
+}
+
 TEST_CASE("the host waits for a verdict, a trial or progress, unless it may not") {
     launch_request request{range{4096}};
     launch_outlook outlook = known_short;

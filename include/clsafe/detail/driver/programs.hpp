@@ -55,9 +55,8 @@ struct program_state {
         if (const auto found = derived.find(text); found != derived.end()) return found->second;
         // A build in the background must not hold up a launch.
         lock.unlock();
-        std::string options = kind == derived_build::with_argument_info ? "-w -cl-kernel-arg-info " : "-w ";
-        for (const std::string& word : option_words(driver_options))
-            if (word != "-Werror" && word != "-w") options += word + ' ';
+        std::string options = without_warnings(driver_options);
+        if (kind == derived_build::with_argument_info) options += "-cl-kernel-arg-info ";
         built_program built =
             compile(q, text, options, !source->text.failure && kind == derived_build::cached, label, where);
         lock.lock();

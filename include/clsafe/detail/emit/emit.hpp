@@ -64,8 +64,7 @@ public:
         const std::string program = functions_.program();
         draft_.result.entry = new_name(draft_, draft_.summary.entry);
         draft_.result.text = prelude() + program + draft_.appendix;
-        // These are variadic, which OpenCL C 1.2 forbids and older compilers refuse.
-        if (contains(draft_.result.text, deferred_prefix)) draft_.result.text.insert(0, deferred_macros);
+        define_deferred_macros(draft_.result.text);
         return std::move(draft_.result);
     }
 

@@ -38,7 +38,7 @@ public:
         for (const link_input& input : inputs) merger.outlines_.emplace_back(*input.source);
         for (merger.current_ = 0; merger.current_ < inputs.size(); ++merger.current_) merger.add_object();
         merger.write_what_is_used();
-        if (contains(merger.result_.text, deferred_prefix)) merger.result_.text.insert(0, deferred_macros);
+        define_deferred_macros(merger.result_.text);
         return merger.result_;
     }
 
@@ -84,10 +84,7 @@ private:
             if (!shared.contains(word))
                 result_.obstacle =
                     join({"it is linked with ", word, ", which its objects were not compiled with"});
-        // The user has seen the warnings once.
-        result_.options = "-w";
-        for (const std::string& word : option_words(inputs_.front().options))
-            if (word != "-Werror") result_.options += ' ' + word;
+        result_.options = without_warnings(inputs_.front().options);
     }
 
     void add_object() {

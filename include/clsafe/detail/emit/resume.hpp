@@ -123,8 +123,8 @@ private:
             "return;\nclsafe_restart: clsafe_state->is_resuming = clsafe_can_resume(clsafe_state, "
             "clsafe_buffers);\n";
         if (!resumes_as_group(draft_.summary)) {
-            kernel.epilogue += join(
-                {"if (!clsafe_state->is_resuming) return;\n", own.load_by_all, own.load, resumer.way_back()});
+            kernel.epilogue +=
+                join({"if (!clsafe_state->is_resuming) return;\n", own.load, resumer.way_back()});
             return;
         }
         // Work-items that have finished help to bring the group's memory back, and join the others at the

@@ -227,6 +227,8 @@ private:
             seconds += result.seconds;
             spent += fuel;
         }
+        // Later slices are larger. On the first amount of fuel, even their short loops would pause.
+        if (record_.continued == 0) gauge_ = kernel_.history.new_gauge(decision_.slices.budget, true);
         schedule_.record(next, seconds);
         return CL_SUCCESS;
     }

@@ -71,8 +71,9 @@ struct kernel_history {
         if ((changes || was_off) && launch.is_guarded()) overlaps.update(launch, values);
     }
 
-    fuel_gauge new_gauge(double budget) const {
-        return {limits.fuel, limits.slowest(), budget, timing.predicted().known()};
+    /// With `has_timed_slice`, a part of the current launch has been timed.
+    fuel_gauge new_gauge(double budget, bool has_timed_slice = false) const {
+        return {limits.fuel, limits.slowest(), budget, has_timed_slice || timing.predicted().known()};
     }
 
     void rule_out_fuel(std::string because) {

@@ -74,7 +74,7 @@ private:
         // The count gives every work-item the trips of the busiest. So where the bound is long, the scalars
         // must be alike too, because they may decide how many work-items are that busy.
         const bool may_be_long =
-            launch.kernel.traits.has_loops && predicted_.at_most > 8 * launch.call.budget();
+            launch.kernel.traits.has_loops && predicted_.at_most > tolerated_slices * launch.call.budget();
         magnitude_writer out{scale_, counted.total, counted.per_item};
         if (!counted.is_exact || may_be_long) describe_loops(launch.kernel, launch.arguments, out);
         return out.finish();

@@ -59,6 +59,12 @@ inline constexpr std::string_view deferred_macros = R"(#define clsafe_quote(...)
 #define clsafe_deferred_paste(left, right) clsafe_glue(left, right)
 )";
 
+/// The macros are variadic, which OpenCL C 1.2 forbids and older compilers refuse. So only a text that calls
+/// them gets them.
+inline void define_deferred_macros(std::string& text) {
+    if (contains(text, deferred_prefix)) text.insert(0, deferred_macros);
+}
+
 /// Where expansion takes its tokens from.
 class token_source {
 public:

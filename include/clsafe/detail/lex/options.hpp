@@ -41,6 +41,14 @@ inline std::vector<std::string> option_words(std::string_view text) {
     return words;
 }
 
+/// For code that is made from the user's, whose warnings the user has seen once.
+inline std::string without_warnings(std::string_view options) {
+    std::string quiet = "-w ";
+    for (const std::string& word : option_words(options))
+        if (word != "-Werror" && word != "-w") quiet += word + ' ';
+    return quiet;
+}
+
 inline parsed_options parse_options(std::string_view text) {
     parsed_options out;
     const std::vector<std::string> words = option_words(text);

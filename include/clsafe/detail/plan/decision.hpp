@@ -275,13 +275,21 @@ private:
                                       : as_written::whole_range;
     }
 
+    /// Slices cost a CPU a build, which takes longer than a launch whose bound is a few slices. That bound is
+    /// for a slow device that misses its caches, and a CPU has no watchdog.
+    bool is_not_worth_slicing() const {
+        const prediction& time = outlook_.time;
+        if (!limits_.group.cpu || time.known() || request_.reports_progress) return false;
+        return time.at_most <= tolerated_slices * request_.budget;
+    }
+
     void choose_slices() {
         const prediction& time = outlook_.time;
         const bool has_fuel = out_.fuel == fuelling::carried;
         // Progress is reported for each interval of steps, even if the whole launch is short.
         const bool wants_intervals = request_.reports_progress && request_.steps > 1;
-        const bool paced = out_.waits && !request_.items.is_whole() &&
-                           (!fits_one_slice(time, request_.budget) || wants_intervals);
+        const bool is_short = fits_one_slice(time, request_.budget) || is_not_worth_slicing();
+        const bool paced = out_.waits && !request_.items.is_whole() && (!is_short || wants_intervals);
 
         // On a CPU one group of a heavy kernel may be too long, and a masked kernel can run less than that.
         const extent& local = out_.group.local;

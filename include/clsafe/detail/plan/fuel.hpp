@@ -26,7 +26,7 @@ constexpr bool wants_fuel(const prediction& time, const fuel_limits& limits, con
     if (limits.loop_cap != 0 && time.most_trips >= static_cast<double>(limits.loop_cap)) return true;
     const double budget = fuel_budget(slice_budget);
     // Data may make such a launch as long as its bound, whatever earlier ones took.
-    if (!time.is_exact) return time.at_most > 8 * budget;
+    if (!time.is_exact) return time.at_most > tolerated_slices * budget;
     if (time.known() && time.seconds <= budget) return false;
     return time.item_work * static_cast<double>(serial_items) * device.serial() > 4 * budget;
 }

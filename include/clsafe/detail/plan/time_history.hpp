@@ -72,6 +72,9 @@ struct slowest_device {
     }
 };
 
+/// A launch counts as bounded if even that device would end it in the time of this many slices.
+inline constexpr double tolerated_slices = 8;
+
 struct prediction {
     double seconds = -1;   ///< Negative if no timed launch is a guide to this one.
     double peak = 0;       ///< The most seconds that one work-item adds to a slice, for each step.
