@@ -187,3 +187,45 @@ TEST_CASE("paused work-items that would need too much memory run a part of the r
     for (std::uint32_t i = 0; i < wanted.size(); ++i) wanted[i] += 2 * (60 + 3 * (i % 8));
     CHECK(x.read() == wanted);
 }
+
+TEST_CASE("a work-item that pauses after its fault does not spin on the value that it failed to read") {
+    const test::scoped_variable fuel{"CLSAFE_TEST_FUEL", "1000"};
+    const clsafe::queue q{{.slice = std::chrono::hours{1}, .bounds = clsafe::bounds::when_new}};
+    if (test::skip(test::is_real_gpu(q), "a loop that spins would hold a GPU for ever")) return;
+    const clsafe::any_kernel stride{clsafe::program{q, R"(
+        kernel void stride(global const uint* steps, global const float* which, global uint* x) {
+            uint step = steps[(int)which[0]], value = 1;
+            if (step == 0) for (int i = 0; i < 400; ++i) value = (value ^ value >> 9) * 5;
+            for (uint j = 0; j < 4; j += step) ++value;
+            x[0] = value;
+        })"},
+                                    "stride"};
+    const clsafe::buffer steps{q, words{1, 2}};
+    clsafe::buffer which{q, std::vector{0.0F}};
+    clsafe::buffer<std::uint32_t> x{q, 1};
+    for (int launch = 0; launch < 8; ++launch) stride(1, steps, which, x);
+    CHECK(x.read() == words{5});
+    which.write(std::vector{2.0F});
+    stride(1, steps, which, x);
+    CHECK_ERROR(q.finish(), clsafe::bounds_error, "read steps[2]");
+}
+
+TEST_CASE("a work-item that pauses while it waits for another ends when that one has had a fault") {
+    const test::scoped_variable fuel{"CLSAFE_TEST_FUEL", "50000"};
+    const clsafe::queue q{{.slice = std::chrono::hours{1}, .bounds = clsafe::bounds::when_new}};
+    if (test::skip(test::is_real_gpu(q), "a loop that spins would hold a GPU for ever")) return;
+    const clsafe::any_kernel handover{clsafe::program{q, R"(
+        __attribute__((reqd_work_group_size(2, 1, 1)))
+        kernel void handover(global const float* which, volatile global uint* flags) {
+            if (get_global_id(0) == 1) flags[(int)which[0]] = 1;
+            else while (flags[(int)which[1]] == 0) {}
+        })"},
+                                      "handover"};
+    clsafe::buffer which{q, std::vector{2.0F, 0.0F}};
+    clsafe::buffer flags{q, words{1, 0, 0}};
+    for (int launch = 0; launch < 8; ++launch) handover(2, which, flags);
+    CHECK(flags.read() == words{1, 0, 1});
+    which.write(std::vector{3.0F, 1.0F});
+    handover(2, which, flags);
+    CHECK_ERROR(q.finish(), clsafe::bounds_error, "wrote flags[3]");
+}

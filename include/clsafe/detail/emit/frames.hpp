@@ -76,6 +76,8 @@ public:
         if (spans_ != nullptr) {
             for (const std::string& entry : spans_->own_table_entries()) keep(code, entry, span_words);
         }
+        // A fault that is forgotten could make a later loop spin, see loop_guards.hpp.
+        if (draft_.result.has_fault_log) keep(code, "clsafe_state->has_failed", 1);
         // PoCL 7 miscompiles the list of moves if only some work-items fill it before a barrier.
         frame_code addresses;
         for (const local_object& object : local_objects())

@@ -77,7 +77,7 @@ public:
         set_hidden_arguments(launch, code, part, changes);
         const cl_int status = submit_kernel(launch, code, shape, {.unsettles = is_held});
         if (status == CL_SUCCESS && is_held)
-            launches_.push_back({std::move(saved), launch.call.where, launch.arguments.launches});
+            launches_.push_back({std::move(saved), launch.call.where, launch.arguments.launches, code.hidden.serial});
         return status;
     }
 
@@ -102,6 +102,7 @@ private:
         std::shared_ptr<const saved_launch> saved;
         call_site where;
         std::uint64_t number;
+        std::uint32_t serial;  ///< In the fault log.
     };
 
     void forget() {
@@ -129,6 +130,7 @@ private:
         variant_set& variants = variants_.try_emplace(saved.kernel.get()).first->second;
         if (saved.stray_count) variants.stray_count = saved.stray_count;
         compiled_kernel& starts = variants.get(launch.kernel, *saved.form, queue_, held.where);
+        starts.hidden.serial = held.serial;
         const launch_shape shape = shape_for(arguments.items, starts, saved.part);
         fuel_gauge gauge = saved.gauge;
 

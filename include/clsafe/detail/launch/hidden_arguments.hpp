@@ -102,7 +102,7 @@ inline void prepare_fault_log(const bound_launch& launch, compiled_kernel& code)
     hidden_state& hidden = code.hidden;
     fault_watch* const existing = launch.queue().fault_reads.own();
     hidden.watch = existing != nullptr ? existing : &start_watching(launch);
-    hidden.serial = hidden.watch->new_serial();
+    if (code.form.resumes != resumption::continues) hidden.serial = hidden.watch->new_serial();
     if (hidden.log_id == hidden.watch->id()) return;
     const std::size_t index = launch.arguments.slots.size() + 1;
     hidden.log_id = 0;

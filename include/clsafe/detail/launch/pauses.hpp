@@ -124,7 +124,8 @@ private:
     std::uint64_t id_ = 0;  ///< Changes with either buffer.
 };
 
-/// The variant that continues the work-items that `starts` has left paused.
+/// The variant that continues the work-items that `starts` has left paused. It keeps the launch's serial, by
+/// which a loop that waits for another work-item learns of that one's fault.
 inline compiled_kernel& continuation_of(const compiled_kernel& starts, variant_set& variants,
                                         const bound_launch& launch, const extent& local) {
     variant_form form = starts.form;
@@ -137,6 +138,7 @@ inline compiled_kernel& continuation_of(const compiled_kernel& starts, variant_s
         compiled_kernel& fitted = variants.get(launch.kernel, form, launch.call.queue, launch.call.where);
         if (fitted.native) code = &fitted;
     }
+    code->hidden.serial = starts.hidden.serial;
     if (code->native) return *code;
     throw limit_error{
         launch.kernel.subject(),
