@@ -12,8 +12,8 @@ constexpr const char* rows_cl = R"(
         for (int k = starts[row]; k < starts[row + 1]; ++k) y[row] += x[columns[k]];
     }
     kernel void sum_some(global const int* starts, global const int* columns, global int* y) {
-        int row = get_global_id(0), sum = 0;
-        for (int k = starts[row]; k < starts[row + 1]; ++k) sum += k < 6 ? columns[k] : 100;
+        int row = get_global_id(0), sum = 0, end = starts[row + 1];
+        for (uint k = starts[row]; k < (0, end); ++k) sum += k < 6 ? columns[k] : 100;
         y[row] = sum;
     }
     kernel void sum_next(global const int* starts, global const int* columns, global int* y) {

@@ -128,13 +128,44 @@ TEST_CASE("checks before a barrier keep the result when an earlier one is under 
     CHECK(out.read() == std::vector{103, 106, 100, 100});
 }
 
+TEST_CASE("a stray read that decides whether a barrier is reached is named, and nothing strays after it") {
+    const clsafe::queue q;
+    for (const std::string body : {"if (v[i] == 0) return; barrier(CLK_GLOBAL_MEM_FENCE); v[i] = 1;",
+                                   "if (v[i] > 0) { barrier(CLK_GLOBAL_MEM_FENCE); v[i] = 1; }"}) {
+        INFO(body);
+        const std::string text =
+            "__kernel void k(__global int* v) { size_t i = get_global_id(0); " + body + "}";
+        const clsafe::any_kernel k{clsafe::program{q, text}, "k"};
+        clsafe::buffer memory{q, std::vector<int>(8, 3)};
+        CHECK_ERROR(k(clsafe::range{8}.local(4), memory.view(0, 7)), clsafe::bounds_error, "read v[7]");
+        CHECK(memory.read()[7] == 3);
+    }
+}
+
+TEST_CASE("a helper that is called twice still sees the kernel's __local array") {
+    const char* const text = R"(
+        static int sum(__local int* t, int n) { int s = 0; for (int j = 0; j < n; ++j) s += t[j & 3]; return s; }
+        __kernel void k(__global int* out, __global const int* n) {
+            __local int t[4];
+            int i = get_local_id(0);
+            t[i] = i + 1;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[i] = sum(t, n[i]) + sum(t, n[0]);
+        })";
+    const clsafe::queue q;
+    const clsafe::any_kernel k{clsafe::program{q, text}, "k"};
+    clsafe::buffer<int> out{q, 4};
+    k(clsafe::range{4}.local(4), out, clsafe::buffer<int>{q, {2, 1, 3, 4}});
+    CHECK(out.read() == std::vector{6, 4, 9, 13});
+}
+
 TEST_CASE("variants build under each language version and without optimisation") {
     const clsafe::queue q;
     const char* const text = R"(
         float2 search(__global const float2* p) { for (;; ++p) if (p->x > 0) return *p; }
         __kernel void k(__global const float2* in, __global float2* out) { out[get_global_id(0)] = search(in + 1); })";
     const clsafe::buffer<clsafe::float2> in{q, {{1, 1}, {0, 2}, {3, 4}}};
-    for (const char* options : {"-cl-std=CL1.2 -cl-opt-disable -Werror", "-cl-std=CL1.1"}) {
+    for (const char* options : {"-cl-std=CL1.1 -cl-opt-disable", "-cl-std=CL1.2 -cl-opt-disable -Werror"}) {
         const clsafe::any_kernel k{clsafe::program{q, text, options}, "k"};
         clsafe::buffer<clsafe::float2> out{q, 2};
         k(2, in, out);

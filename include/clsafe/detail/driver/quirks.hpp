@@ -27,6 +27,12 @@ struct driver_quirks {
     bool aborts_on_loops_in_switch = false;
     /// The compiler gets the code wrong with which a group pauses together (PoCL after version 3).
     bool miscompiles_group_pauses = false;
+    /// A `static` function that is not inlined may use other memory than the kernel's `__local` array that it
+    /// is passed (PoCL).
+    bool loses_local_arrays_in_static_helpers = false;
+    /// Without optimisation, an inlined function stays in the code unless its linkage is internal. If it asks
+    /// for an id, the code does not load, and another program's kernel of that name may run (PoCL 7).
+    bool keeps_unoptimised_helpers = false;
     bool aborts_on_assembly = false;  ///< Even on an empty statement of it (PoCL 5 and 6).
     /// The compiler crashes if a struct is copied through a pointer that has been a `char*` (rusticl 22.3).
     bool crashes_on_byte_pointers = false;
@@ -119,6 +125,8 @@ inline driver_quirks quirks_of(const driver_identity& driver) {
     // PoCL's platform can be given another name, but its devices' version still tells.
     if (driver.platform == "Portable Computing Language" || contains(driver.version, "PoCL")) {
         quirks.miscompiles_branches_near_barriers = true;
+        quirks.loses_local_arrays_in_static_helpers = true;
+        quirks.keeps_unoptimised_helpers = release >= 700;
         quirks.aborts_on_wider_launch = release < 600;
         quirks.aborts_on_loops_in_switch = release >= 700;
         quirks.miscompiles_group_pauses = release >= 400;

@@ -24,11 +24,9 @@ namespace clsafe::detail {
 /// A function that returns a struct is only `clsafe_static`: forced inline without optimisation, it leaves an
 /// intrinsic that Oclgrind cannot run.
 inline constexpr const char* common_definitions = R"(#if __OPENCL_C_VERSION__ >= 120
-#define clsafe_internal static
 #define clsafe_static static inline
 #else
-#define clsafe_internal
-#define clsafe_static
+#define clsafe_static clsafe_internal
 #endif
 #define clsafe_inline clsafe_static __attribute__((always_inline))
 #if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_generic_address_space)
@@ -157,11 +155,13 @@ private:
     std::string prelude() const {
         std::string words;
         for (std::size_t i = 0; i < draft_.result.words.size(); ++i) list_item(words, join({"w", i}));
+        const bool hides_functions = draft_.quirks.keeps_unoptimised_helpers && !draft_.source.is_optimised;
         return join({draft_.form.copy == 0 ? "" : join({"typedef int clsafe_copy", draft_.form.copy, ";\n"}),
-                     common_definitions, "typedef struct { ",
-                     draft_.result.word_bytes == 4 ? "int " : "long ", words, "; } clsafe_words;\n",
-                     draft_.types, "typedef struct {\n    clsafe_words words;\n", draft_.state_members,
-                     "} clsafe_item;\n", draft_.library});
+                     "#define clsafe_internal ",
+                     hides_functions ? "__attribute__((internal_linkage))\n" : "\n", common_definitions,
+                     "typedef struct { ", draft_.result.word_bytes == 4 ? "int " : "long ", words,
+                     "; } clsafe_words;\n", draft_.types, "typedef struct {\n    clsafe_words words;\n",
+                     draft_.state_members, "} clsafe_item;\n", draft_.library});
     }
 
     variant_draft draft_;

@@ -25,8 +25,8 @@ clsafe_inline int clsafe_spend_together(clsafe_item* state, int cost, int goes_o
 clsafe_inline uint clsafe_affordable(clsafe_item* state, uint cost) {
     return state->fuel > 0 ? (uint)state->fuel / cost + 1 : 0;
 }
-clsafe_inline uint clsafe_buy_rounds(clsafe_item* state, uint cost, uint wanted) {
-    uint affordable = clsafe_affordable(state, cost);
+clsafe_inline uint clsafe_buy_rounds(clsafe_item* state, uint cost, int goes_on, uint wanted) {
+    uint affordable = goes_on ? clsafe_affordable(state, cost) : 0;
     uint rounds = wanted < affordable ? wanted : affordable;
     state->fuel -= rounds * cost;
     return rounds;
@@ -63,7 +63,7 @@ public:
     /// Pays for as many rounds as it can, lowers the cap to them, and takes back what the loop did not use.
     loop_meter lower_cap() {
         const std::string rounds = join({"clsafe_buy_rounds(", draft_.state(), ", ", cost_, ", ", counter_,
-                                         " < ", limit_, " ? ", rounds_left(), " : 0)"});
+                                         " < ", limit_, ", ", rounds_left(), ")"});
         loop_meter meter;
         meter.before = declaration(limit_, draft_.text(limit_node_));
         meter.before += declaration(stop_, join({counter_, " + ", rounds}));
@@ -93,7 +93,7 @@ public:
 
 private:
     std::string declaration(std::string_view name, std::string_view value) const {
-        return join({"const __typeof__(((void)0, ", counter_, ")) ", name, " = ", value, "; "});
+        return join({"const __typeof__(((void)0, ", counter_, ")) ", name, " = (", value, "); "});
     }
 
     std::string as_unsigned(std::string_view value) const {

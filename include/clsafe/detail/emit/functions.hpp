@@ -105,8 +105,7 @@ private:
         if (is_entry && !states_kernel(id)) draft_.edits.insert_before(edited.tokens.begin, "__kernel");
         if (!is_entry) {
             drop_promises(id);
-            // Without optimisation PoCL 7 keeps a copy of any other, and cannot load it if it asks for an id.
-            draft_.edits.insert_before(edited.tokens.begin, "clsafe_internal ");
+            draft_.edits.insert_before(edited.name_token, " clsafe_internal ");
         }
         for (token_id token = body.begin; token < body.end; ++token) {
             if (one_of(source_[token].text, "__func__ __FUNCTION__"))
@@ -123,19 +122,23 @@ private:
     }
 
     /// A helper that takes the state is no kernel, is not `pure`, and may be too large to be inlined
-    /// everywhere. Its linkage is replaced too.
+    /// everywhere.
     void drop_promises(function_id id) {
         const function& edited = tree_.functions[id];
+        const bool must_be_external =
+            draft_.quirks.loses_local_arrays_in_static_helpers && draft_.summary.has(uses::local_array);
         int depth = 0;
         for (token_id token = head_of(id).begin; token < head_of(id).end; ++token) {
             if (token == edited.parameter_tokens.begin) token = edited.parameter_tokens.end;
             if (source_[token].is('(')) ++depth;
             if (source_[token].is(')')) --depth;
             const std::string_view word = bare_keyword(source_[token].text);
-            const bool is_promise =
+            const bool is_attribute =
                 depth == 2 &&
-                one_of(word, "pure const weak reqd_work_group_size work_group_size_hint vec_type_hint");
-            if (!is_promise && !(depth == 0 && one_of(word, "kernel inline static extern"))) continue;
+                one_of(word, "pure const used weak reqd_work_group_size work_group_size_hint vec_type_hint");
+            const bool is_promise = is_attribute || (depth == 0 && word == "kernel_exec");
+            const bool is_specifier = one_of(word, "kernel inline") || (must_be_external && word == "static");
+            if (!is_promise && !(depth == 0 && is_specifier)) continue;
             token_id end = token + 1;
             for (int open = 0; is_promise && (open > 0 || (end == token + 1 && source_[end].is('(')));
                  ++end) {

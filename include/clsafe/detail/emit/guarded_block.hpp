@@ -84,17 +84,27 @@ public:
         }
         const std::string of_type = join({"__typeof__(((void)0, ", access, "))"});
         const std::string result = join({"clsafe_result", outer_});
-        if (given.kind == type_kind::record || given.kind == type_kind::unknown) {
-            // A struct may have a `const` member, so it is never assigned.
-            const std::string zero = join({"struct { ", of_type, " clsafe_zero; } ", result, " = {}; "});
-            return draft_.replace(
-                outer_, join({opening(), zero, passed_, " ? (", access, ") : ", result, ".clsafe_zero; })"}));
-        }
-        draft_.replace(outer_, join({opening(), of_type, " ", result, " = 0; if (", passed_, ") ", result,
-                                     " = (", access, "); ", result, "; })"}));
+        // A struct may have a `const` member, so it is never assigned.
+        const bool is_struct = given.kind == type_kind::record || given.kind == type_kind::unknown;
+        const std::string statements =
+            is_struct
+                ? join({"struct { ", of_type, " clsafe_zero; } ", result, " = {}; "})
+                : join({of_type, " ", result, " = 0; if (", passed_, ") ", result, " = (", access, "); "});
+        const std::string value =
+            is_struct ? join({passed_, " ? (", access, ") : ", result, ".clsafe_zero"}) : result;
+        draft_.replace(outer_, join({opening(), statements, last_statement(of_type, value), " })"}));
     }
 
 private:
+    /// An optimiser that sees the zero joins the check with a branch on the value. If that branch leads to a
+    /// barrier, PoCL takes it only for a group's first work-item, and the others would go unchecked.
+    std::string last_statement(std::string_view of_type, std::string_view value) const {
+        if (!draft_.quirks.miscompiles_branches_near_barriers || !draft_.summary.may_wait())
+            return join({value, ";"});
+        const std::string hidden = join({"clsafe_hidden", outer_});
+        return join({of_type, " volatile ", hidden, " = ", value, "; ", hidden, ";"});
+    }
+
     std::string opening() const { return join({"({ ", statements_, "int ", passed_, " = 1; ", checks_}); }
 
     variant_draft& draft_;

@@ -12,10 +12,11 @@ class parsed_source {
 public:
     preprocessed text;  ///< If its `failure` is set, the tree is empty.
     syntax_tree tree;
+    bool is_optimised;  ///< By the device's compiler.
 
     /// `address_bytes` is the size of a pointer on the device, and `options` are those for its compiler.
     parsed_source(preprocessed source, unsigned address_bytes, std::string_view options = {})
-        : text{std::move(source)}, tree{address_bytes} {
+        : text{std::move(source)}, tree{address_bytes}, is_optimised{!contains(options, "-cl-opt-disable")} {
         if (text.failure) return;
         try {
             parser{text, tree, contains(options, "-cl-single-precision-constant")}.read_program();
