@@ -142,6 +142,47 @@ TEST_CASE("a stray read that decides whether a barrier is reached is named, and 
     }
 }
 
+namespace {
+
+/// One group of 8 runs `body`. `j` is read from memory, `n` is 2, and `B` is a barrier.
+std::string near_barriers(const std::string& body) {
+    return R"(
+        #define B barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+        int late(__global int* out, int j) { B; if (j > 2) out[j] = 1; return 1; }
+        void guarded(__global int* out, int j, int n) { if (n != 2) return; B; if (j > 2) out[j] = 1; }
+        __kernel void k(__global int* out, __global const int* places, int n) {
+            __local int cell;
+            int me = get_local_id(0), j = places[me];
+        )" +
+           body + "}";
+}
+
+}  // namespace
+
+TEST_CASE("each way out of code behind a conditional barrier keeps its branches and its checks") {
+    const clsafe::queue q{{.bounds = clsafe::bounds::always}};
+    const clsafe::buffer inside{q, test::iota<int>(8)};
+    const clsafe::buffer<int> one_outside{q, {0, 1, 2, 3, 4, 9, 6, 7}};
+    for (const char* body : {
+             "if (n == 2) { B; if (me > 2) out[j] = 1; return; } out[me] = 2;",
+             "switch (n) { case 2: B; if (me > 2) out[j] = 1; case 3: break; default: B; out[me] = 7; }",
+             "if (n == 0) goto end; B; if (me > 2) out[j] = 1; end: ;",
+             "guarded(out, j, n); n == 3 && late(out, 0);",
+             "n == 2 ? late(out, j) : 3;",
+             "for (int r = 0;; ++r) { if (me == 0) cell = r; B; int seen = cell; B;"
+             "    if (seen == 2) { if (me > 2) out[j] = 1; break; } }",
+         }) {
+        INFO(std::string{body});
+        const clsafe::any_kernel k{clsafe::program{q, near_barriers(body), "-w"}, "k"};
+        const clsafe::range group = clsafe::range{8}.local(8);
+        clsafe::buffer<int> memory{q, 10};
+        k(group, memory.view(0, 8), inside, 2);
+        CHECK(memory.read() == std::vector{0, 0, 0, 1, 1, 1, 1, 1, 0, 0});
+        CHECK_ERROR(k(group, memory.view(0, 8), one_outside, 2), clsafe::bounds_error, "wrote out[9]");
+        CHECK(memory.read()[9] == 0);
+    }
+}
+
 TEST_CASE("a helper that is called twice still sees the kernel's __local array") {
     const char* const text = R"(
         static int sum(__local int* t, int n) { int s = 0; for (int j = 0; j < n; ++j) s += t[j & 3]; return s; }

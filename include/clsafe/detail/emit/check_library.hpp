@@ -119,12 +119,15 @@ clsafe_static clsafe_span clsafe_span_of(size_t start, size_t bytes, uint object
 /// look.
 inline constexpr const char* poll_function =
     R"(clsafe_inline int clsafe_poll(clsafe_item* state, uint round) {
-    if (round % 512 != 0) return 1;
-    clsafe_report(state);
-    if (round % 1024 != 0 || ((volatile __global uint*)state->log)[1] != clsafe_serial(state)) return 1;
-    state->site = state->has_failed ? state->site : 0;
-    state->has_failed = 1;
-    return 0;
+    int stops = 0;
+    if (round % 512 == 0) {
+        clsafe_report(state);
+        stops = round % 1024 == 0 && ((volatile __global uint*)state->log)[1] == clsafe_serial(state);
+        state->site = state->has_failed ? state->site : 0;
+        state->has_failed |= stops;
+    }
+    clsafe_poll_join
+    return !stops;
 }
 )";
 

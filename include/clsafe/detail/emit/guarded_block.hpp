@@ -80,7 +80,8 @@ public:
     void finish(std::string_view access) {
         const type& given = tree_.type_of(outer_);
         if (given.kind == type_kind::void_type || is_discarded(tree_, outer_)) {
-            return draft_.replace(outer_, join({opening(), "if (", passed_, ") ", access, "; })"}));
+            return draft_.replace(outer_, join({opening(), "if (", passed_, ") ", access, "; ",
+                                                draft_.join_mark(), "(void)0; })"}));
         }
         const std::string of_type = join({"__typeof__(((void)0, ", access, "))"});
         const std::string result = join({"clsafe_result", outer_});
@@ -98,11 +99,11 @@ public:
 private:
     /// An optimiser that sees the zero joins the check with a branch on the value. If that branch leads to a
     /// barrier, PoCL takes it only for a group's first work-item, and the others would go unchecked.
-    std::string last_statement(std::string_view of_type, std::string_view value) const {
+    std::string last_statement(std::string_view of_type, std::string_view value) {
         if (!draft_.quirks.miscompiles_branches_near_barriers || !draft_.summary.may_wait())
             return join({value, ";"});
         const std::string hidden = join({"clsafe_hidden", outer_});
-        return join({of_type, " volatile ", hidden, " = ", value, "; ", hidden, ";"});
+        return join({of_type, " volatile ", hidden, " = ", value, "; ", draft_.join_mark(), hidden, ";"});
     }
 
     std::string opening() const { return join({"({ ", statements_, "int ", passed_, " = 1; ", checks_}); }

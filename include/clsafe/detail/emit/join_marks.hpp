@@ -6,43 +6,27 @@
 //     if (n == 64) { barrier(CLK_LOCAL_MEM_FENCE); if (me == 63) out[0] = sum; }
 //
 // the inner `if` gives two ways out of the outer one, so work-item 63 writes nothing. An empty assembly
-// statement at the end of the outer branch makes the ways meet first. Each has its own comment, so that none
-// are merged. Where the compiler cannot take assembly, a volatile store serves.
+// statement at the end of the outer branch makes the ways meet first, and so does one at any other such exit
+// (analysis/barrier_exits.hpp). Each has its own comment, so that none are merged. Where the compiler cannot
+// take assembly, a volatile store serves.
+//
+// PoCL also mistakes a branch for the group's if it directly follows one that decides on a barrier. In
+//
+//     while (goes_on) { if (me == 0) flag = 0; barrier(CLK_LOCAL_MEM_FENCE); }
+//
+// the flag may never be written. A mark between the two branches keeps them apart.
 #pragma once
 
+#include "../analysis/barrier_exits.hpp"
 #include "draft.hpp"
 
 namespace clsafe::detail {
-
-/// The branches and loop bodies in a function that hold a barrier and do not end with one.
-inline std::vector<node_id> branches_past_barriers(const kernel_summary& summary, function_id owner) {
-    const syntax_tree& tree = summary.tree();
-    std::vector<node_id> found;
-    if ((summary.features_of[owner] & uses::barrier) == 0) return found;
-    node_id latest_wait = no_id;
-    for_each_evaluated(tree, tree.functions[owner].body, [&](node_id id) {
-        if ((reach::features_of_node(summary, id) & uses::barrier) != 0) latest_wait = id;
-        if (tree[id].kind < node_kind::expression || tree[id].parent == no_id ||
-            !tree.is_within(latest_wait, id))
-            return;
-        const node_id user = tree[id].parent;
-        const bool is_branch =
-            tree[user].kind == node_kind::if_else || tree[user].kind == node_kind::switch_on;
-        if (!is_branch && !(tree.is_loop(user) && tree.body_of(user) == id)) return;
-        const node_id last = tree[id].kind == node_kind::block ? tree.children(id).back() : id;
-        const bool ends_with_barrier = tree[last].kind == node_kind::expression &&
-                                       tree.child(last, 0) == latest_wait &&
-                                       !is_source_call(tree[latest_wait]);
-        if (!ends_with_barrier) found.push_back(id);
-    });
-    return found;
-}
 
 /// Whether such a driver may miscompile the kernel as it is written, so that even a plain launch needs a
 /// variant.
 inline bool has_branch_past_barrier(const kernel_summary& summary) {
     for (const function_id owner : summary.functions) {
-        if (!branches_past_barriers(summary, owner).empty()) return true;
+        if (!barrier_exits{summary, owner}.exits.empty()) return true;
     }
     return false;
 }
@@ -52,18 +36,52 @@ public:
     explicit join_mark_edit(variant_draft& draft) : draft_{draft} {
         if (!draft.quirks.miscompiles_branches_near_barriers) return;
         for (const function_id owner : draft.summary.functions) {
-            for (const node_id branch : branches_past_barriers(draft.summary, owner)) marked_.add(branch);
+            const barrier_exits found{draft.summary, owner};
+            for (const node_id exit : found.exits) marked_.add(exit);
+            for (const node_id guard : found.guards) marked_.add(guard);
+            for (const node_id branch : found.entered) entered_.add(branch);
         }
     }
 
     void visit(node_id id) {
-        if (!marked_.contains(id)) return;
+        if (marked_.contains(id)) mark_exit(id);
+        if (entered_.contains(id)) draft_.wrap(id, "{" + draft_.join_mark(), "}");
+    }
+
+private:
+    void mark_exit(node_id id) {
+        const syntax_tree& tree = draft_.tree;
+        const node_kind kind = tree[id].kind;
+        if (kind < node_kind::empty) return mark_value(id);
+        if (kind == node_kind::label || kind == node_kind::case_label) return mark_label(id);
+        if (tree[id].parent == no_id)
+            return draft_.edits.insert_before(tree[id].tokens.end - 1, draft_.join_mark());
+        const bool is_jump = kind == node_kind::go_to || kind >= node_kind::break_out;
+        if (is_jump) return draft_.wrap(id, "{" + draft_.join_mark(), "}");
         const std::string label = join({"clsafe_join", id});
         const bool is_continued = send_late_continues(id, label);
         draft_.wrap(id, "{", join({is_continued ? label + ": " : "", draft_.join_mark(), "}"}));
     }
 
-private:
+    void mark_value(node_id id) {
+        if (draft_.tree.type_of(id).kind == type_kind::void_type)
+            return draft_.wrap(id, "({ ", join({"; ", draft_.join_mark(), "(void)0; })"}));
+        const std::string copy = join({"clsafe_joined", id});
+        draft_.wrap(id, "({ " + variant_draft::start_of_copy(copy),
+                    join({")); ", draft_.join_mark(), copy, "; })"}));
+    }
+
+    /// Only the statement before a label can run into it.
+    void mark_label(node_id label) {
+        const syntax_tree& tree = draft_.tree;
+        const std::span<const node_id> statements = tree.children(tree[label].parent);
+        const auto place = std::ranges::lower_bound(statements, label);
+        if (place == statements.begin()) return;
+        const node_kind before = tree[*(place - 1)].kind;
+        if (before != node_kind::label && before != node_kind::case_label)
+            draft_.edits.insert_before(tree[label].tokens.begin, draft_.join_mark());
+    }
+
     /// A `continue` after a loop's last barrier is one more way out of its body, so it goes through the mark
     /// too.
     bool send_late_continues(node_id body, const std::string& label) {
@@ -84,6 +102,7 @@ private:
 
     variant_draft& draft_;
     id_set marked_;
+    id_set entered_;
 };
 
 }  // namespace clsafe::detail

@@ -19,7 +19,8 @@ public:
             const bool may_wait = (loop.features & (uses::atomic | uses::volatile_global)) != 0;
             if (may_wait || draft.summary.may_wait()) polling_.add(loop.node);
         }
-        if (!polling_.empty()) draft.library += poll_function;
+        if (!polling_.empty())
+            draft.library += join({"#define clsafe_poll_join ", draft.join_mark(), "\n", poll_function});
     }
 
     void visit(node_id id) {
@@ -27,7 +28,7 @@ public:
         // that.
         const bool is_builtin = tree_[id].kind == node_kind::call && tree_[id].symbol == no_id;
         if (is_builtin && !polling_.empty() && (draft_.source.builtin_of(id).features & uses::barrier) != 0) {
-            draft_.wrap(id, join({"(clsafe_report(", draft_.state(), "), "}), ")");
+            draft_.wrap(id, join({"({ clsafe_report(", draft_.state(), "); ", draft_.join_mark()}), "; })");
         }
         if (!guarded_.contains(id)) return;
         // A loop that has paid for all its rounds cannot spin.
