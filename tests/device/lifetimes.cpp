@@ -9,8 +9,9 @@ constexpr clsafe::source lifetimes_cl = R"(
     })";
 
 TEST_CASE("a progress callback may release or change the arguments of its launch") {
-    constexpr std::size_t size = 20'000;
     const clsafe::queue q;
+    // One slice fills the device.
+    const std::size_t size = test::is_real_gpu(q) ? 4'000'000 : 20'000;
     const clsafe::kernel_from<lifetimes_cl, "count"> count{q};
     clsafe::buffer<int> target{q, size};
     clsafe::int2 plan{10, 1};

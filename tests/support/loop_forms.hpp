@@ -27,7 +27,9 @@ inline constexpr const char* churn_helper =
     "uint churn(uint x, int n) { while (n-- > 0) x = mix32(x); return x; }";
 
 inline constexpr loop_form loop_forms[] = {
-    {"for", "", "for (int i = 0; i < n; ++i) x = mix32(x) + i;"},
+    {"for, up and down", "",
+     "for (int i = 0; i < n / 2; ++i) x = mix32(x) + i;\n"
+     "for (int left = n / 2; left > -me; --left) x = mix32(x) + left;"},
     {"while, with a condition that has an effect", "", "int left = n + me; while (left--) x = mix32(x);"},
     {"do", "", "int i = 0; do { x = mix32(x); if (x & 1) continue; x += 3; } while (++i < n);"},
     {"goto", "", "int i = 0; again: x = mix32(x); if (++i < n) goto again;"},

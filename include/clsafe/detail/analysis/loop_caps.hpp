@@ -1,4 +1,5 @@
-// Finds the cap of a loop: a test `i < limit` in its condition, where `i` grows by one in every round.
+// Finds the cap of a loop: a test `i < limit` in its condition, where `i` grows by one in every round. It may
+// also be `i > limit`, where `i` falls by one.
 //
 // A resumable variant lowers that limit to what the fuel pays for. The loop then has no test of its own for
 // fuel, which in a tight loop such as Mandelbrot's would cost a quarter of the time. If nothing else can end
@@ -12,7 +13,7 @@ namespace clsafe::detail {
 struct loop_cap {
     node_id test = no_id;  ///< None if the loop has no cap.
     bool is_only_exit = false;
-    bool grows_in_step = false;  ///< The counter has one value throughout the body.
+    bool grows_in_step = false;  ///< The counter rises, and has one value throughout the body.
 };
 
 class cap_finder {
@@ -56,18 +57,21 @@ private:
         const node_id change = *std::find_if(changes_.begin(), changes_.end(), changes_counter);
         loop_cap cap{test};
         cap.is_only_exit = test == tree_.condition_of(loop_) && !has_jump_ && !has_return_;
-        cap.grows_in_step = !tree_.is_within(change, tree_.body_of(loop_));
+        cap.grows_in_step =
+            tree_[test].op == operation::less && !tree_.is_within(change, tree_.body_of(loop_));
         return cap;
     }
 
     bool is_cap(node_id test, bool may_read_inputs) const {
-        if (has_label_ || tree_[test].kind != node_kind::binary || tree_[test].op != operation::less)
-            return false;
+        const bool rises = tree_[test].op == operation::less;
+        if (has_label_ || tree_[test].kind != node_kind::binary) return false;
+        if (!rises && tree_[test].op != operation::greater) return false;
+        const operation step = rises ? operation::add : operation::subtract;
         const node& counter = tree_[tree_.child(test, 0)];
         if (counter.kind != node_kind::variable || !tree_.types.is_scalar_integer(counter.type)) return false;
         const bool is_compared_as_is =
             tree_.types[tree_[test].computation].number == tree_.types[counter.type].number;
-        return is_compared_as_is && is_own(counter.symbol) && grows_by_one(counter.symbol) &&
+        return is_compared_as_is && is_own(counter.symbol) && moves_by_one(counter.symbol, step) &&
                is_fixed(tree_.child(test, 1), may_read_inputs);
     }
 
@@ -77,14 +81,14 @@ private:
         return !declared.is_address_taken && !own.is_volatile && own.space != address_space::local;
     }
 
-    /// Its one change is an increment in the step, or in a statement that every round comes to.
-    bool grows_by_one(variable_id counter) const {
+    /// Its one change is in the loop's step, or in a statement that every round comes to.
+    bool moves_by_one(variable_id counter, operation step) const {
         const auto changes_counter = [&](node_id id) { return tree_[id].symbol == counter; };
         if (std::count_if(changes_.begin(), changes_.end(), changes_counter) != 1) return false;
         node_id change = tree_[*std::find_if(changes_.begin(), changes_.end(), changes_counter)].parent;
-        const bool adds_one =
+        const bool is_by_one =
             tree_[change].kind == node_kind::increment || tree_[tree_.children(change).back()].value == 1U;
-        if (tree_[change].op != operation::add || !adds_one) return false;
+        if (tree_[change].op != step || !is_by_one) return false;
         while (tree_[tree_[change].parent].kind == node_kind::comma) change = tree_[change].parent;
         const node_id user = tree_[change].parent;
         if (user == loop_) return true;

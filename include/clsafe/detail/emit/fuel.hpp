@@ -47,30 +47,30 @@ struct loop_meter {
     std::string after;
 };
 
-/// Meters a loop by its cap, `counter < limit`. Use it when the cap is visited, before anything is put around
-/// the condition.
+/// Meters a loop by its cap, `counter < limit` or `counter > limit`. Use it when the cap is visited, before
+/// anything is put around the condition.
 class cap_meter {
 public:
     cap_meter(variant_draft& draft, node_id test, std::uint64_t cost)
         : draft_{draft},
           limit_node_{draft.tree.child(test, 1)},
           cost_{cost},
+          rises_{draft.tree[test].op == operation::less},
           is_wide_{size_of(draft.tree.type_of(draft.tree.child(test, 0)).number.element) > 4},
           counter_{draft.text(draft.tree.child(test, 0))},
           limit_{join({"clsafe_limit", test})},
           stop_{join({"clsafe_stop", test})} {}
 
-    /// Pays for as many rounds as it can, lowers the cap to them, and takes back what the loop did not use.
-    loop_meter lower_cap() {
-        const std::string rounds = join({"clsafe_buy_rounds(", draft_.state(), ", ", cost_, ", ", counter_,
-                                         " < ", limit_, ", ", rounds_left(), ")"});
+    /// Pays for as many rounds as it can, moves the cap to them, and takes back what the loop did not use.
+    loop_meter move_cap() {
+        const std::string rounds = join(
+            {"clsafe_buy_rounds(", draft_.state(), ", ", cost_, ", ", goes_on(), ", ", rounds_left(), ")"});
         loop_meter meter;
         meter.before = declaration(limit_, draft_.text(limit_node_));
-        meter.before += declaration(stop_, join({counter_, " + ", rounds}));
-        meter.after =
-            join({"clsafe_state->fuel += (clsafe_uint)(", stop_, " - ", counter_, ") * ", cost_, "; "});
-        meter.after += join({"clsafe_state->has_paused = (", counter_, " == ", stop_, ") & (", counter_,
-                             " < ", limit_, "); "});
+        meter.before += declaration(stop_, join({counter_, rises_ ? " + " : " - ", rounds}));
+        meter.after = join({"clsafe_state->fuel += (clsafe_uint)", distance_to(stop_), " * ", cost_, "; "});
+        meter.after +=
+            join({"clsafe_state->has_paused = (", counter_, " == ", stop_, ") & (", goes_on(), "); "});
         draft_.replace(limit_node_, stop_);
         return meter;
     }
@@ -84,8 +84,8 @@ public:
             would_stray += join({" || ", as_unsigned(limit_), " > ", length});
         loop_meter meter;
         meter.before = declaration(limit_, draft_.text(limit_node_));
-        meter.before += join({"if (", counter_, " < ", limit_, " && clsafe_buy_all(", draft_.state(), ", ",
-                              cost_, ", ", rounds_left(), ", ", would_stray, ")) { "});
+        meter.before += join({"if (", goes_on(), " && clsafe_buy_all(", draft_.state(), ", ", cost_, ", ",
+                              rounds_left(), ", ", would_stray, ")) { "});
         meter.after = "} ";
         draft_.replace(limit_node_, limit_);
         return meter;
@@ -100,15 +100,24 @@ private:
         return join({is_wide_ ? "(unsigned long)" : "(clsafe_uint)", value});
     }
 
-    /// While the counter is below the limit. Their distance may not fit a signed type.
+    std::string goes_on() const { return join({counter_, rises_ ? " < " : " > ", limit_}); }
+
+    /// It may not fit a signed type.
+    std::string distance_to(std::string_view end) const {
+        return join(
+            {"(", as_unsigned(rises_ ? end : counter_), " - ", as_unsigned(rises_ ? counter_ : end), ")"});
+    }
+
+    /// It is right only while the loop goes on.
     std::string rounds_left() const {
-        const std::string distance = join({"(", as_unsigned(limit_), " - ", as_unsigned(counter_), ")"});
+        const std::string distance = distance_to(limit_);
         return is_wide_ ? join({"(", distance, " > ~0u ? ~0u : ", distance, ")"}) : distance;
     }
 
     variant_draft& draft_;
     node_id limit_node_;
     std::uint64_t cost_;
+    bool rises_;
     bool is_wide_;
     std::string counter_;
     std::string limit_;

@@ -89,8 +89,11 @@ private:
         const token_range body = tree_[edited.body].tokens;
         // A pragma about floating point must be the first thing in its block.
         draft_.edits.insert_after(after_block_pragmas(source_, body.begin + 1) - 1, added.prologue);
-        if (!added.epilogue.empty())
-            draft_.edits.insert_before(body.end - 1, draft_.join_mark() + "clsafe_end: " + added.epilogue);
+        if (!added.epilogue.empty()) {
+            // The second mark keeps a path without a fault from skipping the start of the epilogue.
+            draft_.edits.insert_before(
+                body.end - 1, join({draft_.join_mark(), "clsafe_end: ", draft_.join_mark(), added.epilogue}));
+        }
         if (!added.uses_state) return;
 
         const bool is_entry = id == draft_.summary.entry;

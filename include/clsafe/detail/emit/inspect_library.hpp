@@ -76,13 +76,13 @@ clsafe_inline uint clsafe_origin_of(clsafe_inspector* in, uint shadow, uint site
 clsafe_inline uint clsafe_either(uint origin, uint other) { return origin != 0 ? origin : other; }
 clsafe_inline uint clsafe_both(uint origin, uint other) { return origin != 0 ? other : 0; }
 clsafe_inline size_t clsafe_below(size_t index, size_t length) { return index < length ? index : 0; }
-clsafe_inline void clsafe_feed(__private clsafe_origin* into, uint origin) { *into = clsafe_either(*into, origin); }
-clsafe_inline uint clsafe_take(__private clsafe_origin* from) {
+clsafe_inline void clsafe_feed(clsafe_origin* into, uint origin) { *into = clsafe_either(*into, origin); }
+clsafe_inline uint clsafe_take(clsafe_origin* from) {
     uint origin = *from;
     *from = 0;
     return origin;
 }
-clsafe_inline void clsafe_fill(__private clsafe_origin* shadow, uint length, uint origin) {
+clsafe_inline void clsafe_fill(clsafe_origin* shadow, uint length, uint origin) {
     for (uint i = 0; i < length; ++i) shadow[i] = origin;
 }
 clsafe_inline void clsafe_use(clsafe_inspector* in, uint origin, uint use) {

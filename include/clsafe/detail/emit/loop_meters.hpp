@@ -38,7 +38,7 @@ public:
         const capped_loop& capped = found->second;
         cap_meter meter{draft_, id, costs_.cost_of(capped.loop)};
         const bool is_prepaid = draft_.prepaid_loops.contains(capped.loop);
-        written_[capped.loop] = is_prepaid ? meter.all_or_nothing(capped.lengths) : meter.lower_cap();
+        written_[capped.loop] = is_prepaid ? meter.all_or_nothing(capped.lengths) : meter.move_cap();
     }
 
     /// Call it when the loop itself is visited.
