@@ -77,7 +77,8 @@ public:
         set_hidden_arguments(launch, code, part, changes);
         const cl_int status = submit_kernel(launch, code, shape, {.unsettles = is_held});
         if (status == CL_SUCCESS && is_held)
-            launches_.push_back({std::move(saved), launch.call.where, launch.arguments.launches, code.hidden.serial});
+            launches_.push_back(
+                {std::move(saved), launch.call.where, launch.arguments.launches, code.hidden.serial});
         return status;
     }
 
