@@ -132,6 +132,8 @@ TEST_CASE("coarsened random kernels give the bits of the original") {
     const clsafe::range items = clsafe::range{width, height}.offset(3, 1);
     const coarsening tiles[] = {{4, 1, 1}, {1, 3, 1}, {2, 2, 8}, {3, 2, 1}};
     std::vector<std::uint32_t> inputs = test::iota<std::uint32_t>(64, 100);
+    // Oclgrind cannot run all that its optimiser produces.
+    const char* const options = test::runs_on(queue, "oclgrind") ? "-cl-opt-disable" : "";
     // Most of the kernels that are kept have a fused loop.
     for (int seed = first_seed, done = 0; done < count; ++seed) {
         const std::string text = kernel_drawer{static_cast<unsigned>(seed)}.draw();
@@ -151,9 +153,10 @@ TEST_CASE("coarsened random kernels give the bits of the original") {
 
         std::vector<std::uint32_t> expected(std::size_t{width} * height * cells);
         std::vector<std::uint32_t> seen = expected;
-        REQUIRE(test::plain{queue, text}.launch("drawn", items, {rounds, inputs, expected}) == CL_SUCCESS);
+        REQUIRE(test::plain{queue, text, options}.launch("drawn", items, {rounds, inputs, expected}) ==
+                CL_SUCCESS);
         const emitted_variant variant = emit_variant(*summary, form, {});
-        const test::plain coarsened{queue, variant.text};
+        const test::plain coarsened{queue, variant.text, options};
         for (const auto& [first_row, rows] : {std::pair{0U, 5U}, std::pair{5U, 2U}}) {
             const std::vector<std::uint64_t> words = words_for(variant, items, first_row, rows);
             test::plain::argument hidden{words[0]};
