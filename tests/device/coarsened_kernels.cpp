@@ -132,8 +132,7 @@ TEST_CASE("coarsened random kernels give the bits of the original") {
     const clsafe::range items = clsafe::range{width, height}.offset(3, 1);
     const coarsening tiles[] = {{4, 1, 1}, {1, 3, 1}, {2, 2, 8}, {3, 2, 1}};
     std::vector<std::uint32_t> inputs = test::iota<std::uint32_t>(64, 100);
-    // Oclgrind cannot run all that its optimiser produces.
-    const char* const options = test::runs_on(queue, "oclgrind") ? "-cl-opt-disable" : "";
+    const char* const options = test::unoptimised_on_oclgrind(queue);
     // Most of the kernels that are kept have a fused loop.
     for (int seed = first_seed, done = 0; done < count; ++seed) {
         const std::string text = kernel_drawer{static_cast<unsigned>(seed)}.draw();

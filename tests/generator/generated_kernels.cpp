@@ -224,10 +224,8 @@ void report_failure(const kernel& drawn, const std::string& problem) {
                                                                   << " */\n";
 }
 
-/// Oclgrind cannot run all that its optimiser produces, and without that it also sees every access as
-/// written.
-const char* options_for(const clsafe::queue& queue) {
-    return test::runs_on(queue, "oclgrind") ? "-w -cl-opt-disable" : "-w";
+std::string options_for(const clsafe::queue& queue) {
+    return std::string{"-w "} + test::unoptimised_on_oclgrind(queue);
 }
 
 void try_batch(const clsafe::queue& queue, const clsafe::queue& reference, const std::vector<kernel>& kernels,
@@ -238,7 +236,7 @@ void try_batch(const clsafe::queue& queue, const clsafe::queue& reference, const
     const clsafe::queue eager{queue.device(), {.specialise = clsafe::specialise::eagerly}};
     const clsafe::program eager_program{eager, source, options_for(eager)};
     const auto tuned_every = static_cast<unsigned>(std::max(1, from_environment("CLSAFE_TEST_TUNED", 4)));
-    const test::plain plain{reference, source, options_for(reference)};
+    const test::plain plain{reference, source, options_for(reference).c_str()};
     const auto mix_count = static_cast<std::size_t>(std::max(1, from_environment("CLSAFE_TEST_MIXES", 3)));
     int lines_before = count_lines(prelude);
     for (const kernel& each : kernels) {

@@ -13,8 +13,7 @@ inline clsafe::queue inspecting_queue() {
 }
 
 inline clsafe::any_kernel kernel_of(const clsafe::queue& q, const std::string& text) {
-    // Oclgrind cannot run an instruction that its optimiser makes of some unset variables.
-    const char* const options = runs_on(q, "oclgrind") ? "-cl-opt-disable" : "";
+    const char* const options = unoptimised_on_oclgrind(q);
     return clsafe::any_kernel{clsafe::program{q, text, options}, "k"};
 }
 

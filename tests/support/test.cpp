@@ -34,6 +34,10 @@ bool is_real_gpu(const clsafe::queue& q) {
     return q.device().type() == clsafe::device_type::gpu && !runs_on(q, "imitated");
 }
 
+const char* unoptimised_on_oclgrind(const clsafe::queue& q) {
+    return runs_on(q, "oclgrind") ? "-cl-opt-disable" : "";
+}
+
 bool cannot_pause(const clsafe::queue& q, std::string_view source) {
     using clsafe::detail::contains;
     const bool is_later_pocl =

@@ -30,6 +30,10 @@ bool is_real_gpu(const clsafe::queue& q);
 /// Whether the queue's platform or device has this in its name, in any letter case.
 bool runs_on(const clsafe::queue& q, std::string_view name);
 
+/// The build options for a generated or unusual kernel. Oclgrind cannot run all that its optimiser produces,
+/// and without that it also sees every access as written.
+const char* unoptimised_on_oclgrind(const clsafe::queue& q);
+
 /// Whether clsafe does not pause this kernel on this driver. The running case is then reported as skipped.
 bool cannot_pause(const clsafe::queue& q, std::string_view source);
 
