@@ -150,6 +150,10 @@ TEST_CASE("a loop is counted only if memory cannot decide when it ends") {
     CHECK(is_counted("int sum = 0; for (int i = 0; i < n; ++i) sum += a[i];"));
     CHECK(is_counted("for (int w = n; w > 0; w >>= 1) { if (a[w]) b[w] = 0; barrier(0); }"));
     CHECK(is_counted("int size[2] = {n, 4}; for (int i = 0; i < size[1]; ++i) c[i] = a[i];"));
+    CHECK(is_counted("int i = 0; while (i < n) { if (a[i]) b[i] = 0; i++; }"));
+    CHECK_FALSE(is_counted("int i = 0; while (i < n) { if (a[i]) i = 0; i++; }"));
+    CHECK_FALSE(is_counted("int i = 0; while (i < n) { int by = 0; if (a[i]) by = 1; i += by; }"));
+    CHECK_FALSE(is_counted("int by = 0; for (int i = 0; i < n; i += by) if (a[i]) by = 1;"));
     CHECK_FALSE(is_counted("int end = a[0]; for (int i = 0; i < end; ++i) {}"));
     CHECK_FALSE(is_counted("for (int i = 0; i < n; i += a[0]) {}"));
     CHECK_FALSE(is_counted("for (int i = 0; i < n; ++i) if (a[0]) --i;"));

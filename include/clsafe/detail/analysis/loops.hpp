@@ -81,28 +81,49 @@ private:
         return whole.kind == node_kind::variable ? whole.symbol : no_id;
     }
 
-    id_set variables_assigned_in(node_id root) const {
-        id_set found;
+    void add_changed_variables(node_id root, id_set& changed) const {
         for_each_evaluated(tree_, root, [&](node_id id) {
-            if (assigned_variable(id) != no_id) found.add(assigned_variable(id));
+            if (assigned_variable(id) != no_id) changed.add(assigned_variable(id));
+            if (tree_[id].kind == node_kind::declarator) changed.add(tree_[id].symbol);
+        });
+    }
+
+    bool names_any(node_id root, const id_set& variables) const {
+        bool found = false;
+        for_each_evaluated(tree_, root, [&](node_id id) {
+            found |= tree_[id].kind == node_kind::variable && variables.contains(tree_[id].symbol);
         });
         return found;
     }
 
-    bool is_counted(node_id loop) const {
-        if (has_news_ || tree_[loop].kind != node_kind::for_loop) return false;
-        const node_id condition = tree_.condition_of(loop);
-        if (nodes_.contains(condition)) return false;
-        const id_set stepped = variables_assigned_in(tree_.child(loop, 2));
-        const id_set disturbed = variables_assigned_in(tree_.body_of(loop));
-        bool tests_stepped = false;
-        bool tests_disturbed = false;
-        for_each_evaluated(tree_, condition, [&](node_id id) {
-            if (tree_[id].kind != node_kind::variable) return;
-            tests_stepped |= stepped.contains(tree_[id].symbol);
-            tests_disturbed |= disturbed.contains(tree_[id].symbol);
+    /// The statement of a `while` that stands for a step, such as `k++;` at its end. None if a round might
+    /// not reach it.
+    node_id closing_step(node_id loop) const {
+        const node_id body = tree_.body_of(loop);
+        if (tree_[body].kind != node_kind::block || tree_[body].child_count == 0) return no_id;
+        bool jumps = false;
+        for_each_evaluated(tree_, body, [&](node_id id) {
+            jumps |= tree_[id].kind == node_kind::continue_loop || tree_[id].kind == node_kind::go_to;
         });
-        return tests_stepped && !tests_disturbed;
+        const node_id last = tree_.children(body).back();
+        return !jumps && tree_[last].kind == node_kind::expression ? last : no_id;
+    }
+
+    bool is_counted(node_id loop) const {
+        const node_id condition = tree_.condition_of(loop);
+        if (has_news_ || nodes_.contains(condition)) return false;
+        const bool is_for = tree_[loop].kind == node_kind::for_loop;
+        const node_id step = is_for ? tree_.child(loop, 2) : closing_step(loop);
+        if (step == no_id) return false;
+        id_set stepped;
+        add_changed_variables(step, stepped);
+        id_set disturbed;
+        if (is_for) add_changed_variables(tree_.body_of(loop), disturbed);
+        for (const node_id statement : tree_.children(tree_.body_of(loop))) {
+            if (!is_for && statement != step) add_changed_variables(statement, disturbed);
+        }
+        return names_any(condition, stepped) && !names_any(condition, disturbed) &&
+               !names_any(step, disturbed);
     }
 
     void list_loops(function_id owner) {

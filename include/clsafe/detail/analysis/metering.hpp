@@ -19,7 +19,7 @@ public:
     metering(const kernel_summary& summary, bool meters_every_loop)
         : tree_{summary.tree()}, meters_every_loop_{meters_every_loop} {
         for (const kernel_loop& loop : summary.loops) {
-            if (loop.is_counted) counted_.add(loop.node);
+            if (loop.is_counted && tree_[loop.node].kind == node_kind::for_loop) counted_.add(loop.node);
         }
         for (const function_id id : summary.functions) weigh_function(id);
     }

@@ -88,8 +88,8 @@ struct kernel_loop {
     function_id function = no_id;
     node_id node = no_id;        ///< A loop, or a `goto` that jumps backwards.
     std::uint32_t features = 0;  ///< The `uses` of everything in it.
-    /// Its condition tests a variable that only its step changes, and depends on no memory. A checked variant
-    /// leaves any other loop early after a fault.
+    /// Its condition tests a variable that only its step changes, and depends on no memory. The step of a
+    /// `while` is its last statement. A checked variant leaves any other loop early after a fault.
     bool is_counted = false;
 };
 

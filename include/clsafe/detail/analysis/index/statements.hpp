@@ -296,8 +296,8 @@ private:
         draft_.model.is_complete &= continues_ == earlier_continues;
         loop_model& loop = draft_.model.loops[index];
         if (path_.is_reachable) loop.repeat = path_.guard;
-        const bool is_counted =
-            loop.summary_loop != no_id && draft_.summary.loops[loop.summary_loop].is_counted;
+        const bool is_counted = kind == node_kind::for_loop && loop.summary_loop != no_id &&
+                                draft_.summary.loops[loop.summary_loop].is_counted;
         loop.ends_by_condition = is_counted && path_.is_reachable && jumps_ + breaks_ == earlier_escapes &&
                                  !tree_[tree_.condition_of(id)].has_effects;
         for (std::size_t i = 0; i < places.size() && path_.is_reachable; ++i) {
