@@ -110,4 +110,16 @@ TEST_CASE("pointers are checked in OpenCL C 2.0, whether or not the driver has g
                 "wrote p[4]");
 }
 
+TEST_CASE("a table whose address has been an integer is read rightly beside a __constant argument") {
+    constexpr const char* source = R"(
+        __constant int primes[] = {2, 3, 5, 7, 11};
+        __kernel void k(__global int* out, __constant int* given) {
+            out[0] = ((__constant int*)((size_t)primes + 4))[2] + given[0];
+        })";
+    const clsafe::queue q;
+    clsafe::buffer<int> out{q, 1};
+    clsafe::any_kernel{clsafe::program{q, source}, "k"}(1, out, clsafe::buffer{q, std::vector{100}});
+    CHECK(out.read()[0] == 107);
+}
+
 }  // namespace

@@ -160,10 +160,13 @@ private:
 
     pointer pointer_to(const object& target, int steps, const place& at, unsigned offers) {
         pointer result{target.expression};
+        // On NVIDIA a plain launch can fault if the address of such a table has been an integer.
+        const bool is_table = target.space == "__constant" && !target.is_argument;
         for (int step = 0; step < steps; ++step) {
             const bool is_stored = below(3) == 0;
             const pointer_rule& drawn =
                 is_stored ? draw(stored_pointer_rules, offers) : draw(followed_pointer_rules, offers);
+            if (is_table && drawn.through_integer) continue;
             const bindings given = with_suffix(
                 {{"p", result.text}, {"S", target.space}, {"other", other_than(target).expression}});
             result.text = apply(drawn, at, given);

@@ -36,8 +36,10 @@ inline std::vector<object> argument_objects(bool cooperative) {
         {"b", "b", "__global const", aligned, input_length, input_length},
         {"c", "c", "__constant", aligned, input_length, input_length},
     };
+    // NVIDIA aligns a `__local` argument only as its elements need.
     if (cooperative)
-        objects.push_back({"tile", "tile", "__local", shared, group_items * cells, cells, "mate * 8"});
+        objects.push_back(
+            {"tile", "tile", "__local", writable | atomics, group_items * cells, cells, "mate * 8"});
     for (object& each : objects) each.is_argument = true;
     objects.push_back({.name = "cells",
                        .expression = "records[me].cells",
@@ -69,11 +71,11 @@ inline std::vector<object> own_objects(bool cooperative, int length, const std::
          .parameter = "uint spare[8]",
          .argument = "spare"},
         {.name = "",
-         .expression = "grid[me % 3]",
+         .expression = "(&grid[me % 3][0])",
          .space = "__private",
          .offers = writable,
          .declaration = "uint grid[3][8] = {{1, 2}, {3}, {4, 5, 6}};",
-         .parameter = "uint (*grid)[8]",
+         .parameter = "__private uint (*grid)[8]",
          .argument = "grid"},
         {.name = "cells",
          .expression = "own.cells",

@@ -36,6 +36,9 @@ struct driver_quirks {
     bool aborts_on_assembly = false;  ///< Even on an empty statement of it (PoCL 5 and 6).
     /// The compiler crashes if a struct is copied through a pointer that has been a `char*` (rusticl 22.3).
     bool crashes_on_byte_pointers = false;
+    /// If a kernel has a `__constant` parameter and takes a table's address, a load from a place in that
+    /// table which the compiler has worked out from an integer gets only half of its address (NVIDIA).
+    bool truncates_known_constant_addresses = false;
     /// With no option, a specialised sum of products can round differently from the original (Intel's CPU
     /// runtime).
     bool has_loose_arithmetic = false;
@@ -139,7 +142,10 @@ inline driver_quirks quirks_of(const driver_identity& driver) {
         quirks.vectoriser_breaks_pauses = true;
         quirks.has_loose_arithmetic = true;
     }
-    if (driver.platform == "NVIDIA CUDA") quirks.failure_shows_only_in_event = false;
+    if (driver.platform == "NVIDIA CUDA") {
+        quirks.failure_shows_only_in_event = false;
+        quirks.truncates_known_constant_addresses = true;
+    }
     if (driver.platform == "AMD Accelerated Parallel Processing" && driver.is_gpu)
         quirks.largest_required_group = 1024;
     if (driver.platform == "Apple") {

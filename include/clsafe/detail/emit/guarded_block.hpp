@@ -37,6 +37,7 @@ public:
         if (is_constant || kind == type_kind::image || kind == type_kind::opaque)
             return "(" + draft_.text(id) + ")";
         std::string copy = join({"clsafe_operand", id});
+        if (must_hide_value(id)) statements_ += "volatile ";
         statements_ += join({variant_draft::start_of_copy(copy), draft_.text(id), ")); "});
         return copy;
     }
@@ -97,6 +98,14 @@ public:
     }
 
 private:
+    /// A check takes its object's address, which is one half of what the driver's defect needs.
+    bool must_hide_value(node_id operand) const {
+        if (!draft_.quirks.truncates_known_constant_addresses || draft_.summary.constant_bytes == 0)
+            return false;
+        const type& given = tree_.type_of(operand);
+        return given.kind == type_kind::pointer && tree_.types[given.target].space == address_space::constant;
+    }
+
     /// An optimiser that sees the zero joins the check with a branch on the value. If that branch leads to a
     /// barrier, PoCL takes it only for a group's first work-item, and the others would go unchecked.
     std::string last_statement(std::string_view of_type, std::string_view value) {
