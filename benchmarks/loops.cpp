@@ -187,7 +187,7 @@ void add_launches(suite& all) {
 
 void add_transfers(suite& all) {
     for (const bool up : {true, false})
-        for (const std::size_t kib : {4u, 64u, 1u << 10, 4u << 10, 32u << 10, 256u << 10}) {
+        for (const std::size_t kib : {4u, 64u, 512u, 1u << 10, 4u << 10, 32u << 10, 256u << 10}) {
             if (all.flags.small && kib > 32 << 10) continue;
             const int times = as_int(std::clamp<std::size_t>((32 << 10) / kib, 1, 100));
             if (up) {

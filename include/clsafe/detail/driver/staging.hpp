@@ -68,7 +68,7 @@ private:
 
 class staging_ring {
 public:
-    static constexpr std::size_t least_bytes = std::size_t{2} << 20;
+    static constexpr std::size_t least_bytes = 512 << 10;
 
     /// False if the transfer is better left to the driver. Otherwise host memory is free again on return.
     bool transfer(queue_state& q, const staged_transfer& t, const command& c) {
@@ -77,7 +77,8 @@ public:
         memory_ = pinned_.get(q, t.bytes, c.where);
         if (memory_ == nullptr) return false;
         if (!t.to_device) q.finish(c.what, c.where);
-        const std::size_t wanted = std::clamp(t.bytes / 4, 2 * grain_bytes, slot_bytes);
+        // A call to the driver takes about as long as the bus needs for half a least block.
+        const std::size_t wanted = std::clamp(t.bytes / 4, least_block_bytes, slot_bytes);
         job active{q, t, std::max<std::size_t>(wanted / t.unit, 1) * t.unit};
         for (std::size_t block = 0; block < slot_count; ++block)
             slot_of(block).stage = t.to_device ? 2 * block + 1 : 0;
@@ -103,7 +104,8 @@ public:
     }
 
 private:
-    static constexpr std::size_t slot_count = 7, slot_bytes = std::size_t{4} << 20, grain_bytes = 128 << 10;
+    static constexpr std::size_t slot_count = 7, slot_bytes = std::size_t{4} << 20, grain_bytes = 64 << 10;
+    static constexpr std::size_t least_block_bytes = std::size_t{1} << 20;
 
     struct slot {
         handle<cl_event> busy;  ///< The last command that reads or fills it.
@@ -131,7 +133,7 @@ private:
 
     static std::size_t most_threads() {
         static const std::size_t cores = std::thread::hardware_concurrency();
-        return std::min<std::size_t>(cores, 8);
+        return std::min<std::size_t>(cores - cores / 8, 14);
     }
 
     slot& slot_of(std::size_t block) { return slots_[(first_slot_ + block) % slot_count]; }
