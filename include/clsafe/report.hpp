@@ -67,14 +67,18 @@ struct tuning_report {
     /// The untuned launch's time over that with these edits and groups, as trials measured it. 1 if they have
     /// not.
     double gain = 1;
-    bool settled = false;  ///< No more trials will be made for launches like this one.
+    bool settled = false;      ///< No more trials will be made for launches like this one.
+    bool aligned = false;      ///< The compiler was told that the buffers start at multiples of 16 bytes.
+    std::size_t unrolled = 0;  ///< The rounds of an innermost loop that ran as one. 0 if the compiler chose.
 
     /// Empty if there are no edits.
     std::string edits_text() const {
         std::string out = restricted ? "restrict" : "";
+        if (aligned) detail::list_item(out, "aligned");
         for (const std::string& constant : constants) detail::list_item(out, constant);
         if (coarsened[0] * coarsened[1] > 1)
             detail::list_item(out, detail::join({coarsened[0], "x", coarsened[1], " work-items in one"}));
+        if (unrolled != 0) detail::list_item(out, detail::join({"unrolled ", unrolled, " times"}));
         return out;
     }
 

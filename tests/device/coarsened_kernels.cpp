@@ -30,13 +30,18 @@ public:
         body +=
             pick({"", "for (int left = (x + y) % 5, by = n; left > 0; --left) { w += by; " + round + "}\n",
                   "{ uint i = x; while (i % 7 != 0 && in[i % 64] != 120) { ++i; " + round + "} }\n"});
+        // A coarsened variant may keep `sums[me]` in a variable.
+        const std::string total =
+            pick({"sums[me] += v;", "sums[me] = sums[me] * 3 + w;", "v += sums[me]++;"});
+        body += "for (uint left = (u + n) % 4; left > 0; --left) { " + total + simple_statement(true) + "}\n";
         body += "out[0] += u + v + w + s + t[0] + t[1] + pair.x; out[1] ^= as_uint(f);\n";
         if (below(3) == 0) body = "if (y < 2 * n && x != 5) {\n" + body + "} else out[2] = v;\n";
         return R"(uint mix_in(uint a, uint* into) { *into += a; return a * 3; }
             void put(__global uint* to, uint a) { *to += a; }
-            __kernel void drawn(int n, __global const uint* in, __global uint* out) {
+            __kernel void drawn(int n, __global const uint* in, __global uint* out, __global uint* sums) {
                 int x = get_global_id(0), y = get_global_id(1);
-                out += ((y - get_global_offset(1)) * get_global_size(0) + x - get_global_offset(0)) * 4;
+                int me = (y - get_global_offset(1)) * get_global_size(0) + x - get_global_offset(0);
+                out += me * 4;
                 uint u = n, v = x, s = 7, w = y, taken = 1, t[2] = {1, 2};
                 uint2 pair = 0;
                 float f = 0.25f;
@@ -73,7 +78,7 @@ private:
                      "v += in[s++ % 64] + " + own + ";", "t[" + shared + " & 1] += " + own + ";",
                      "f = f * 0.7f + (" + own + " & 255) * 0.3f;", "out[" + shared + " & 3] += " + own + ";",
                      "v += mix_in(" + shared + ", &taken);", "put(out + 2, " + shared + ");",
-                     "pair.x += " + own + ";",
+                     "pair.x += " + own + ";", "w += sums[me];", "*(sums + me) ^= " + own + ";",
                      "{ uint a = " + shared + ", v = a + w, *p = &taken; *p += v; }",
                      "v = v & 1 ? u++ : w;"});
     }
@@ -129,7 +134,6 @@ TEST_CASE("coarsened random kernels give the bits of the original") {
     if (test::skip(queue.device().limits().address_bits != 64, "the hidden words have 64 bits here")) return;
     const int count = from_environment("CLSAFE_TEST_KERNELS", 6);
     const int first_seed = from_environment("CLSAFE_TEST_SEED", 1);
-    const clsafe::range items = clsafe::range{width, height}.offset(3, 1);
     const coarsening tiles[] = {{4, 1, 1}, {1, 3, 1}, {2, 2, 8}, {3, 2, 1}};
     std::vector<std::uint32_t> inputs = test::iota<std::uint32_t>(64, 100);
     const char* const options = test::unoptimised_on_oclgrind(queue);
@@ -144,6 +148,10 @@ TEST_CASE("coarsened random kernels give the bits of the original") {
         variant_form form;
         form.dimensions = 2;
         form.special = {true, {{0, rounds}}, tiles[seed % 4]};
+        form.special.aligns = seed % 8 == 0;
+        form.special.unrolled = static_cast<unsigned>(seed % 3 * 2);
+        const clsafe::range items =
+            clsafe::range{width, height}.offset(form.special.aligns ? 16 : 3, form.special.aligns ? 0 : 1);
         const coarsening& tile = form.special.tile;
         const std::optional<fusion_plan> plan =
             fusion_planner::plan(*summary, tile.across > 1, tile.down > 1);
@@ -152,8 +160,10 @@ TEST_CASE("coarsened random kernels give the bits of the original") {
 
         std::vector<std::uint32_t> expected(std::size_t{width} * height * cells);
         std::vector<std::uint32_t> seen = expected;
-        REQUIRE(test::plain{queue, text, options}.launch("drawn", items, {rounds, inputs, expected}) ==
-                CL_SUCCESS);
+        std::vector<std::uint32_t> expected_sums = test::iota<std::uint32_t>(std::size_t{width} * height);
+        std::vector<std::uint32_t> sums = expected_sums;
+        REQUIRE(test::plain{queue, text, options}.launch(
+                    "drawn", items, {rounds, inputs, expected, expected_sums}) == CL_SUCCESS);
         const emitted_variant variant = emit_variant(*summary, form, {});
         const test::plain coarsened{queue, variant.text, options};
         for (const auto& [first_row, rows] : {std::pair{0U, 5U}, std::pair{5U, 2U}}) {
@@ -162,10 +172,11 @@ TEST_CASE("coarsened random kernels give the bits of the original") {
             hidden.bytes *= words.size();
             const clsafe::extent size = tile.items_for({width, rows, 1});
             const clsafe::range part = clsafe::range{(size[0] + 3) / 4 * 4, size[1]}.local(4, 1);
-            REQUIRE(coarsened.launch(variant.entry.c_str(), part, {rounds, inputs, seen, hidden}) ==
+            REQUIRE(coarsened.launch(variant.entry.c_str(), part, {rounds, inputs, seen, sums, hidden}) ==
                     CL_SUCCESS);
         }
         CHECK(seen == expected);
+        CHECK(sums == expected_sums);
     }
 }
 

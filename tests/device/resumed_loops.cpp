@@ -29,4 +29,30 @@ TEST_CASE("every form of loop gives the same bits when it has fuel for one round
     }
 }
 
+TEST_CASE("a checked pointer into an array that hides another is held to the inner one across a pause") {
+    const test::scoped_variable one_round{"CLSAFE_TEST_FUEL", "1"};
+    constexpr const char* source = R"(
+        __kernel void k(__global int* out, __global const int* steer) {
+            int cells[2] = {1, 2};
+            {
+                int cells[4] = {0};
+                int* at = cells;
+                for (int i = 0; i < steer[0]; ++i) at[steer[1]] += i;
+                out[0] = cells[3];
+            }
+            out[1] = cells[steer[0] & 1];
+        })";
+    const clsafe::queue q;
+    const clsafe::any_kernel kernel{clsafe::program{q, source}, "k"};
+    clsafe::buffer<int> out{q, 2};
+    kernel(1, out, clsafe::buffer{q, std::vector{5, 3}});
+    CHECK(out.read() == std::vector{10, 2});
+    CHECK(kernel.report().slices > 2);
+    const auto stray = [&] {
+        kernel(1, out, clsafe::buffer{q, std::vector{5, 4}});
+        q.finish();
+    };
+    CHECK_ERROR(stray(), clsafe::bounds_error, "cells[4]", "4 elements");
+}
+
 }  // namespace

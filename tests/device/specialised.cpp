@@ -79,8 +79,21 @@ TEST_CASE("each candidate for a matrix product gives the same bits, at sizes tha
         for (int k = 0; k < n; ++k) out[i] += 0.7f * a[y * n + k] * b[k * 139 + x];)",
                                                            range{139, 19}, 18);
     if (expects_no_edits(edits)) return;
-    CHECK(any_has(edits, "restrict, n = 18"));
+    CHECK(any_has(edits, "restrict"));
+    CHECK(any_has(edits, "n = 18"));
+    const bool is_cpu = queue{}.device().type() == device_type::cpu;
+    CHECK(any_has(edits, "aligned") != is_cpu);
+    CHECK(any_has(edits, "unrolled") != is_cpu);
     CHECK(any_has(edits, "work-items in one"));
+}
+
+TEST_CASE(
+    "an element that a loop sums into is right when the loop does not run, or also reads its neighbour") {
+    if (skips_imitated_gpu(queue{})) return;
+    compare_candidates("for (int k = 0; k < n; ++k) out[i + 100000 * (n == 0)] += a[k] * b[i + k];",
+                       range{256}, 0);
+    compare_candidates("for (int k = 0; k < n; ++k) { out[2 * i] += a[k]; b[i] += out[2 * i + k % 2]; }",
+                       range{256}, 6);
 }
 
 TEST_CASE("no constant and no restrict changes how a compiler rounds") {
@@ -116,7 +129,8 @@ TEST_CASE("a cooperative kernel keeps its groups, and sees what its group wrote 
         })",
                                                            range{64}.local(16), 3);
     if (expects_no_edits(edits)) return;
-    CHECK(edits == std::set<std::string>{"", "restrict, n = 3"});
+    CHECK(any_has(edits, "n = 3"));
+    CHECK(!any_has(edits, "work-items in one"));
 }
 
 /// With `factor` fixed at 1 the loop is a sum that every compiler works out, so the variant is sure to win.
@@ -162,7 +176,7 @@ TEST_CASE("overlapping buffers and a changed integer fall back from a warm speci
     const launch_report report = tuned.k.report();
     REQUIRE(report.tuning.restricted);
     CHECK(report.tuning.gain > 1);
-    CHECK_MENTIONS(report.text(), "restrict, factor = 1, rounds = 20000", "times as fast");
+    CHECK_MENTIONS(report.text(), "factor = 1, rounds = 20000", "times as fast");
     CHECK(tuned.out.read().back() == 20'010);
 
     // With `restrict`, the last line would add the 5 that it read before.
@@ -171,6 +185,12 @@ TEST_CASE("overlapping buffers and a changed integer fall back from a warm speci
     CHECK(tuned.in.read().back() == 2 * 20'005);
 
     tuned.in.fill(5);
+    tuned.settle();
+    buffer<unsigned> longer{tuned.q, 65};
+    tuned.k(64, 1U, tuned.rounds, tuned.in, longer.view(1, 64));
+    CHECK(!tuned.k.report().tuning.aligned);
+    CHECK(longer.read().back() == 20'010);
+
     tuned.settle();
     tuned.k(64, 0U, tuned.rounds, tuned.in, tuned.out);
     CHECK(tuned.out.read().back() == 6);

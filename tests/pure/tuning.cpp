@@ -141,7 +141,7 @@ double rewards_tall_tiles(const tuning_advice& advice) {
 TEST_CASE("the tuner finds the best edits and shape together") {
     simulation run{1e-3, rewards_tall_tiles};
     run.settle();
-    CHECK(run.search.best() == tuning_choice{true, {1, 4}, {8, 32, 1}});
+    CHECK(run.search.best() == tuning_choice{true, {{1, 4}}, {8, 32, 1}});
     CHECK(run.search.gain() == doctest::Approx(8));
 
     SUBCASE("a second run tries only that") {
@@ -159,7 +159,7 @@ TEST_CASE("the tuner finds the best edits and shape together") {
     }
     SUBCASE("a remembered choice that is no candidate is ignored") {
         simulation second{1e-3, rewards_tall_tiles};
-        second.search.recall({true, {0, 0, 0}, {1U << 20, 1, 1}}, true);
+        second.search.recall({true, {{0, 0, 0}}, {1U << 20, 1, 1}}, true);
         second.settle();
         CHECK(second.search.best() == run.search.best());
     }

@@ -17,6 +17,7 @@
 #pragma once
 
 #include "../analysis/fusion.hpp"
+#include "../analysis/running_totals.hpp"
 #include "draft.hpp"
 
 namespace clsafe::detail {
@@ -57,16 +58,18 @@ private:
         }
     }
 
-    /// Declares the first copy's place in the part, and its id. Masking the id shows that no sum wraps.
+    /// Declares the first copy's place in the part, and its id. Masking the id shows that no sum wraps, and
+    /// that an aligned range's tiles start at multiples of their sides.
     std::string opening() {
         std::string text;
         for (const axis& along : axes_) {
             const std::string own = join({"(clsafe_uint)clsafe_position(", along.dimension, ")"});
             text += join({"const clsafe_uint clsafe_place_", along.letter, " = ", own, " / ", along.spacing,
                           " * ", along.spacing * along.copies, " + ", own, " % ", along.spacing, ";\n"});
+            const bool is_aligned = draft_.form.special.aligns && along.spacing == 1;
             text += join({"const int clsafe_first_", along.letter, " = (clsafe_place_", along.letter,
                           " + (clsafe_uint)", draft_.word(word_meaning::first_id, along.dimension), ") & ",
-                          most_coarsened_ids - 1, ";\n"});
+                          most_coarsened_ids - (is_aligned ? along.copies : 1), ";\n"});
         }
         draft_.library += "clsafe_inline size_t clsafe_position(uint d) { return get_global_id(d); }\n";
         for (const variable_id id : changed_parameters_) {
@@ -135,6 +138,8 @@ private:
     void spell_as_copy(node_id root, unsigned copy) {
         for (node_id id = tree_[root].first_descendant; id <= root; ++id) {
             const node& named = tree_[id];
+            if (const auto kept = kept_totals_.find(id); kept != kept_totals_.end())
+                draft_.replace(id, name_of_total(kept->second, copy));
             const std::uint32_t dimension = dimension_asked(draft_.source, id);
             if (dimension == 0 && tile_.across > 1)
                 draft_.replace(id, join({"clsafe_x", copy % tile_.across}));
@@ -167,14 +172,57 @@ private:
         }
         if (role == fusion_role::lockstep) return lockstep_text(id);
         if (role != fusion_role::fused) return guard_text(id, role == fusion_role::guard_true);
+        if (tree_.is_loop(id) && draft_.form.special.restricts) {
+            const std::vector<running_total> totals = running_total_finder::find(draft_.summary, id);
+            if (!totals.empty()) return loop_with_totals(id, totals);
+        }
+        return fused_text(id, no_id);
+    }
+
+    /// The child `left_out` becomes an empty statement.
+    std::string fused_text(node_id id, node_id left_out) {
         std::string text;
         token_id written = tree_[id].tokens.begin;
         for (const node_id child : tree_.children(id)) {
             text += draft_.edits.text({written, tree_[child].tokens.begin});
-            text += text_of(child);
+            text += child == left_out ? ";" : text_of(child);
             written = tree_[child].tokens.end;
         }
         return text + draft_.edits.text({written, tree_[id].tokens.end});
+    }
+
+    static std::string name_of_total(node_id element, unsigned copy) {
+        return join({"clsafe_total", element, "_", copy});
+    }
+
+    /// A fused loop whose running totals are variables while it runs.
+    std::string loop_with_totals(node_id loop, const std::vector<running_total>& totals) {
+        std::string loads;
+        std::string stores;
+        for (const running_total& total : totals) {
+            // It ends with copy 0, whose names the user's tokens have between the statements.
+            for (unsigned copy = tile_.copies(); copy-- > 0;) {
+                spell_as_copy(total.front(), copy);
+                const std::string name = name_of_total(total.front(), copy);
+                const std::string element = draft_.text(total.front());
+                loads.insert(0, join({variant_draft::start_of_copy(name), element, "));\n"}));
+                stores.insert(0, join({element, " = ", name, ";\n"}));
+            }
+            for (const node_id element : total) kept_totals_[element] = total.front();
+        }
+        spell_as_copy(loop, 0);
+        const node_id start = tree_.child(loop, 0);
+        std::string text =
+            join({"{", text_of(start), "if (", draft_.text(tree_.condition_of(loop)), ") {\n", loads});
+        text += join({fused_text(loop, start), stores, "}}\n"});
+        for (const running_total& total : totals) {
+            for (const node_id element : total) {
+                const token_id pointer = tree_[element].tokens.begin;
+                draft_.edits.respell(pointer, std::string{draft_.source[pointer].text});
+                kept_totals_.erase(element);
+            }
+        }
+        return text;
     }
 
     std::string lockstep_text(node_id loop) {
@@ -210,6 +258,8 @@ private:
     node_id body_;
     std::vector<axis> axes_;  ///< The outer one first.
     std::vector<variable_id> changed_parameters_;
+    /// The elements that are variables in the loop that is being written, each with the first of its total.
+    std::unordered_map<node_id, node_id> kept_totals_;
 };
 
 }  // namespace clsafe::detail

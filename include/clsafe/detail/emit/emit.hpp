@@ -5,6 +5,7 @@
 // knows whether its function needs the state.
 #pragma once
 
+#include "align.hpp"
 #include "arguments.hpp"
 #include "check.hpp"
 #include "coarsen.hpp"
@@ -14,6 +15,7 @@
 #include "resume.hpp"
 #include "slice.hpp"
 #include "specialise.hpp"
+#include "unroll.hpp"
 
 namespace clsafe::detail {
 
@@ -52,10 +54,13 @@ public:
     emitted_variant write() {
         move_constants(draft_);
         open_kernel();
+        if (draft_.form.special.unrolled != 0) unroll_loops(draft_);
+        // All later edits must see the variables under their new names.
+        if (is_resumable()) resume_plan_.emplace(plan_resumption(draft_));
         if (!draft_.form.checked.empty() || !draft_.form.realigned.empty() || extension_ != nullptr)
             prepare_checks();
         if (draft_.form.is_gated || is_resumable()) add_control(draft_);
-        if (is_resumable()) resumes_.emplace(draft_, spans_ ? &*spans_ : nullptr);
+        if (is_resumable()) resumes_.emplace(draft_, *resume_plan_, spans_ ? &*spans_ : nullptr);
         for (const function_id id : draft_.summary.functions) edit_function(id);
         if (draft_.form.special.tile.copies() > 1) coarsen_edit::apply(draft_);
         close_kernel();
@@ -81,6 +86,7 @@ private:
         if (summary.kind == kernel_kind::independent || (wants_mask && !may_wait))
             kernel().prologue += slices_.mask();
         if (draft_.form.is_shifted) kernel().prologue += shift_arguments(draft_);
+        if (draft_.form.special.aligns) kernel().prologue += align_arguments(draft_);
     }
 
     void prepare_checks() {
@@ -173,6 +179,7 @@ private:
     std::optional<span_edit> spans_;
     std::optional<check_edit> checks_;
     std::optional<loop_guard_edit> loop_guards_;
+    std::optional<resume_plan> resume_plan_;
     std::optional<resume_edit> resumes_;
 };
 

@@ -11,13 +11,36 @@
 
 namespace clsafe::detail {
 
+/// A pause saves variables by name, so those that hide others get names of their own.
+inline void rename_hiding_variables(variant_draft& draft, const function_pauses& pauses) {
+    const syntax_tree& tree = draft.tree;
+    for (const variable_id id : pauses.hiding) {
+        draft.renamed.add(id);
+        draft.edits.respell(tree.variables[id].name_token, draft.name_of(id));
+    }
+    const node_id body = tree.functions[pauses.function].body;
+    for (node_id id = tree[body].first_descendant; id < body; ++id) {
+        if (tree[id].kind == node_kind::variable && draft.renamed.contains(tree[id].symbol))
+            draft.edits.respell(tree[id].tokens.begin, draft.name_of(tree[id].symbol));
+    }
+}
+
+/// Call it before any edit spells a variable's name.
+inline resume_plan plan_resumption(variant_draft& draft) {
+    resume_plan plan{draft.summary, draft.form.meters_every_loop,
+                     draft.quirks.miscompiles_branches_near_barriers};
+    if (plan.obstacle != nullptr) return plan;
+    for (const function_pauses& pauses : plan.functions) rename_hiding_variables(draft, pauses);
+    return plan;
+}
+
 class resume_edit {
 public:
     /// `spans` is null if the variant has no checks. If the kernel cannot be resumed, its loops are left as
     /// they are.
-    resume_edit(variant_draft& draft, span_edit* spans)
+    resume_edit(variant_draft& draft, const resume_plan& plan, span_edit* spans)
         : draft_{draft},
-          plan_{draft.summary, draft.form.meters_every_loop, draft.quirks.miscompiles_branches_near_barriers},
+          plan_{plan},
           frames_{draft, plan_, spans},
           continues_{draft.form.resumes == resumption::continues} {
         if (plan_.obstacle != nullptr || plan_.functions.empty()) return;
@@ -135,7 +158,7 @@ private:
     }
 
     variant_draft& draft_;
-    resume_plan plan_;
+    const resume_plan& plan_;
     frame_writer frames_;
     bool continues_;
     std::deque<function_resumer> resumers_;  ///< As `plan_.functions`.

@@ -28,7 +28,6 @@ public:
           number_place_{frames.open_function()},
           codes_(pauses.points.size()),
           meters_{draft, plan.meters} {
-        rename_hiding_variables();
         for (std::size_t number = 0; number < pauses.points.size(); ++number) {
             const pause_point& point = pauses.points[number];
             if (point.within == no_id) codes_[number] = frames.code_for(pauses.function, point);
@@ -95,19 +94,6 @@ private:
         const auto found = numbers_.find(key(pause_kind::call, id));
         if (found == numbers_.end() || pauses_.points[found->second].node != id) return std::nullopt;
         return found->second;
-    }
-
-    void rename_hiding_variables() {
-        for (const variable_id id : pauses_.hiding) {
-            draft_.renamed.add(id);
-            draft_.edits.respell(tree_.variables[id].name_token, draft_.name_of(id));
-        }
-        const node_id body = tree_.functions[pauses_.function].body;
-        for (node_id id = tree_[body].first_descendant; id < body; ++id) {
-            const bool is_renamed =
-                tree_[id].kind == node_kind::variable && draft_.renamed.contains(tree_[id].symbol);
-            if (is_renamed) draft_.edits.respell(tree_[id].tokens.begin, draft_.name_of(tree_[id].symbol));
-        }
     }
 
     /// A sampler cannot be kept, and the way back may pass its declaration, so its value stands in for it.

@@ -1,5 +1,6 @@
 // What a specialised variant assumes of its launches, so that the device's compiler can make it faster.
-// specialise.hpp and coarsen.hpp make the edits, and plan/tuner.hpp finds out whether they pay.
+// specialise.hpp, align.hpp, unroll.hpp and coarsen.hpp make the edits, and plan/tuner.hpp finds out whether
+// they pay.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +18,9 @@ struct fixed_integer {
 
 /// A coarsened variant runs only ids below this, so that the compiler knows that its sums do not wrap.
 inline constexpr std::size_t most_coarsened_ids = std::size_t{1} << 30;
+
+/// In bytes for a buffer, and in work-items for a range's offset. It is a multiple of every tile's sides.
+inline constexpr std::size_t assumed_alignment = 16;
 
 /// How many of the user's work-items one work-item of a variant stands for.
 struct coarsening {
@@ -46,8 +50,12 @@ struct specialisation {
     bool restricts = false;  ///< No buffer that the kernel may write overlaps another.
     std::vector<fixed_integer> integers{};
     coarsening tile{};
+    bool aligns = false;    ///< The buffers and the range start at multiples of `assumed_alignment`.
+    unsigned unrolled = 0;  ///< The rounds of an innermost loop that run as one. 0 leaves it to the compiler.
 
-    bool empty() const { return !restricts && integers.empty() && tile.copies() == 1; }
+    bool empty() const {
+        return !restricts && integers.empty() && tile.copies() == 1 && !aligns && unrolled == 0;
+    }
     bool operator==(const specialisation&) const = default;
 };
 

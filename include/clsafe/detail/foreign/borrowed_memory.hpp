@@ -101,6 +101,8 @@ private:
             q->context->live.erase(memory.get());
         }
         memory->bytes = query<std::size_t>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_SIZE});
+        memory->flags = query<cl_mem_flags>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_FLAGS}) &
+                        CL_MEM_USE_HOST_PTR;
         memory->memory.capacity = memory->bytes;
         if (memory->whole)
             memory->origin = query<std::size_t>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_OFFSET});

@@ -165,6 +165,8 @@ inline tuning_report explain_tuning(const kernel_definition& kernel, const tunin
     const specialisation& special = advice.special;
     tuning_report report{
         special.restricts, {}, {special.tile.across, special.tile.down}, advice.gain, advice.settled};
+    report.aligned = special.aligns;
+    report.unrolled = special.unrolled;
     for (const fixed_integer& fixed : special.integers) {
         const parameter_info& target = kernel.parameters[fixed.parameter];
         const std::uint64_t sign = std::uint64_t{1} << (8 * target.type_size() - 1);

@@ -1,9 +1,9 @@
 // Connects a kernel's launches with its tuners (plan/tuner.hpp).
 //
 // Launches share a tuner if they have the same range, would need the same variant without tuning, and agree
-// on whether their buffers overlap. A launch that differs in any of these goes to another tuner, or runs
-// untuned. So the only assumption of a specialised variant that a launch can break is the value of an
-// integer, and its tuner then drops that constant before it gives advice.
+// on whether their buffers overlap and are aligned. A launch that differs in any of these goes to another
+// tuner, or runs untuned. So the only assumption of a specialised variant that a launch can break is the
+// value of an integer, and its tuner then drops that constant before it gives advice.
 #pragma once
 
 #include "../analysis/loose_products.hpp"
@@ -20,12 +20,24 @@ inline std::uint64_t integer_bits(const bound_launch& launch, const launch_value
     return bytes >= sizeof bits ? bits : bits & ((std::uint64_t{1} << 8 * bytes) - 1);
 }
 
+inline bool lies_over_host_memory(const bound_argument& slot) {
+    return slot.memory != nullptr && (slot.memory->root().flags & CL_MEM_USE_HOST_PTR) != 0;
+}
+
 /// Nothing tells whether two buffers that lie over the user's own memory overlap.
 inline bool may_alias(const bound_launch& launch) {
-    const auto is_users = [](const bound_argument& slot) {
-        return slot.memory != nullptr && (slot.memory->root().flags & CL_MEM_USE_HOST_PTR) != 0;
-    };
-    return overlap_check::has_overlap(launch) || std::ranges::count_if(launch.arguments.slots, is_users) > 1;
+    return overlap_check::has_overlap(launch) ||
+           std::ranges::count_if(launch.arguments.slots, lies_over_host_memory) > 1;
+}
+
+/// Memory that lies over the user's own may start anywhere.
+inline bool is_aligned(const bound_launch& launch) {
+    const bound_arguments& arguments = launch.arguments;
+    if (arguments.streamed || arguments.shifted() ||
+        std::ranges::any_of(arguments.slots, lies_over_host_memory))
+        return false;
+    const extent& first = arguments.items.first();
+    return (launch.queue().device().limits.alignment | first[0] | first[1]) % assumed_alignment == 0;
 }
 
 /// Whether the specialised variant of the latest launch is right for this one, which has the same range.
@@ -35,6 +47,7 @@ inline bool admits(const specialisation& special, const bound_launch& launch, co
     if (!changes) return true;
     for (const fixed_integer& fixed : special.integers)
         if (integer_bits(launch, values, fixed.parameter) != fixed.bits) return false;
+    if (special.aligns && !is_aligned(launch)) return false;
     return !special.restricts || !may_alias(launch);
 }
 
@@ -103,6 +116,7 @@ private:
         tuner search;
         variant_form untuned;
         bool may_alias;
+        bool is_aligned;
         specialise mode;
         std::optional<tuning_memory> memory{};
         bool is_unsaved = false;
@@ -120,7 +134,8 @@ private:
             const bool is_alike = known->search.problem().items == launch.arguments.items &&
                                   known->untuned == untuned &&
                                   known->mode == launch.queue().options.specialise_mode;
-            if (is_alike && known->may_alias == may_alias(launch)) return known.get();
+            if (is_alike && known->may_alias == may_alias(launch) && known->is_aligned == is_aligned(launch))
+                return known.get();
         }
         return nullptr;
     }
@@ -133,8 +148,9 @@ private:
         problem.room = room_for(launch, values, untuned);
         problem.is_eager = queue.options.specialise_mode == specialise::eagerly;
         problem.compiles_at_launch = queue.device().quirks.compiles_at_launch;
-        cases_.push_back(std::make_unique<tuning_case>(tuning_case{
-            tuner{std::move(problem)}, untuned, may_alias(launch), queue.options.specialise_mode}));
+        cases_.push_back(
+            std::make_unique<tuning_case>(tuning_case{tuner{std::move(problem)}, untuned, may_alias(launch),
+                                                      is_aligned(launch), queue.options.specialise_mode}));
         return cases_.back().get();
     }
 
@@ -158,6 +174,9 @@ private:
         const kernel_summary& summary = *launch.kernel.code->summary;
         if (loose_products::may_be_fused(summary)) return room;
         room.can_restrict = !may_alias(launch) && !restrictable_parameters(summary).empty();
+        room.can_align = is_aligned(launch) && !alignable_parameters(summary).empty();
+        const std::size_t looped_nodes = find_unrollable_loops(summary).nodes;
+        if (looped_nodes != 0) room.most_unrolled = fusion_planner::most_nodes / looped_nodes;
         const std::size_t first_step = launch.arguments.steps.parameter;
         for (const std::uint32_t parameter : integer_flow::find(summary).parameters.members()) {
             const bool is_step =

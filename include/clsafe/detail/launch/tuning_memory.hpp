@@ -15,7 +15,7 @@ public:
         : cache_{launch.queue().options.cache_dir} {
         const device_info& device = launch.queue().device();
         const program_state& program = *launch.kernel.program;
-        key_ = join({"tuning 1\n",
+        key_ = join({"tuning 2\n",
                      device.platform_name,
                      "\n",
                      device.name,
@@ -35,6 +35,7 @@ public:
                      extent_text(problem.items.stated_local(), 3),
                      " ",
                      problem.room.can_restrict ? "apart" : "",
+                     problem.room.can_align ? " aligned" : "",
                      untuned.is_shifted ? " shifted" : "",
                      " checks"});
         for (const std::uint32_t access : untuned.checked.members()) key_ += join({" ", access});
@@ -45,8 +46,8 @@ public:
         record saved{};
         if (entry.size() != sizeof saved) return;
         std::memcpy(saved.data(), entry.data(), sizeof saved);
-        const auto [settled, specialises, across, down, spacing, x, y, z] = saved;
-        search.recall({specialises != 0, {across, down, spacing}, {x, y, z}}, settled != 0);
+        const auto [settled, specialises, across, down, spacing, unrolled, x, y, z] = saved;
+        search.recall({specialises != 0, {{across, down, spacing}, unrolled}, {x, y, z}}, settled != 0);
     }
 
     /// Returns false if there is no room in the background just now.
@@ -57,9 +58,10 @@ public:
         const auto side = [&](std::size_t d) { return static_cast<unsigned>(best.local[d]); };
         const record saved{search.settled() ? 1U : 0U,
                            best.specialises ? 1U : 0U,
-                           best.tile.across,
-                           best.tile.down,
-                           best.tile.spacing,
+                           best.loops.tile.across,
+                           best.loops.tile.down,
+                           best.loops.tile.spacing,
+                           best.loops.unrolled,
                            side(0),
                            side(1),
                            side(2)};
@@ -69,7 +71,7 @@ public:
     }
 
 private:
-    using record = std::array<unsigned, 8>;
+    using record = std::array<unsigned, 9>;
 
     build_cache cache_;
     std::string key_;

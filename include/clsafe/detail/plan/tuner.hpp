@@ -56,7 +56,10 @@ public:
 
     specialisation edits_of(const tuning_choice& choice) const {
         if (!choice.specialises) return {};
-        return {problem_.room.can_restrict, problem_.room.integers, choice.tile};
+        const edit_room& room = problem_.room;
+        // A CPU's vectors need no alignment.
+        const bool aligns = room.can_align && !problem_.limits.cpu;
+        return {room.can_restrict, room.integers, choice.loops.tile, aligns, choice.loops.unrolled};
     }
 
     /// Starts with what an earlier run found. With `was_settled`, nothing else is tried if that still wins.
@@ -150,25 +153,20 @@ private:
     }
 
     std::vector<tuning_choice> all_edits() const {
-        const edit_room& room = problem_.room;
-        std::vector<coarsening> tiles;
-        if (has_free_shape())
-            tiles = tile_candidates(problem_.items, problem_.limits, room, problem_.is_eager);
-        // On a CPU it is vectors that gain most.
-        if (room.can_restrict || !room.integers.empty())
-            tiles.insert(tiles.begin() + (problem_.limits.cpu && room.fuses_loops && !tiles.empty() ? 1 : 0),
-                         coarsening{});
         std::vector<tuning_choice> all;
-        all.reserve(tiles.size());
-        for (const coarsening& tile : tiles) all.push_back({true, tile, shapes_for(tile).front()});
+        for (const loop_edits& loops : edit_candidates(problem_.items, problem_.limits, problem_.room,
+                                                       has_free_shape(), problem_.is_eager)) {
+            const tuning_choice choice{true, loops, shapes_for(loops.tile).front()};
+            if (!edits_of(choice).empty()) all.push_back(choice);
+        }
         return all;
     }
 
     bool is_candidate(const tuning_choice& choice) const {
-        const auto has_its_tile = [&](const tuning_choice& listed) { return listed.tile == choice.tile; };
-        const bool has_edits =
-            choice.specialises ? std::ranges::any_of(all_edits(), has_its_tile) : choice.tile == coarsening{};
-        return has_edits && std::ranges::count(shapes_for(choice.tile), choice.local) != 0;
+        const auto has_its_edits = [&](const tuning_choice& listed) { return listed.loops == choice.loops; };
+        const bool has_edits = choice.specialises ? std::ranges::any_of(all_edits(), has_its_edits)
+                                                  : choice.loops == loop_edits{};
+        return has_edits && std::ranges::count(shapes_for(choice.loops.tile), choice.local) != 0;
     }
 
     void restart() {
@@ -187,7 +185,7 @@ private:
     }
 
     void list_shapes() {
-        shapes_ = shapes_for(best_.tile);
+        shapes_ = shapes_for(best_.loops.tile);
         std::erase(shapes_, best_.local);
     }
 
@@ -196,14 +194,14 @@ private:
     bool can_afford_code(const tuning_choice& choice) const {
         if (problem_.is_eager || choice == recalled_) return true;
         if (!problem_.limits.cpu) return build_credit_ > allowance * 0.05;
-        const bool is_likely = choice.tile.copies() > 1 && problem_.room.fuses_loops && gain_ == 1;
+        const bool is_likely = choice.loops.tile.copies() > 1 && problem_.room.fuses_loops && gain_ == 1;
         return build_credit_ > (is_likely ? allowance * 0.25 : 0.25);
     }
 
     template <class StateOf>
     void choose_challenger(double most_in_group, StateOf state_of) {
         const auto examine = [&](const tuning_choice& choice, bool may_build) {
-            const auto items = static_cast<double>(volume(choice.local) * choice.tile.copies());
+            const auto items = static_cast<double>(volume(choice.local) * choice.loops.tile.copies());
             if (has_free_shape() && items > most_in_group) return code_state::unusable;
             if (choice.specialises && edits_of(choice).empty()) return code_state::unusable;
             const code_state state =
@@ -216,7 +214,7 @@ private:
         };
         while (!challenger_ && !edits_.empty()) {
             tuning_choice next = edits_.front();
-            if (next.tile == best_.tile && next != recalled_) next.local = best_.local;
+            if (next.loops.tile == best_.loops.tile && next != recalled_) next.local = best_.local;
             if (next != best_ && examine(next, can_afford_code(next)) == code_state::pending) break;
             if (!challenger_) recalled_.reset();
             edits_.erase(edits_.begin());
@@ -226,7 +224,7 @@ private:
             state_of(edits_of(edits_[i]), edits_[i].local, can_afford_code(edits_[i]));
         if (!edits_.empty() && (problem_.compiles_at_launch || recalled_)) return;
         while (!challenger_ && !shapes_.empty()) {
-            const tuning_choice next{best_.specialises, best_.tile, shapes_.front()};
+            const tuning_choice next{best_.specialises, best_.loops, shapes_.front()};
             if (problem_.compiles_at_launch && !can_afford_code(next)) return;
             if (examine(next, true) == code_state::pending) return;
             shapes_.erase(shapes_.begin());
@@ -235,7 +233,7 @@ private:
 
     void crown_challenger() {
         const bool has_new_edits =
-            challenger_->specialises != best_.specialises || challenger_->tile != best_.tile;
+            challenger_->specialises != best_.specialises || challenger_->loops != best_.loops;
         best_ = *challenger_;
         gain_ *= duel_.gain();
         holder_seconds_ /= duel_.gain();
