@@ -108,7 +108,10 @@ std::string source_line(const code_place& place) {
 }  // namespace
 
 call_site caller::site() const {
-    const code_place* place = &place_of(address_);
+    // A loop calls from one place again and again, and is spared the lock.
+    static thread_local std::pair<void*, const code_place*> latest{};
+    if (latest.second == nullptr || latest.first != address_) latest = {address_, &place_of(address_)};
+    const code_place* place = latest.second;
     // A loader that does not end with a jump to the layer has a frame of its own in between.
     if (place->is_plumbing) {
         void* frames[16];

@@ -144,6 +144,7 @@ void* CL_API_CALL enqueue_mapping(cl_command_queue queue, Arguments... arguments
 template <class... Arguments>
 cl_int CL_API_CALL enqueue_native_kernel(cl_command_queue queue, Arguments... arguments) {
     expect_hidden_waits();
+    settle_all_queues();
     return next.clEnqueueNativeKernel(queue, arguments...);
 }
 
@@ -175,6 +176,13 @@ void hook_commands(cl_icd_dispatch& table) {
     CLSAFE_COMMAND(clEnqueueSVMFree, unchecked, false);
     CLSAFE_COMMAND(clEnqueueSVMMemFill, unchecked, false);
     CLSAFE_COMMAND(clEnqueueSVMUnmap, unchecked, false);
+    CLSAFE_COMMAND(clEnqueueSVMMigrateMem, unchecked, false);
+    CLSAFE_COMMAND(clEnqueueMarker, unchecked, false);
+    CLSAFE_COMMAND(clEnqueueBarrier, unchecked, false);
+    CLSAFE_COMMAND(clEnqueueAcquireGLObjects, unchecked, false);
+    CLSAFE_COMMAND(clEnqueueReleaseGLObjects, unchecked, false);
+    CLSAFE_COMMAND(clEnqueueAcquireEGLObjectsKHR, unchecked, false);
+    CLSAFE_COMMAND(clEnqueueReleaseEGLObjectsKHR, unchecked, false);
 #undef CLSAFE_COMMAND
     table.clEnqueueMapBuffer =
         enqueue_mapping<&cl_icd_dispatch::clEnqueueMapBuffer, "clEnqueueMapBuffer", layout::mapped_bytes>;

@@ -83,6 +83,7 @@ cl_int CL_API_CALL clInitLayer(cl_uint entries, const cl_icd_dispatch* below, cl
     static cl_icd_dispatch table = next;
     hook_events(table);
     hook_queues(table);
+    hook_settling(table);
     hook_commands(table);
     hook_memory(table);
     hook_programs(table);

@@ -84,6 +84,7 @@ cl_int CL_API_CALL set_event_callback(cl_event event, cl_int state, event_functi
     if (function == nullptr) return next.clSetEventCallback(event, state, function, data);
     auto* const wrapped = new wrapped_callback<event_function>{function, data};
     ++pending_callbacks;
+    settle_all_queues();  // The callback may enqueue a command, and could not wait for this.
     const cl_int status = next.clSetEventCallback(event, state, run_event_callback, wrapped);
     if (status == CL_SUCCESS) return status;
     --pending_callbacks;
@@ -93,6 +94,7 @@ cl_int CL_API_CALL set_event_callback(cl_event event, cl_int state, event_functi
 
 cl_int CL_API_CALL set_memory_callback(cl_mem memory, memory_function function, void* data) {
     if (function == nullptr) return next.clSetMemObjectDestructorCallback(memory, function, data);
+    stop_holding_launches();  // The driver may call it at any time, on a thread that must not wait.
     auto* const wrapped = new wrapped_callback<memory_function>{function, data};
     const cl_int status = next.clSetMemObjectDestructorCallback(memory, run_memory_callback, wrapped);
     if (status != CL_SUCCESS) delete wrapped;

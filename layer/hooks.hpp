@@ -33,11 +33,11 @@ void collect_last_faults();
 /// what there is to report, and returns the status for the program.
 class queue_call {
 public:
-    /// Made before the driver's call.
+    /// Made before the driver's call. It settles the queue.
     queue_call(cl_command_queue queue, const char* what, const caller& from, bool blocks);
     cl_int end(cl_int status);
 
-    /// Made after a wait for an event, which began at `start`.
+    /// For a call that adds no command, such as a wait for an event. It began at `start`.
     queue_call(std::shared_ptr<queue_record> queue, const char* what, const caller& from,
                std::chrono::steady_clock::time_point start);
     cl_int end_wait(cl_int status, bool covers_queue);
@@ -55,6 +55,16 @@ private:
     bool blocks_ = false;
     cl_int verdict_ = CL_SUCCESS;
 };
+
+// settling.cpp
+void hook_settling(cl_icd_dispatch& table);
+/// Whether the layer will get to settle a queue in time.
+bool may_hold_launches();
+/// From now on, it might not.
+void stop_holding_launches();
+/// Returns when the queue's launches that may have paused have run to their end.
+void settle(queue_record& queue);
+void settle_all_queues();
 
 // commands.cpp
 void hook_commands(cl_icd_dispatch& table);

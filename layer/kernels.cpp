@@ -1,6 +1,8 @@
 // Kernels and their arguments. OpenCL cannot give an argument back, so the layer keeps a copy of each that
 // the driver has accepted. The program's own kernel has them too, and so any launch can still go to the
 // driver as it is.
+#include <cstring>
+
 #include "hooks.hpp"
 
 namespace clsafe::layer {
@@ -26,8 +28,12 @@ std::shared_ptr<kernel_record> follow_kernel(cl_kernel kernel, cl_program progra
 
 void store_argument(kernel_record& kernel, std::size_t index, std::size_t size, const void* value) {
     kernel.settings[index] = setting::raw;
-    if (value != nullptr) kernel.bytes[index].assign(static_cast<const char*>(value), size);
-    kernel.arguments[index] = {value != nullptr ? kernel.bytes[index].data() : nullptr, size};
+    std::string& bytes = kernel.bytes[index];
+    if (value != nullptr) {
+        if (bytes.size() != size) bytes.resize(size);
+        std::memcpy(bytes.data(), value, size);
+    }
+    kernel.arguments[index] = {value != nullptr ? bytes.data() : nullptr, size};
 }
 
 cl_kernel CL_API_CALL create_kernel(cl_program program, const char* name, cl_int* status) {
@@ -79,8 +85,8 @@ std::string parameter_text(const kernel_record& kernel, cl_uint index, call_site
     return detail::join({"parameter ", index + 1});
 }
 
-void explain_argument(const kernel_record& kernel, cl_uint index, std::size_t size, const void* value,
-                      call_site where) {
+CLSAFE_OUT_OF_LINE void explain_argument(const kernel_record& kernel, cl_uint index, std::size_t size,
+                                         const void* value, call_site where) {
     const std::string subject = detail::join({"kernel '", kernel.name, "'"});
     report_faults_of([&] {
         if (index >= kernel.arguments.size())
@@ -99,8 +105,8 @@ void explain_argument(const kernel_record& kernel, cl_uint index, std::size_t si
 cl_int CL_API_CALL set_argument(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
     const caller from;
     const cl_int status = next.clSetKernelArg(kernel, index, size, value);
-    const std::shared_ptr<kernel_record> record = kernels.find(kernel);
-    if (!record) return status;
+    kernel_record* const record = kernels.borrow(kernel);
+    if (record == nullptr) return status;
     if (status == CL_SUCCESS && index < record->arguments.size()) store_argument(*record, index, size, value);
     const bool is_wrong = status == CL_INVALID_ARG_INDEX || status == CL_INVALID_ARG_SIZE ||
                           status == CL_INVALID_ARG_VALUE || status == CL_INVALID_MEM_OBJECT ||

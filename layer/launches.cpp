@@ -14,40 +14,48 @@ bool is_followed_memory(cl_mem memory) { return memories.find(memory) != nullptr
 /// One call of `clEnqueueNDRangeKernel`.
 class launch_call {
 public:
-    launch_call(cl_command_queue queue, cl_kernel kernel, const detail::raw_launch& request, cl_event* event)
-        : queue_{queues.find(queue)}, kernel_{kernels.find(kernel)}, request_{request}, event_{event} {}
+    launch_call(cl_command_queue queue, cl_kernel kernel, detail::raw_launch& request, cl_event* event)
+        : queue_{queues.borrow(queue)}, kernel_{kernels.borrow(kernel)}, request_{request}, event_{event} {}
 
     /// Nothing if the launch is left to the driver. Otherwise the status for the program.
     std::optional<cl_int> protect() {
-        core::foreign_source_ptr code;
-        if (!find_source(code)) return std::nullopt;
+        if (!can_be_offered()) return std::nullopt;
         request_.kernel = kernel_->name;
         request_.arguments = kernel_->arguments;
         request_.wants_events = event_ != nullptr;
+        request_.settles_queue = may_hold_launches();
         request_.before_waiting = flush_all_queues;
         request_.is_memory = is_followed_memory;
         const std::lock_guard lock{queue_->mutex};
+        detail::foreign_source* const code = kernel_->source_for(queue_->device);
+        if (code == nullptr) {
+            leave(kernel_->program->why_no_source);
+            return std::nullopt;
+        }
         request_.host_waits = waiting_in(queue_->context);
-        detail::raw_outcome outcome;
+        bool has_run = false;
         try {
-            outcome = core::launch_raw(queue_->open(request_.where), *code, request_);
+            detail::raw_outcome outcome = core::launch_raw(queue_->open(request_.where), *code, request_);
+            has_run = outcome.launched;
+            if (has_run) return hand_over(outcome);
+            reason_ = std::move(outcome.unprotected);
+            return std::nullopt;
         } catch (const std::exception& refusal) {
+            if (has_run) return CL_OUT_OF_HOST_MEMORY;
             return judge(refusal);
         }
-        if (outcome.launched) return hand_over(outcome);
-        reason_ = std::move(outcome.unprotected);
-        return std::nullopt;
     }
 
     /// Notes what the driver made of a launch that was left to it. False if it failed for a reason not yet
     /// named.
-    bool account(cl_int status) {
+    CLSAFE_OUT_OF_LINE bool account(cl_int status) {
         if (status != CL_SUCCESS) {
             if (refusal_) report_faults_of([&] { std::rethrow_exception(refusal_); });
             return refusal_ != nullptr;
         }
-        if (!reason_.empty()) count_unprotected_launch(kernel_ ? kernel_->name : "a kernel", reason_);
-        if (!queue_ || !kernel_ || is_in_callback()) return true;
+        if (!reason_.empty())
+            count_unprotected_launch(kernel_ != nullptr ? kernel_->name : "a kernel", reason_);
+        if (queue_ == nullptr || kernel_ == nullptr || is_in_callback()) return true;
         const std::lock_guard lock{queue_->mutex};
         try {
             core::note_plain_launch(queue_->open(request_.where), kernel_->name, request_.where);
@@ -58,14 +66,14 @@ public:
     }
 
     /// The launch goes to the driver for this reason.
-    bool leave(std::string reason) {
-        reason_ = std::move(reason);
+    CLSAFE_OUT_OF_LINE bool leave(std::string_view reason) {
+        reason_ = reason;
         return false;
     }
 
 private:
-    bool find_source(core::foreign_source_ptr& code) {
-        if (!queue_ || !kernel_)
+    bool can_be_offered() {
+        if (queue_ == nullptr || kernel_ == nullptr)
             return leave("its queue or kernel was made by a call that clsafe does not know");
         if (!kernel_->program) return leave("it has no source");
         if (kernel_->program->context != queue_->context) return leave("its queue is of another context");
@@ -78,13 +86,11 @@ private:
             expect_hidden_waits();  // Such a kernel can wait for a value that the host writes.
             return leave("it uses shared virtual memory");
         }
-        if (has(kernel_record::setting::none)) return leave_incomplete();
-        code = kernel_->program->source_for(queue_->device);
-        return code != nullptr || leave(kernel_->program->why_no_source);
+        return !has(kernel_record::setting::none) || leave_incomplete();
     }
 
     /// Unless an extension has set the argument, the driver will refuse the launch.
-    bool leave_incomplete() {
+    CLSAFE_OUT_OF_LINE bool leave_incomplete() {
         const auto& settings = kernel_->settings;
         const auto index =
             std::find(settings.begin(), settings.end(), kernel_record::setting::none) - settings.begin();
@@ -96,7 +102,7 @@ private:
     }
 
     /// Called while `refusal` is being handled.
-    std::optional<cl_int> judge(const std::exception& refusal) {
+    CLSAFE_OUT_OF_LINE std::optional<cl_int> judge(const std::exception& refusal) {
         const std::string_view text = refusal.what();
         leave(detail::join({"clsafe could not run it (", text.substr(0, text.find('\n')), ")"}));
         const auto* const known = dynamic_cast<const error*>(&refusal);
@@ -134,6 +140,7 @@ private:
         const cl_int verdict =
             outcome.fault ? report_faults_of([&] { std::rethrow_exception(outcome.fault); }) : CL_SUCCESS;
         queue_->latest_launch = outcome.last;
+        queue_->is_unsettled.store(outcome.is_held, std::memory_order_release);
         if (verdict != CL_SUCCESS || event_ == nullptr) {
             detail::release_if_set(outcome.first);
             detail::release_if_set(outcome.last);
@@ -147,9 +154,9 @@ private:
         return CL_SUCCESS;
     }
 
-    std::shared_ptr<queue_record> queue_;
-    std::shared_ptr<kernel_record> kernel_;
-    detail::raw_launch request_;
+    queue_record* queue_;
+    kernel_record* kernel_;
+    detail::raw_launch& request_;
     cl_event* event_;
     std::string reason_;          ///< Why it is left to the driver. Empty if there is nothing to protect.
     std::exception_ptr refusal_;  ///< To be reported if the driver refuses it too.

@@ -28,6 +28,7 @@ public:
         place.references = 1;
         place.record.swap(record);
         size_ = entries_.size();
+        ++changes_;
     }
 
     /// Null if the handle is not followed.
@@ -36,6 +37,21 @@ public:
         const std::lock_guard lock{mutex_};
         const auto found = entries_.find(handle);
         return found != entries_.end() ? found->second.record : nullptr;
+    }
+
+    /// Like `find`, for a handle that the program holds during this call. It takes no lock if this thread
+    /// asked for the same handle last time.
+    Record* borrow(Handle handle) const {
+        struct answer {
+            Handle handle;
+            std::uint64_t changes;
+            Record* record;
+        };
+        static thread_local answer latest{};
+        const std::uint64_t changes = changes_;
+        if (latest.handle != handle || latest.changes != changes)
+            latest = {handle, changes, find(handle).get()};
+        return latest.record;
     }
 
     void retain(Handle handle) {
@@ -55,6 +71,7 @@ public:
         record_ptr last = std::move(found->second.record);
         entries_.erase(found);
         size_ = entries_.size();
+        ++changes_;
         return last;
     }
 
@@ -82,12 +99,16 @@ private:
     mutable std::mutex mutex_;
     std::map<Handle, entry> entries_;
     std::atomic<std::size_t> size_{0};
+    std::atomic<std::uint64_t> changes_{0};  ///< Counts the entries that have come or gone.
 };
 
 struct queue_record {
     cl_command_queue native = nullptr;
     cl_context context = nullptr;
     cl_device_id device = nullptr;
+
+    /// Launches in it may have paused, so no other command may enter it yet. It is changed under the mutex.
+    std::atomic<bool> is_unsettled{false};
 
     std::mutex mutex;                  ///< Held for a whole launch. It guards the members below.
     core::foreign_queue_ptr state;     ///< Made when it is first needed.
@@ -128,6 +149,22 @@ struct kernel_record {
     std::vector<detail::raw_argument> arguments;  ///< They point into `bytes`.
     std::vector<std::string> bytes;
     bool has_execution_info = false;
+
+    /// Null if there is none. A program cannot be built again while it has kernels, so the answer stays.
+    detail::foreign_source* source_for(cl_device_id device) {
+        if (first_device_ == device) return first_source_.get();
+        const core::foreign_source_ptr code = program->source_for(device);
+        std::call_once(has_first_, [&] {
+            first_source_ = code;
+            first_device_ = device;
+        });
+        return code.get();
+    }
+
+private:
+    std::once_flag has_first_;
+    core::foreign_source_ptr first_source_;
+    std::atomic<cl_device_id> first_device_{nullptr};
 };
 
 struct memory_record {

@@ -83,6 +83,7 @@ cl_command_queue CL_API_CALL create_queue_with_properties(cl_context context, cl
 
 cl_int CL_API_CALL release_queue(cl_command_queue queue) {
     std::shared_ptr<queue_record> last = queues.release(queue);
+    if (last) settle(*last);
     const cl_int status = next.clReleaseCommandQueue(queue);
     if (last) retire(std::move(last));
     return status;
@@ -122,7 +123,8 @@ cl_int CL_API_CALL finish_queue(cl_command_queue queue) {
 
 cl_int CL_API_CALL flush_queue(cl_command_queue queue) {
     const caller from;
-    queue_call call{queue, "clFlush", from, false};
+    // A flush adds no command, so it need not settle the queue.
+    queue_call call{queues.find(queue), "clFlush", from, std::chrono::steady_clock::now()};
     return call.end(next.clFlush(queue));
 }
 
@@ -182,6 +184,7 @@ queue_call::queue_call(cl_command_queue queue, const char* what, const caller& f
     // A launch of another thread may be waiting for its slices, and this command may wait for a user event.
     // It must not get in between.
     if (waiting_in(queue_->context) == waiting::is_unsafe) const std::lock_guard after_launch{queue_->mutex};
+    settle(*queue_);
     // The read of the faults then shares the program's wait.
     if (blocks) collect(waiting::is_unsafe);
 }

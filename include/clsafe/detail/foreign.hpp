@@ -47,6 +47,8 @@ CLSAFE_API raw_outcome launch_raw(foreign_queue& q, foreign_source& code, const 
 CLSAFE_API std::string describe_parameter(foreign_source& code, cl_context context, cl_device_id device,
                                           std::string_view kernel, std::size_t index, call_site where);
 
+/// Waits until every launch that may have paused has run to its end (driver/launch_gate.hpp).
+CLSAFE_API void settle(foreign_queue& q);
 /// Throws the fault of an earlier launch, if it can learn of one without more waiting than `how` allows.
 CLSAFE_API void collect_faults(foreign_queue& q, waiting how, call_site where);
 /// With `must_be_tried`, this waits for the queue for up to a second.

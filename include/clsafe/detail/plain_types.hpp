@@ -199,10 +199,13 @@ struct foreign_launch {
     /// launch is enqueued without any wait.
     std::function<bool()> may_wait;
     bool wants_events = false;
+    /// Nothing can learn that the launch has ended, or take its memory away, before the queue is settled.
+    bool can_be_held = false;
 
     /// With `wants_events`, the retained events of the launch's last command and, if it has several, its
     /// first.
     cl_event first = nullptr, last = nullptr;
+    bool was_decided_anew = false;  ///< Otherwise it ran just as the launch before it did.
     bool wants_verdict = false;  ///< Set if any other launch would have waited, to throw its fault at once.
     /// The `kernel_error` that inspection would have thrown. The launch has run.
     std::exception_ptr finding;

@@ -68,6 +68,8 @@ CLSAFE_API std::string describe_parameter(foreign_source& code, cl_context conte
     return join({"parameter ", index + 1, ", '", p.name, "', which takes ", takes});
 }
 
+CLSAFE_API void settle(foreign_queue& q) { q.queue->settle(); }
+
 CLSAFE_API void collect_faults(foreign_queue& q, waiting how, call_site where) {
     q.collect_faults(how, where);
 }

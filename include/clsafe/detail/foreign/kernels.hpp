@@ -23,6 +23,20 @@ class foreign_kernels {
 public:
     /// The result is valid until the next call.
     foreign_kernel& get(const queue_ptr& q, foreign_source& code, std::string_view name, call_site where) {
+        if (latest_ != nullptr && latest_source_ == code.id && latest_->name == name) return *latest_;
+        latest_ = nullptr;
+        latest_source_ = code.id;
+        latest_ = &find_or_make(q, code, name, where);
+        return *latest_;
+    }
+
+private:
+    using key = std::pair<std::uint64_t, std::uint64_t>;  ///< The id of the source, and the hash of the name.
+    using generation = std::map<key, std::shared_ptr<foreign_kernel>>;
+    static constexpr std::size_t generation_size = 256;
+
+    CLSAFE_OUT_OF_LINE foreign_kernel& find_or_make(const queue_ptr& q, foreign_source& code,
+                                                    std::string_view name, call_site where) {
         const key wanted{code.id, hash_text(name)};
         const auto found = young_.find(wanted);
         if (found != young_.end() && found->second->name == name) return *found->second;
@@ -34,11 +48,6 @@ public:
         young_[wanted] = kernel;
         return *kernel;
     }
-
-private:
-    using key = std::pair<std::uint64_t, std::uint64_t>;  ///< The id of the source, and the hash of the name.
-    using generation = std::map<key, std::shared_ptr<foreign_kernel>>;
-    static constexpr std::size_t generation_size = 256;
 
     /// Sources of equal text and options share a build, and so their kernels.
     std::shared_ptr<foreign_kernel> find(const std::shared_ptr<program_state>& program,
@@ -77,6 +86,8 @@ private:
     }
 
     generation young_, old_;
+    foreign_kernel* latest_ = nullptr;  ///< It is in the young generation.
+    std::uint64_t latest_source_ = 0;
 };
 
 }  // namespace clsafe::detail

@@ -24,12 +24,16 @@ struct foreign_queue {
 
     raw_outcome launch(foreign_source& code, const raw_launch& launch) {
         raw_outcome outcome;
-        const std::optional<range> items = range_of(launch);
-        if (!items) return outcome;
+        if (!is_latest_range(launch)) latest_range_ = range_of(launch);
+        if (!latest_range_) return outcome;
         foreign_kernel& kernel = kernels_.get(queue, code, launch.kernel, launch.where);
-        outcome.unprotected = kernel.unprotected;
-        if (!outcome.unprotected.empty()) return outcome;
-        host_waits_ = waits_for_user_event(launch.wait_list) ? waiting::is_unsafe : launch.host_waits;
+        if (!kernel.unprotected.empty()) {
+            outcome.unprotected = kernel.unprotected;
+            return outcome;
+        }
+        host_waits_ = launch.host_waits;
+        if (!launch.wait_list.empty() && waits_for_user_event(launch.wait_list))
+            host_waits_ = waiting::is_unsafe;
         // There the core puts barriers around a launch, and they would hold up commands that need not wait.
         if (queue->out_of_order && host_waits_ == waiting::is_unsafe) {
             outcome.unprotected = "its queue is out of order, and a user event was pending";
@@ -40,8 +44,8 @@ struct foreign_queue {
             outcome.unprotected = "an argument is no buffer or image that clsafe knows";
             return outcome;
         }
-        if (!follow_wait_list(launch)) return outcome;
-        run(kernel, *items, launch, outcome);
+        if (!launch.wait_list.empty() && !follow_wait_list(launch)) return outcome;
+        run(kernel, *latest_range_, launch, outcome);
         return outcome;
     }
 
@@ -56,8 +60,21 @@ struct foreign_queue {
     }
 
 private:
+    bool is_latest_range(const raw_launch& launch) const {
+        if (!latest_range_ || latest_range_->dimensions() != launch.dimensions || launch.global == nullptr)
+            return false;
+        const extent& stated = latest_range_->stated_local();
+        bool is_same = (launch.local != nullptr) == (stated[0] != 0);
+        for (cl_uint d = 0; d < launch.dimensions; ++d) {
+            is_same &= launch.global[d] == latest_range_->size()[d];
+            is_same &= launch.local == nullptr || launch.local[d] == stated[d];
+            is_same &= (launch.offset != nullptr ? launch.offset[d] : 0) == latest_range_->first()[d];
+        }
+        return is_same;
+    }
+
     /// Nothing for sizes that the driver should judge, as they are invalid or empty.
-    static std::optional<range> range_of(const raw_launch& launch) {
+    CLSAFE_OUT_OF_LINE static std::optional<range> range_of(const raw_launch& launch) {
         if (launch.dimensions < 1 || launch.dimensions > 3 || launch.global == nullptr) return std::nullopt;
         extent size{1, 1, 1}, local{1, 1, 1}, offset{};
         for (cl_uint d = 0; d < launch.dimensions; ++d) {
@@ -71,7 +88,7 @@ private:
         return launch.local != nullptr ? items.local(local[0], local[1], local[2]) : items;
     }
 
-    static bool waits_for_user_event(std::span<const cl_event> wait_list) {
+    CLSAFE_OUT_OF_LINE static bool waits_for_user_event(std::span<const cl_event> wait_list) {
         return std::any_of(wait_list.begin(), wait_list.end(), [](cl_event event) {
             cl_command_type type = 0;
             clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof type, &type, nullptr);
@@ -80,8 +97,8 @@ private:
     }
 
     /// False if the driver refuses the list. It will tell the caller so again.
-    bool follow_wait_list(const raw_launch& launch) const {
-        if (launch.wait_list.empty()) return true;
+    CLSAFE_OUT_OF_LINE bool follow_wait_list(const raw_launch& launch) const {
+        queue->settle();
         const auto count = static_cast<cl_uint>(launch.wait_list.size());
         return clEnqueueBarrierWithWaitList(queue->native(), count, launch.wait_list.data(), nullptr) ==
                CL_SUCCESS;
@@ -91,6 +108,9 @@ private:
         current_ = &launch;
         wait_allowed_.reset();
         terms_.wants_events = launch.wants_events;
+        terms_.can_be_held = launch.settles_queue && !launch.wants_events && !queue->out_of_order &&
+                             host_waits_ == waiting::is_safe;
+        const bool was_held = queue->own->gate.is_closed();
         terms_.wants_verdict = false;
         terms_.first = terms_.last = nullptr;
         try {
@@ -101,10 +121,11 @@ private:
             throw;
         }
         outcome.launched = true;
+        outcome.is_held = queue->own->gate.is_closed();
+        // Settling is a wait that the program has not prepared for.
+        if (outcome.is_held && (!was_held || !launch.wait_list.empty())) flush_sources(launch);
         outcome.fault = std::exchange(terms_.finding, nullptr);  // A stray index, found below, explains more.
-        if (queue->options.inspect_mode != inspect::off)
-            outcome.uninspected = core::report_of(*kernel.state).uninspected;
-        tell_of_gaps(kernel, outcome);
+        if (std::exchange(terms_.was_decided_anew, false)) tell_of_gaps(kernel, outcome);
         outcome.first = terms_.first;
         outcome.last = terms_.last;
         outcome.wait_forgone = wait_allowed_ == false;
@@ -115,7 +136,9 @@ private:
         }
     }
 
-    static void tell_of_gaps(foreign_kernel& kernel, raw_outcome& outcome) {
+    CLSAFE_OUT_OF_LINE void tell_of_gaps(foreign_kernel& kernel, raw_outcome& outcome) const {
+        if (queue->options.inspect_mode != inspect::off)
+            outcome.uninspected = core::report_of(*kernel.state).uninspected;
         const kernel_history& history = kernel.state->history;
         outcome.unpausable = why_loops_cannot_pause(history);
         const proof* const proved = history.bounds.is_off() ? nullptr : history.bounds.latest_proof();
@@ -136,7 +159,7 @@ private:
     }
 
     /// A wait for a command of another queue may never end unless that queue has been flushed.
-    void flush_sources(const raw_launch& launch) const {
+    CLSAFE_OUT_OF_LINE void flush_sources(const raw_launch& launch) const {
         for (cl_event event : launch.wait_list) core::adopt_event(queue, event, launch.where);
         if (launch.before_waiting != nullptr) launch.before_waiting();
     }
@@ -162,6 +185,7 @@ private:
     borrowed_memory memory_;
     foreign_kernels kernels_;
     shared_event stuck_marker_;
+    std::optional<range> latest_range_;
 
     // Of the launch under way.
     foreign_launch terms_;

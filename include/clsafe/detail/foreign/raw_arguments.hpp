@@ -91,38 +91,25 @@ inline argument memory_argument(argument_kind kind, const memory_span& span, con
 /// Converts the arguments of one kernel, launch after launch, without allocating.
 class raw_arguments {
 public:
-    explicit raw_arguments(const kernel_facts& facts) : samplers_(facts.parameters.size()) {
+    explicit raw_arguments(const kernel_facts& facts)
+        : latest_(facts.parameters.size()), samplers_(facts.parameters.size()) {
         for (const kernel_facts::parameter& p : facts.parameters)
             parameters_.push_back({p.kind, p.type, raw_type(std::max<std::uint64_t>(p.size, 1))});
     }
 
     /// False if some argument is neither a value nor a memory object that the core can take.
     bool convert(const queue_ptr& q, borrowed_memory& memory, const raw_launch& launch) {
-        converted_.resize(launch.arguments.size());
-        for (std::size_t i = 0; i < converted_.size(); ++i) {
-            const raw_argument& raw = launch.arguments[i];
-            // The launch refuses surplus arguments by their number.
-            const expected parameter =
-                i < parameters_.size() ? parameters_[i] : expected{binding::value, {}, raw_type(1)};
-            const bool may_be_handle = raw.size == sizeof(cl_mem) &&
-                                       raw.type != raw_argument::known::is_real &&
-                                       (raw.type != raw_argument::known::is_integer || is_zero(raw));
-            const bool takes_memory = is_buffer(parameter.kind) || is_image(parameter.kind);
-            if (raw.type == raw_argument::known::is_memory || (takes_memory && may_be_handle)) {
-                if (!convert_memory(q, memory, launch, i, parameter)) return false;
-            } else if (raw.data == nullptr) {
-                converted_[i] = local_memory(raw, parameter);
-            } else if (parameter.kind == binding::sampler && may_be_handle) {
-                samplers_[i] = sampler_like(q, read_as<cl_sampler>(raw.data), launch.where);
-                converted_[i] = {{argument_kind::sampler, false, nullptr}, samplers_[i].get(), 0, 0};
-            } else {
-                converted_[i] = value(raw, parameter);
-            }
+        // It never shrinks, so an argument that is still converted is still there.
+        count_ = launch.arguments.size();
+        if (converted_.size() < count_) converted_.resize(count_);
+        for (std::size_t i = 0; i < count_; ++i) {
+            if (!is_still_converted(launch.arguments[i], i) && !convert_one(q, memory, launch, i))
+                return false;
         }
         return true;
     }
 
-    std::span<const argument> all() const { return converted_; }
+    std::span<const argument> all() const { return {converted_.data(), count_}; }
 
 private:
     struct expected {
@@ -131,10 +118,49 @@ private:
         const host_type* raw;  ///< Of the size of its value or element.
     };
 
+    /// The handle that a parameter was last given, if that was memory.
+    struct latest_memory {
+        cl_mem native = nullptr;
+        memory_lifetimes::flag destroyed;
+    };
+
+    bool is_still_converted(const raw_argument& raw, std::size_t index) const {
+        if (index >= latest_.size() || latest_[index].native == nullptr) return false;
+        const bool is_handle = raw.size == sizeof(cl_mem) && raw.data != nullptr &&
+                               raw.type != raw_argument::known::is_integer &&
+                               raw.type != raw_argument::known::is_real;
+        return is_handle && read_as<cl_mem>(raw.data) == latest_[index].native && !*latest_[index].destroyed;
+    }
+
+    bool convert_one(const queue_ptr& q, borrowed_memory& memory, const raw_launch& launch,
+                     std::size_t index) {
+        const raw_argument& raw = launch.arguments[index];
+        // The launch refuses surplus arguments by their number.
+        const bool is_surplus = index >= parameters_.size();
+        const expected parameter =
+            is_surplus ? expected{binding::value, {}, raw_type(1)} : parameters_[index];
+        if (!is_surplus) latest_[index].native = nullptr;
+        const bool may_be_handle = raw.size == sizeof(cl_mem) && raw.type != raw_argument::known::is_real &&
+                                   (raw.type != raw_argument::known::is_integer || is_zero(raw));
+        const bool takes_memory = is_buffer(parameter.kind) || is_image(parameter.kind);
+        if (raw.type == raw_argument::known::is_memory || (takes_memory && may_be_handle))
+            return convert_memory(q, memory, launch, index, parameter);
+        if (raw.data == nullptr) {
+            converted_[index] = local_memory(raw, parameter);
+        } else if (parameter.kind == binding::sampler && may_be_handle) {
+            samplers_[index] = sampler_like(q, read_as<cl_sampler>(raw.data), launch.where);
+            converted_[index] = {{argument_kind::sampler, false, nullptr}, samplers_[index].get(), 0, 0};
+        } else {
+            converted_[index] = value(raw, parameter);
+        }
+        return true;
+    }
+
     static bool is_zero(const raw_argument& raw) { return read_as<cl_mem>(raw.data) == nullptr; }
 
-    bool convert_memory(const queue_ptr& q, borrowed_memory& memory, const raw_launch& launch,
-                        std::size_t index, const expected& parameter) {
+    CLSAFE_OUT_OF_LINE bool convert_memory(const queue_ptr& q, borrowed_memory& memory,
+                                           const raw_launch& launch, std::size_t index,
+                                           const expected& parameter) {
         const raw_argument& raw = launch.arguments[index];
         if (raw.data == nullptr || is_zero(raw)) {
             converted_[index] = {{argument_kind::null, false, nullptr}, nullptr, 0, 0};
@@ -147,8 +173,10 @@ private:
             borrowed = &memory.borrow(q, native, launch.where);
         }
         const std::optional<argument_kind> kind = kind_of_memory(borrowed->type);
-        if (kind) converted_[index] = memory_argument(*kind, borrowed->span, parameter.raw);
-        return kind.has_value();
+        if (!kind) return false;
+        converted_[index] = memory_argument(*kind, borrowed->span, parameter.raw);
+        if (parameter.kind != binding::value) latest_[index] = {native, borrowed->destroyed};
+        return true;
     }
 
     static argument local_memory(const raw_argument& raw, const expected& parameter) {
@@ -185,6 +213,8 @@ private:
 
     std::vector<expected> parameters_;
     std::vector<argument> converted_;
+    std::size_t count_ = 0;
+    std::vector<latest_memory> latest_;                     ///< By parameter.
     std::vector<std::shared_ptr<sampler_state>> samplers_;  ///< By parameter.
 };
 

@@ -29,6 +29,9 @@ struct raw_launch {
     bool wants_events = false;
     call_site where;
     waiting host_waits = waiting::must_be_tried;
+    /// The caller promises to call `core::settle` before any other command enters the queue, and before a
+    /// memory object is released. A launch that may pause then need not be waited for.
+    bool settles_queue = false;
     /// Called before the host waits, to flush other queues that this one may depend on. It may be null.
     void (*before_waiting)() = nullptr;
     /// Whether a handle is a memory object that may be queried. If this is null, all are.
@@ -41,6 +44,7 @@ struct raw_outcome {
     /// work-items.
     std::string unprotected;
     bool wait_forgone = false;  ///< It should have been timed, but the host could not wait.
+    bool is_held = false;       ///< The queue needs settling.
     /// The caller releases these. `first` is null unless the launch ran as several commands.
     cl_event first = nullptr, last = nullptr;
     std::vector<std::string> uninspected;  ///< What inspection left out, each with its reason.

@@ -85,12 +85,14 @@ inline constexpr std::uint64_t large_buffer = std::uint64_t{1} << 31;
 /// How a launch differs from the one before it.
 struct argument_changes {
     index_set parameters;
-    bool items = false;    ///< The size or the offset of the range.
-    bool windows = false;  ///< The start or the length of a buffer.
-    bool lengths = false;  ///< The length of a buffer, or the size of an image.
-    bool form = false;     ///< Something that may call for another variant or group.
+    bool items = false;     ///< The size or the offset of the range.
+    bool windows = false;   ///< The start or the length of a buffer.
+    bool lengths = false;   ///< The length of a buffer, or the size of an image.
+    bool form = false;      ///< Something that may call for another variant or group.
+    bool memory = false;    ///< Which buffer or image is passed, or which part of it.
+    bool contents = false;  ///< Other code may have written to a buffer. That alone counts as no change.
 
-    static constexpr argument_changes all() { return {index_set::all(), true, true, true, true}; }
+    static constexpr argument_changes all() { return {index_set::all(), true, true, true, true, true, true}; }
     constexpr explicit operator bool() const { return parameters || items; }
 };
 

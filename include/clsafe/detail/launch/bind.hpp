@@ -54,7 +54,7 @@ public:
 
 private:
     /// Whether the slot holds this very argument, which is of the type that it accepted last.
-    bool is_bound(const bound_argument& slot, const argument& given) const {
+    bool is_bound(const bound_argument& slot, const argument& given) {
         if (given.kind == argument_kind::number) {
             const scalar type = given.type->builtin.element;
             if (is_integer(type)) return given.number == slot.measure;
@@ -71,8 +71,8 @@ private:
                              view.bytes == slot.bytes && static_cast<std::int64_t>(view.offset) == slot.shift;
         if (!is_same || view.memory->mapped_count.load(std::memory_order_relaxed) != 0) return false;
         if (!view.memory->exposed.load(std::memory_order_relaxed)) return true;
-        // Other code may have changed its contents, and so the length of a loop, or mapped its parent.
-        return !kernel_.traits.has_loops && !view.memory->whole;
+        changes_.contents = true;
+        return !view.memory->whole;  // Other code may have mapped its parent.
     }
 
     CLSAFE_OUT_OF_LINE void bind_items() {
@@ -204,6 +204,7 @@ private:
         changes_.form |=
             (slot.shift == 0) != (shift == 0) || (is_other && target.kind() == binding::constant);
         changes_.form |= (slot.bytes < large_buffer) != (view.bytes < large_buffer);
+        changes_.memory = true;
         changes_.windows |= resized || slot.shift != shift;
         changes_.lengths |= resized || (is_other && given.kind != argument_kind::buffer);
         slot.store_memory(memory);

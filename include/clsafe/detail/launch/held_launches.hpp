@@ -61,8 +61,11 @@ public:
                   const launch_shape& shape, const argument_changes& changes, const kernel_history& history) {
         launch_gate& gate = queue_->own->gate;
         const bool may_pause = code.hidden.frame_bytes != 0;
-        if (gate.unsettled && !buffers_.has_room(launch, code, shape)) settle();
-        buffers_.attach(launch, code, shape);
+        // A launch like the one before it needs no more room.
+        if (changes || !buffers_.are_attached_to(code)) {
+            if (gate.unsettled && !buffers_.has_room(launch, code, shape)) settle();
+            buffers_.attach(launch, code, shape);
+        }
 
         // A launch that cannot pause, behind none that can, will certainly run.
         const bool is_held = may_pause || gate.unsettled;
@@ -167,9 +170,9 @@ private:
 /// Whether the launch could be run again later, behind the caller's back, with the same result.
 inline bool can_be_held(const bound_launch& launch) {
     const launch_control* const control = launch.call.control;
-    if (control != nullptr && (control->foreign != nullptr || control->deadline || control->stop.exists()))
-        return false;
+    if (control != nullptr && (control->deadline || control->stop.exists())) return false;
     if (launch.queue().observed() || launch.arguments.streamed) return false;
+    if (const foreign_launch* const foreign = launch.call.foreign()) return foreign->can_be_held;
     // Other code may read or write such memory as soon as it has waited for the queue's own handle.
     return std::ranges::none_of(launch.arguments.slots, [](const bound_argument& slot) {
         return slot.memory != nullptr &&

@@ -65,10 +65,12 @@ struct kernel_history {
             update_values(values, launch.kernel, launch.arguments, changes);
             timing.update(launch, values, changes);
         }
+        if (launch.kernel.traits.has_loops) timing.update_doubt(launch, changes);
         const bool was_off = bounds.is_off();
         bounds.update(launch.kernel, values, launch.arguments.steps, static_cast<bool>(changes),
                       call.bounds_mode(), call.stray_reads_mode());
-        if ((changes || was_off) && launch.is_guarded()) overlaps.update(launch, values);
+        const bool may_collide = was_off || changes.memory || (changes && overlaps.has_found_any());
+        if (may_collide && launch.is_guarded()) overlaps.update(launch, values);
     }
 
     /// With `has_timed_slice`, a part of the current launch has been timed.

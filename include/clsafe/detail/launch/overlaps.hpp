@@ -21,6 +21,7 @@ public:
         for_each_overlap(launch, [&](std::uint32_t first, std::uint32_t second, std::int64_t distance) {
             key = mix(mix(mix(key + 1, first), second), static_cast<std::uint64_t>(distance));
         });
+        has_found_any_ = key != 0;
         if (key == 0) return;
         // A search takes as long as ten launches. So a program that keeps changing a counter or the range
         // while it works in place is searched ever more rarely, for each way in which its arguments overlap.
@@ -30,6 +31,9 @@ public:
         if (number <= 16 || std::has_single_bit(number)) search(launch, values);
         known.launches = number;
     }
+
+    /// In the latest update. If not, only other buffers call for a new one.
+    bool has_found_any() const { return has_found_any_; }
 
     /// Whether a buffer that the kernel may write shares memory with another argument.
     static bool has_overlap(const bound_launch& launch) {
@@ -98,6 +102,7 @@ private:
     }
 
     std::array<overlap, 7> recent_{};
+    bool has_found_any_ = false;
 };
 
 }  // namespace clsafe::detail

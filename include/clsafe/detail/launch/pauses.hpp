@@ -49,6 +49,10 @@ public:
                (frames_ ? frames_->bytes : 0) >= needed.frames;
     }
 
+    bool are_attached_to(const compiled_kernel& code) const {
+        return id_ != 0 && code.hidden.pause_buffers_id == id_;
+    }
+
     /// Makes room, and sets both buffers as the variant's last arguments. If there is no room yet, no launch
     /// that uses them may be paused.
     void attach(const bound_launch& launch, compiled_kernel& code, const launch_shape& shape) {
@@ -131,6 +135,7 @@ inline compiled_kernel& continuation_of(const compiled_kernel& starts, variant_s
     variant_form form = starts.form;
     form.resumes = resumption::continues;
     form.is_gated = false;
+    form.special.unrolled = 0;  // The caller waits for this build.
     compiled_kernel* code = &variants.get(launch.kernel, form, launch.call.queue, launch.call.where);
     // The groups cannot change any more, so a variant that needs more registers is compiled for them.
     if (code->native && volume(local) > code->group_limit && form.required[0] == 0) {

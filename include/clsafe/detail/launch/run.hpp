@@ -125,7 +125,10 @@ CLSAFE_OUT_OF_LINE inline void run_launch(kernel_state& kernel, const launch_cal
         if (run.run() == run_outcome::done) break;
     }
     // Other code that was asked for a verdict will look for it.
-    if (call.foreign() != nullptr) history.bounds.passed();
+    if (call.foreign() != nullptr) {
+        history.bounds.passed();
+        call.foreign()->was_decided_anew = true;
+    }
     inspected.finish();
 }
 

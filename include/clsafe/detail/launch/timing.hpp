@@ -25,8 +25,21 @@ public:
     const prediction& predicted() const { return predicted_; }
 
     void update(const bound_launch& launch, const launch_values& values, const argument_changes& changes) {
-        if (!changes.items && !launch.kernel.traits.has_loops) return;
-        count_work(launch, values, changes);
+        const std::uint64_t items = volume(launch.arguments.part.size);
+        if (!launch.kernel.traits.has_loops &&
+            (!changes.items || (!changes.form && stays_negligible(launch, items))))
+            return;
+        counted_items_ = items;
+        count_work(launch, values);
+    }
+
+    /// Call it after `update`, and also for a launch in which nothing has changed.
+    void update_doubt(const bound_launch& launch, const argument_changes& changes) {
+        if (predicted_.is_exact) {
+            predicted_.doubted = false;
+        } else if (steering_.meets(changes.contents ? index_set::all() : changes.parameters)) {
+            look_at_contents(launch.arguments);
+        }
     }
 
     /// Takes the time of the current launch. `peak` is the most that one work-item took for one step.
@@ -42,8 +55,12 @@ public:
     }
 
 private:
-    CLSAFE_OUT_OF_LINE void count_work(const bound_launch& launch, const launch_values& values,
-                                       const argument_changes& changes) {
+    /// Whether a kernel without loops can keep its prediction for another range.
+    bool stays_negligible(const bound_launch& launch, std::uint64_t items) const {
+        return items / 2 <= counted_items_ && predicted_.at_most * 4 <= launch.call.budget();
+    }
+
+    CLSAFE_OUT_OF_LINE void count_work(const bound_launch& launch, const launch_values& values) {
         if (launch.kernel.is_sealed()) {
             // Each work-item counts as one operation, and nothing bounds it.
             magnitude_writer out{scale_, static_cast<double>(volume(launch.arguments.part.size)), 1};
@@ -53,10 +70,6 @@ private:
         }
         const work& counted = work_.work_for(launch.kernel.code->model, values, history_.negligible_work());
         if (describe(launch, counted)) predict(launch.call.budget());
-        if (counted.is_exact)
-            predicted_.doubted = false;
-        else if (steering_.meets(changes.parameters))
-            look_at_contents(launch.arguments);
     }
 
     /// Returns whether the launch differs enough from the one before it to need a new prediction.
@@ -148,6 +161,7 @@ private:
 
     prediction predicted_;
     slowest_device device_;
+    std::uint64_t counted_items_ = 0;  ///< Of the launch that `predicted_` was made for.
     bool is_ceiling_ = false, was_timed_ = false;
     index_set steering_;  ///< The buffers whose contents may decide a trip count.
     work_cache work_;
