@@ -148,6 +148,19 @@ cl_int CL_API_CALL enqueue_native_kernel(cl_command_queue queue, Arguments... ar
     return next.clEnqueueNativeKernel(queue, arguments...);
 }
 
+/// So does this one, if it is given a function.
+template <class Function, class... Arguments>
+cl_int CL_API_CALL enqueue_svm_free(cl_command_queue queue, cl_uint count, void** pointers, Function function,
+                                    Arguments... arguments) {
+    const caller from;
+    if (function != nullptr) {
+        expect_hidden_waits();
+        settle_all_queues();
+    }
+    queue_call call{queue, "clEnqueueSVMFree", from, false};
+    return call.end(next.clEnqueueSVMFree(queue, count, pointers, function, arguments...));
+}
+
 }  // namespace
 
 void hook_commands(cl_icd_dispatch& table) {
@@ -173,7 +186,6 @@ void hook_commands(cl_icd_dispatch& table) {
     CLSAFE_COMMAND(clEnqueueMarkerWithWaitList, unchecked, false);
     CLSAFE_COMMAND(clEnqueueBarrierWithWaitList, unchecked, false);
     CLSAFE_COMMAND(clEnqueueWaitForEvents, unchecked, false);
-    CLSAFE_COMMAND(clEnqueueSVMFree, unchecked, false);
     CLSAFE_COMMAND(clEnqueueSVMMemFill, unchecked, false);
     CLSAFE_COMMAND(clEnqueueSVMUnmap, unchecked, false);
     CLSAFE_COMMAND(clEnqueueSVMMigrateMem, unchecked, false);
@@ -188,6 +200,7 @@ void hook_commands(cl_icd_dispatch& table) {
         enqueue_mapping<&cl_icd_dispatch::clEnqueueMapBuffer, "clEnqueueMapBuffer", layout::mapped_bytes>;
     table.clEnqueueMapImage =
         enqueue_mapping<&cl_icd_dispatch::clEnqueueMapImage, "clEnqueueMapImage", layout::mapped_pixels>;
+    table.clEnqueueSVMFree = enqueue_svm_free;
     table.clEnqueueNativeKernel = enqueue_native_kernel;
 }
 

@@ -17,7 +17,9 @@ std::atomic<pid_t> loading_process{
 std::atomic<bool> driver_is_gone{false};
 
 void collect_at_exit() {
-    if (loading_process == getpid() && !driver_is_gone) collect_last_faults();
+    if (loading_process != getpid() || driver_is_gone) return;
+    stop_holding_launches();
+    collect_last_faults();
 }
 
 std::string objects_text() {
@@ -91,6 +93,7 @@ cl_int CL_API_CALL clInitLayer(cl_uint entries, const cl_icd_dispatch* below, cl
     hook_launches(table);
     *own_entries = static_cast<cl_uint>(shared);
     *own = &table;
+    core::skip_last_wait_if([](cl_context context) { return waiting_in(context) == waiting::is_unsafe; });
     announce_loaded();
     return CL_SUCCESS;
 }

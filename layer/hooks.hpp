@@ -36,6 +36,8 @@ public:
     /// Made before the driver's call. It settles the queue.
     queue_call(cl_command_queue queue, const char* what, const caller& from, bool blocks);
     cl_int end(cl_int status);
+    /// Call it once the driver's call has returned. `end` does so too.
+    void leave_queue();
 
     /// For a call that adds no command, such as a wait for an event. It began at `start`.
     queue_call(std::shared_ptr<queue_record> queue, const char* what, const caller& from,
@@ -53,6 +55,7 @@ private:
     const caller& from_;
     std::chrono::steady_clock::time_point start_;
     bool blocks_ = false;
+    bool has_turn_ = false;
     cl_int verdict_ = CL_SUCCESS;
 };
 
@@ -65,6 +68,26 @@ void stop_holding_launches();
 /// Returns when the queue's launches that may have paused have run to their end.
 void settle(queue_record& queue);
 void settle_all_queues();
+
+/// While it lives, no command of another thread enters the queue.
+class launch_turn {
+public:
+    explicit launch_turn(queue_record& queue);
+    launch_turn(const launch_turn&) = delete;
+    launch_turn& operator=(const launch_turn&) = delete;
+    ~launch_turn() { queue_.is_launching.store(false, std::memory_order_release); }
+
+    /// Call it for a launch that the core has run.
+    void note_outcome(bool is_held);
+
+private:
+    queue_record& queue_;
+    std::lock_guard<std::mutex> lock_;
+};
+
+/// Returns when a command may enter the queue. No launch starts until `end_command`.
+void begin_command(queue_record& queue);
+void end_command(queue_record& queue);
 
 // commands.cpp
 void hook_commands(cl_icd_dispatch& table);

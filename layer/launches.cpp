@@ -26,7 +26,7 @@ public:
         request_.settles_queue = may_hold_launches();
         request_.before_waiting = flush_all_queues;
         request_.is_memory = is_followed_memory;
-        const std::lock_guard lock{queue_->mutex};
+        launch_turn turn{*queue_};
         detail::foreign_source* const code = kernel_->source_for(queue_->device);
         if (code == nullptr) {
             leave(kernel_->program->why_no_source);
@@ -37,7 +37,10 @@ public:
         try {
             detail::raw_outcome outcome = core::launch_raw(queue_->open(request_.where), *code, request_);
             has_run = outcome.launched;
-            if (has_run) return hand_over(outcome);
+            if (has_run) {
+                turn.note_outcome(outcome.is_held);
+                return hand_over(outcome);
+            }
             reason_ = std::move(outcome.unprotected);
             return std::nullopt;
         } catch (const std::exception& refusal) {
@@ -140,7 +143,6 @@ private:
         const cl_int verdict =
             outcome.fault ? report_faults_of([&] { std::rethrow_exception(outcome.fault); }) : CL_SUCCESS;
         queue_->latest_launch = outcome.last;
-        queue_->is_unsettled.store(outcome.is_held, std::memory_order_release);
         if (verdict != CL_SUCCESS || event_ == nullptr) {
             detail::release_if_set(outcome.first);
             detail::release_if_set(outcome.last);
@@ -173,6 +175,7 @@ cl_int run_launch(cl_command_queue queue, cl_kernel kernel, detail::raw_launch& 
     if (const std::optional<cl_int> status = launch.protect()) return *status;
     queue_call call{queue, "a launch", from, false};
     const cl_int status = plain();
+    call.leave_queue();
     return launch.account(status) ? status : call.end(status);
 }
 

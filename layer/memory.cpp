@@ -149,7 +149,9 @@ cl_mem CL_API_CALL create_other_memory(Arguments... arguments) {
 
 cl_int CL_API_CALL release_memory(cl_mem memory) {
     const std::shared_ptr<memory_record> last = memories.release(memory);
-    if (last) settle_all_queues();  // A launch that is run again needs its memory.
+    // A launch that is run again needs its memory. A parent that was fetched from its sub-buffer has no
+    // record.
+    if (last || memories.borrow(memory) == nullptr) settle_all_queues();
     if (last && last->is_own_storage) {
         const std::lock_guard lock{ledger.mutex};
         ledger.live -= last->bytes;

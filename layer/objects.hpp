@@ -107,8 +107,10 @@ struct queue_record {
     cl_context context = nullptr;
     cl_device_id device = nullptr;
 
-    /// Launches in it may have paused, so no other command may enter it yet. It is changed under the mutex.
-    std::atomic<bool> is_unsettled{false};
+    // See settling.cpp. The two flags are changed under the mutex.
+    std::atomic<bool> is_launching{false};
+    std::atomic<bool> is_unsettled{false};  ///< Launches in it may have paused.
+    std::atomic<int> commands_under_way{0};
 
     std::mutex mutex;                  ///< Held for a whole launch. It guards the members below.
     core::foreign_queue_ptr state;     ///< Made when it is first needed.

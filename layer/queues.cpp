@@ -181,15 +181,18 @@ queue_call::queue_call(cl_command_queue queue, const char* what, const caller& f
     : queue_call{queues.find(queue), what, from, std::chrono::steady_clock::now()} {
     blocks_ = blocks;
     if (!queue_) return;
-    // A launch of another thread may be waiting for its slices, and this command may wait for a user event.
-    // It must not get in between.
-    if (waiting_in(queue_->context) == waiting::is_unsafe) const std::lock_guard after_launch{queue_->mutex};
-    settle(*queue_);
+    begin_command(*queue_);
+    has_turn_ = true;
     // The read of the faults then shares the program's wait.
     if (blocks) collect(waiting::is_unsafe);
 }
 
+void queue_call::leave_queue() {
+    if (std::exchange(has_turn_, false)) end_command(*queue_);
+}
+
 cl_int queue_call::end(cl_int status) {
+    leave_queue();
     if (blocks_) return end_wait(status, true);
     if (queue_ && may_mean_loss(status)) explain(status);
     return status;

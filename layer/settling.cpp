@@ -1,12 +1,15 @@
-// Launches that may pause, and that the layer has not waited for.
+// Keeps the program's other commands out of a launch that runs as several.
 //
-// The core lets further launches follow such a one, and finishes it later if it did pause. Nothing else may
-// enter the queue meanwhile. So the layer settles a queue before any other command, and all queues before a
-// memory object goes away. A launch whose event the program wants is never left so, because that event would
-// tell of an end too early.
+// While a launch is under way, the commands of other threads wait for their turn. And a warm launch that may
+// pause is held: it is not waited for, further launches may follow it, and the core finishes it later if it
+// did pause. So the layer settles a queue before any other command, and all queues before a memory object
+// goes away. A launch whose event the program wants is never left so, because that event would tell of an end
+// too early.
 //
 // An extension's commands reach the driver without passing the layer. Once the program has asked for one,
 // every launch that may pause is waited for.
+#include <thread>
+
 #include "hooks.hpp"
 
 namespace clsafe::layer {
@@ -30,6 +33,12 @@ void* CL_API_CALL find_extension_of_platform(cl_platform_id platform, const char
     return function;
 }
 
+/// The caller holds the queue's mutex.
+void settle_locked(queue_record& queue) {
+    if (queue.is_unsettled && queue.state) report_faults_of([&] { core::settle(*queue.state); });
+    queue.is_unsettled = false;
+}
+
 }  // namespace
 
 bool may_hold_launches() { return holds_launches; }
@@ -42,14 +51,39 @@ void stop_holding_launches() {
 void settle(queue_record& queue) {
     if (!queue.is_unsettled) return;
     const std::lock_guard lock{queue.mutex};
-    if (queue.state) report_faults_of([&] { core::settle(*queue.state); });
-    queue.is_unsettled = false;
+    settle_locked(queue);
 }
 
 void settle_all_queues() {
     const auto is_unsettled = [](const queue_record& queue) { return queue.is_unsettled.load(); };
     for (const std::shared_ptr<queue_record>& queue : queues.all(is_unsettled)) settle(*queue);
 }
+
+launch_turn::launch_turn(queue_record& queue) : queue_{queue}, lock_{queue.mutex} {
+    queue.is_launching = true;
+    // Such a command may be one that blocks, and may wait for a user event.
+    while (queue.commands_under_way != 0 && waiting_in(queue.context) == waiting::is_safe)
+        std::this_thread::sleep_for(std::chrono::microseconds{20});
+}
+
+void launch_turn::note_outcome(bool is_held) {
+    if (queue_.is_unsettled != is_held) queue_.is_unsettled = is_held;
+    // Another thread may have set a callback during the launch, and found nothing to settle yet.
+    if (is_held && (!may_hold_launches() || waiting_in(queue_.context) != waiting::is_safe))
+        settle_locked(queue_);
+}
+
+void begin_command(queue_record& queue) {
+    // Counting first means that a launch either sees this command, or is seen by it.
+    ++queue.commands_under_way;
+    if (!queue.is_launching && !queue.is_unsettled) return;
+    --queue.commands_under_way;
+    const std::lock_guard lock{queue.mutex};
+    settle_locked(queue);
+    ++queue.commands_under_way;
+}
+
+void end_command(queue_record& queue) { --queue.commands_under_way; }
 
 void hook_settling(cl_icd_dispatch& table) {
     table.clGetExtensionFunctionAddress = find_extension;

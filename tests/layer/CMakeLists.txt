@@ -4,7 +4,7 @@ if(NOT TARGET clsafe_layer OR NOT TARGET clsafe_strict)
     return()
 endif()
 
-add_executable(plain_program main.cpp hazards.cpp correct_programs.cpp)
+add_executable(plain_program main.cpp hazards.cpp correct_programs.cpp long_launches.cpp)
 target_compile_options(plain_program PRIVATE -g -Wno-deprecated-declarations)
 target_link_libraries(plain_program PRIVATE clsafe_strict OpenCL::OpenCL Threads::Threads)
 add_dependencies(plain_program clsafe_layer)

@@ -58,54 +58,17 @@ void fuel_behind_a_user_event() {
     EXPECT(s.read(total, 1) == ints{60});
 }
 
-/// A warm launch is not waited for, and here it pauses. Whatever the program does next must find it finished.
-void pauses_after_returning() {
+/// The program gives up a launch by failing the event that it waits for.
+void cancelled_launch() {
     const session s;
-    session other = s;
-    other.queue = clCreateCommandQueue(s.context, s.device, 0, nullptr);
-    cl_kernel count = s.kernel(s.build(R"(
-        kernel void count(global int* total, global const int* rounds) {
-            uint noise = total[1];
-            for (int left = *rounds; left > 0; --left) noise = noise * noise + 1;
-            total[1] = noise;
-            total[0] += *rounds;
-        })"),
-                               "count");
-    constexpr int short_launches = 100, long_rounds = 30'000'000;
-    cl_mem one = s.buffer(ints{1});
-    cl_mem copy = s.buffer(ints(1));
-    enum class next_call : std::uint8_t { read, copy, marker, finish, release, launches };
-    for (const next_call call : {next_call::read, next_call::copy, next_call::marker, next_call::finish,
-                                 next_call::release, next_call::launches}) {
-        cl_mem total = s.buffer(ints(2));
-        cl_mem many = s.buffer(ints{long_rounds});
-        set_arguments(count, total, one);
-        for (int round = 0; round < short_launches; ++round) MUST(s.launch(count, 1));
-        set_arguments(count, total, many);
-        MUST(s.launch(count, 1));
-        const ints expected{short_launches + long_rounds};
-        cl_event done = nullptr;
-        if (call == next_call::copy) {
-            MUST(clEnqueueCopyBuffer(s.queue, total, copy, 0, 0, sizeof(int), 0, nullptr, nullptr));
-            EXPECT(s.read(copy, 1) == expected);
-        } else if (call == next_call::marker) {
-            MUST(clEnqueueMarker(s.queue, &done));
-            MUST(clWaitForEvents(1, &done));
-            EXPECT(other.read(total, 1) == expected);
-        } else if (call == next_call::finish) {
-            MUST(clFinish(s.queue));
-            EXPECT(other.read(total, 1) == expected);
-        } else if (call == next_call::launches) {
-            set_arguments(count, total, one);
-            MUST(s.launch(count, 1));
-            MUST(s.launch(count, 1, 0, nullptr, &done));
-            MUST(clWaitForEvents(1, &done));
-            EXPECT(other.read(total, 1)[0] == expected[0] + 2);
-        } else {
-            if (call == next_call::release) MUST(clReleaseMemObject(many));
-            EXPECT(s.read(total, 1) == expected);
-        }
-    }
+    cl_kernel add = s.kernel(s.build(add_cl), "add");
+    cl_mem values = s.buffer(ints(8));
+    set_arguments(add, values, 1);
+    cl_event go = clCreateUserEvent(s.context, nullptr);
+    cl_event done = nullptr;
+    MUST(s.launch(add, 8, 0, go, &done));
+    MUST(clSetUserEventStatus(go, CL_INVALID_OPERATION));
+    EXPECT(clWaitForEvents(1, &done) != CL_SUCCESS);
 }
 
 void out_of_order() {
@@ -342,7 +305,7 @@ void kinds_of_argument() {
 
 const std::vector<scenario> correct_programs{
     {"behind_a_user_event", behind_a_user_event},
-    {"pauses_after_returning", pauses_after_returning},
+    {"cancelled_launch", cancelled_launch},
     {"fuel_behind_a_user_event", fuel_behind_a_user_event},
     {"out_of_order", out_of_order},
     {"callbacks", callbacks},

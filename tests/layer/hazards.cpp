@@ -161,6 +161,25 @@ void lost_device() {
     s.read(values, 4);
 }
 
+/// Both stray before each wait, into the rest of a larger buffer.
+void two_stray_kernels() {
+    const session s;
+    const char* const text = R"(
+        kernel void first(global int* cells, global const int* at) { cells[*at] = 1; }
+        kernel void second(global int* cells, global const int* at) { cells[*at] = 2; })";
+    const cl_kernel kernels[] = {s.kernel(s.build(text), "first"), s.kernel(s.build(text), "second")};
+    const cl_buffer_region start{0, 4 * sizeof(int)};
+    cl_mem cells = clCreateSubBuffer(s.buffer(ints(8)), 0, CL_BUFFER_CREATE_TYPE_REGION, &start, nullptr);
+    for (const int at : {0, 4, 4}) {
+        cl_mem index = s.buffer(ints{at});
+        for (cl_kernel kernel : kernels) {
+            set_arguments(kernel, cells, index);
+            MUST(s.launch(kernel, 1));
+        }
+        MUST(clFinish(s.queue));
+    }
+}
+
 }  // namespace
 
 const std::vector<scenario> hazards{
@@ -174,5 +193,6 @@ const std::vector<scenario> hazards{
     {"more_than_the_device_holds", more_than_the_device_holds},
     {"double_for_a_float", double_for_a_float},
     {"missing_barrier", missing_barrier},
+    {"two_stray_kernels", two_stray_kernels},
     {"lost_device", lost_device},
 };

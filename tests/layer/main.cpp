@@ -2,7 +2,7 @@
 #include "plain_program.hpp"
 
 int main(int count, char** words) {
-    for (const std::vector<scenario>* list : {&hazards, &correct_programs}) {
+    for (const std::vector<scenario>* list : {&hazards, &correct_programs, &long_launches}) {
         for (const scenario& known : *list) {
             if (count != 2 || std::string{words[1]} != known.name) continue;
             EXPECT(list != &hazards || strict::active());

@@ -23,7 +23,7 @@ struct scenario {
     void (*run)();
 };
 
-extern const std::vector<scenario> hazards, correct_programs;
+extern const std::vector<scenario> hazards, correct_programs, long_launches;
 
 struct session {
     cl_device_id device = nullptr;

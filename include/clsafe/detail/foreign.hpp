@@ -25,6 +25,9 @@ using foreign_object_ptr = std::shared_ptr<const foreign_object>;
 /// Retains `native`. The result is for one thread at a time, and its destructor waits for the queue.
 CLSAFE_API foreign_queue_ptr open_foreign_queue(cl_command_queue native, call_site where);
 
+/// When a thread ends, the core lets a CPU device's work end, except in contexts for which `test` is true.
+CLSAFE_API void skip_last_wait_if(bool (*test)(cl_context));
+
 /// A source and what it was built with. Nothing is read or built until a kernel of it is launched.
 CLSAFE_API foreign_source_ptr make_foreign_source(const source& code, std::string_view options);
 /// Reads the included files now, as they may change before the first launch.

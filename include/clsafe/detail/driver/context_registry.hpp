@@ -4,6 +4,7 @@
 // registry does not keep a context alive.
 #pragma once
 
+#include <cstdio>
 #include <thread>
 
 #include "context.hpp"
@@ -39,6 +40,9 @@ public:
     /// Whether static objects may already have been destroyed, the driver's among them.
     static bool exit_has_begun() { return thread_is_ending() || instance().exiting_; }
 
+    /// `test` tells whether a context's commands may be waiting for something that the program has yet to do.
+    static void ask_before_waiting(bool (*test)(cl_context)) { instance().waits_for_program_ = test; }
+
 private:
     struct entry {
         std::weak_ptr<context_state> context;
@@ -69,8 +73,8 @@ private:
 #ifndef _WIN32  // There the driver's threads may be gone by then.
         struct sentinel {
             ~sentinel() {
-                thread_is_ending() = true;
                 instance().let_work_end();
+                thread_is_ending() = true;
             }
         };
         if (!instance().has_sentinel_.exchange(true)) {
@@ -92,7 +96,11 @@ private:
             const std::shared_ptr<context_state> context = e.context.lock();
             if (!context || context->device.type == device_type::gpu || context->health->lost) continue;
             driver_leaves |= context->device.quirks.unusable_after_thread_exit;
+            const auto waits_for_program = waits_for_program_.load();
+            const bool is_stuck = waits_for_program != nullptr && waits_for_program(context->native.get());
             for (const std::shared_ptr<driver_queue>& queue : context->all_queues()) {
+                finish_paused_launch(*queue);
+                if (is_stuck) continue;
                 cl_event raw = nullptr;
                 const cl_int status = queue->mark(raw);
                 const handle<cl_event> marker = context->own(raw);
@@ -101,6 +109,15 @@ private:
             }
         }
         driver_has_left_thread() = driver_leaves;
+    }
+
+    /// That may take a build, which is not possible later.
+    static void finish_paused_launch(driver_queue& queue) {
+        try {
+            if (queue.gate.is_closed()) queue.gate.settle();
+        } catch (const std::exception& failure) {
+            std::fprintf(stderr, "%s\n", failure.what());
+        }
     }
 
     /// Runs in the child. Its only thread is the one that forked, so a lock that is held stays held.
@@ -138,6 +155,7 @@ private:
 
     std::mutex mutex_, listeners_mutex_;
     std::atomic<bool> has_sentinel_{false}, exiting_{false};
+    std::atomic<bool (*)(cl_context)> waits_for_program_{nullptr};
     bool locked_at_fork_ = false;
     std::vector<entry> entries_;
     std::vector<std::weak_ptr<device_health>> listeners_;

@@ -10,6 +10,8 @@ CLSAFE_API foreign_queue_ptr open_foreign_queue(cl_command_queue native, call_si
     return std::make_shared<foreign_queue>(native, where);
 }
 
+CLSAFE_API void skip_last_wait_if(bool (*test)(cl_context)) { context_registry::ask_before_waiting(test); }
+
 CLSAFE_API foreign_source_ptr make_foreign_source(const source& code, std::string_view options) {
     return std::make_shared<foreign_source>(recipe_of(code, false, options, ""));
 }

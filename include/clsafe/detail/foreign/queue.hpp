@@ -51,8 +51,13 @@ struct foreign_queue {
 
     void collect_faults(waiting how, call_site where) {
         if (queue->out_of_order && how == waiting::is_unsafe) return;  // A read there comes with barriers.
-        if (core::has_unread_checks(*queue) && can_wait(how, where)) return core::finish(*queue, where);
-        core::poll_faults(*queue, where);
+        try {
+            if (core::has_unread_checks(*queue) && can_wait(how, where)) return core::finish(*queue, where);
+            core::poll_faults(*queue, where);
+        } catch (const bounds_error& fault) {
+            faulty_kernels_.emplace(fault.kernel, 0);
+            throw;
+        }
     }
 
     bool can_wait(waiting how, call_site where) {
@@ -97,11 +102,17 @@ private:
     }
 
     /// False if the driver refuses the list. It will tell the caller so again.
-    CLSAFE_OUT_OF_LINE bool follow_wait_list(const raw_launch& launch) const {
+    CLSAFE_OUT_OF_LINE bool follow_wait_list(const raw_launch& launch) {
         queue->settle();
         const auto count = static_cast<cl_uint>(launch.wait_list.size());
-        return clEnqueueBarrierWithWaitList(queue->native(), count, launch.wait_list.data(), nullptr) ==
-               CL_SUCCESS;
+        // PoCL aborts if a command fails whose event nobody holds, and a user event may be made to fail.
+        const bool may_fail = host_waits_ == waiting::is_unsafe;
+        cl_event barrier = nullptr;
+        const cl_int status = clEnqueueBarrierWithWaitList(queue->native(), count, launch.wait_list.data(),
+                                                           may_fail ? &barrier : nullptr);
+        while (!barriers_.empty() && has_ended(barriers_.front().get())) barriers_.pop_front();
+        if (barrier != nullptr) barriers_.push_back(queue->context->own(barrier));
+        return status == CL_SUCCESS;
     }
 
     void run(foreign_kernel& kernel, const range& items, const raw_launch& launch, raw_outcome& outcome) {
@@ -130,10 +141,19 @@ private:
         outcome.last = terms_.last;
         outcome.wait_forgone = wait_allowed_ == false;
         try {
+            if (!faulty_kernels_.empty()) terms_.wants_verdict |= may_hide_faults(kernel);
             if (terms_.wants_verdict && may_wait_in_launch()) core::finish(*queue, launch.where);
         } catch (const error&) {
             outcome.fault = std::current_exception();
         }
+    }
+
+    /// A wait tells only of the earliest fault, so a kernel that keeps straying would hide those behind it.
+    /// Its own verdict is therefore asked for, ever more rarely.
+    CLSAFE_OUT_OF_LINE bool may_hide_faults(const foreign_kernel& kernel) {
+        const auto found = faulty_kernels_.find(kernel.name);
+        return found != faulty_kernels_.end() &&
+               (++found->second <= 16 || std::has_single_bit(found->second));
     }
 
     CLSAFE_OUT_OF_LINE void tell_of_gaps(foreign_kernel& kernel, raw_outcome& outcome) const {
@@ -186,6 +206,9 @@ private:
     foreign_kernels kernels_;
     shared_event stuck_marker_;
     std::optional<range> latest_range_;
+    std::deque<shared_event> barriers_;
+    /// The kernels that have had a fault, with their launches since the first.
+    std::map<std::string, std::uint64_t> faulty_kernels_;
 
     // Of the launch under way.
     foreign_launch terms_;
