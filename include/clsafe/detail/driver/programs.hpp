@@ -50,12 +50,14 @@ struct program_state {
     }
 
     const built_program& derive(const queue_state& q, const std::string& text, std::string_view label,
-                                call_site where, derived_build kind = derived_build::cached) {
+                                call_site where, derived_build kind = derived_build::cached,
+                                std::string_view more_options = {}) {
         std::unique_lock lock{mutex};
         if (const auto found = derived.find(text); found != derived.end()) return found->second;
         // A build in the background must not hold up a launch.
         lock.unlock();
         std::string options = without_warnings(driver_options);
+        options += more_options;
         if (kind == derived_build::with_argument_info) options += "-cl-kernel-arg-info ";
         built_program built =
             compile(q, text, options, !source->text.failure && kind == derived_build::cached, label, where);

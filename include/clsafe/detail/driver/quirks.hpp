@@ -83,6 +83,8 @@ struct driver_quirks {
     bool unusable_after_thread_exit = false;
 
     // Builds.
+    /// Without this option, the compiler saves registers so that many work-items fit on a compute unit.
+    std::string_view option_for_many_registers;
 
     /// Binaries are cached for programs of at most this many kernels. To give a binary, PoCL compiles every
     /// kernel, used or not, and after version 3 it can abort on some that it would never compile otherwise.
@@ -145,6 +147,7 @@ inline driver_quirks quirks_of(const driver_identity& driver) {
     if (driver.platform == "NVIDIA CUDA") {
         quirks.failure_shows_only_in_event = false;
         quirks.truncates_known_constant_addresses = true;
+        quirks.option_for_many_registers = "-cl-nv-maxrregcount=255 ";
     }
     if (driver.platform == "AMD Accelerated Parallel Processing" && driver.is_gpu)
         quirks.largest_required_group = 1024;

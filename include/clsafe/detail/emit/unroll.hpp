@@ -1,7 +1,7 @@
 // The edit that unrolls a kernel's innermost loops further than a GPU's compiler would.
 //
 // A GPU hides the wait for memory behind other work-items. Where there are too few of those, a work-item must
-// have the loads of many rounds under way at once. That takes unrolled code:
+// have the loads of many rounds under way at once. That takes unrolled code, and the registers to hold it:
 //
 //     for (int k = 0; k < n; ++k)   becomes   #pragma unroll 32
 //                                             for (int k = 0; k < n; ++k)
@@ -42,6 +42,7 @@ inline void unroll_loops(variant_draft& draft) {
         const token_id keyword = draft.tree[loop].tokens.begin;
         draft.edits.respell(keyword, join({pragma, draft.source[keyword].text}));
     }
+    draft.result.options = draft.quirks.option_for_many_registers;
 }
 
 }  // namespace clsafe::detail

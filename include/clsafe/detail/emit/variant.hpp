@@ -83,9 +83,10 @@ inline constexpr const char* constant_copy_kernel = "clsafe_copy_constants";
 
 struct emitted_variant {
     std::string text;
-    std::string entry;                 ///< The kernel's name in `text`.
-    std::vector<hidden_word> words;    ///< Only those that the variant uses, and at least one.
-    std::size_t word_bytes = 8;        ///< 4 on a device with 32-bit addresses.
+    std::string_view options;        ///< For the driver, besides the program's own. The text determines them.
+    std::string entry;               ///< The kernel's name in `text`.
+    std::vector<hidden_word> words;  ///< Only those that the variant uses, and at least one.
+    std::size_t word_bytes = 8;      ///< 4 on a device with 32-bit addresses.
     bool has_words_in_buffer = false;  ///< The device's limit on parameters leaves no room for them.
     bool has_fault_log = false;
     bool has_stray_count = false;

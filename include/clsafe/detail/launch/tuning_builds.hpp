@@ -44,7 +44,8 @@ private:
     std::size_t build() const {
         queue_state queue{context, nullptr, options, where};
         const emitted_variant emitted = emit_variant(*summary, result->form, context->device.quirks);
-        const built_program& built = program->derive(queue, emitted.text, emitted.entry, where);
+        const built_program& built = program->derive(queue, emitted.text, emitted.entry, where,
+                                                     derived_build::cached, emitted.options);
         if (!built.native) return 0;
         cl_int status = CL_SUCCESS;
         const handle<cl_kernel> native =

@@ -93,9 +93,9 @@ public:
         // To give a binary such a driver compiles the kernel again, which for resumable code can take
         // seconds.
         const bool is_costly_to_cache = quirks.compiles_at_launch && form.resumes != resumption::none;
-        const built_program& built =
-            kernel.program->derive(*queue, emitted.text, entry, where,
-                                   is_costly_to_cache ? derived_build::uncached : derived_build::cached);
+        const built_program& built = kernel.program->derive(
+            *queue, emitted.text, entry, where,
+            is_costly_to_cache ? derived_build::uncached : derived_build::cached, emitted.options);
         if (emitted.has_stray_count && !stray_count) {
             stray_count = new_span(queue, "the count of stray reads", 1, sizeof(std::uint32_t), where).memory;
             stray_count->zeroed = true;

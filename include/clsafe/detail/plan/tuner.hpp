@@ -198,6 +198,13 @@ private:
         return build_credit_ > (is_likely ? allowance * 0.25 : 0.25);
     }
 
+    /// A shape that has won says how the kernel walks its memory, and a GPU's tiles gain from it as well.
+    bool takes_best_shape(const coarsening& tile) const {
+        if (tile == best_.loops.tile) return true;
+        const bool has_won = best_.local != shapes_for(best_.loops.tile).front();
+        return has_won && !problem_.limits.cpu && std::ranges::count(shapes_for(tile), best_.local) != 0;
+    }
+
     template <class StateOf>
     void choose_challenger(double most_in_group, StateOf state_of) {
         const auto examine = [&](const tuning_choice& choice, bool may_build) {
@@ -214,7 +221,7 @@ private:
         };
         while (!challenger_ && !edits_.empty()) {
             tuning_choice next = edits_.front();
-            if (next.loops.tile == best_.loops.tile && next != recalled_) next.local = best_.local;
+            if (next != recalled_ && takes_best_shape(next.loops.tile)) next.local = best_.local;
             if (next != best_ && examine(next, can_afford_code(next)) == code_state::pending) break;
             if (!challenger_) recalled_.reset();
             edits_.erase(edits_.begin());

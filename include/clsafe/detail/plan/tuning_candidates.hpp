@@ -54,7 +54,8 @@ inline std::vector<loop_edits> likely_on_gpu(const extent& size, const group_lim
     const unsigned spacing = room.can_align ? 1 : gpu_spacing;
     if (is_short_range(size, limits)) return {{{}, 64}, {}, {{}, 16}, {{2, 1, spacing}}, {{1, 4}}};
     if (size[1] == 1)
-        return {{}, {{4, 1, spacing}}, {{4, 1, gpu_spacing}}, {{8, 1, spacing}}, {{}, 8}, {{}, 32}};
+        return {{},      {{4, 1, spacing}}, {{4, 1, gpu_spacing}}, {{8, 1, spacing}}, {{8, 1, gpu_spacing}},
+                {{}, 8}, {{}, 32}};
     if (!room.fuses_loops) return {{}, {{1, 4}}, {{4, 2, spacing}}, {{1, 8}}, {{4, 1, spacing}}, {{}, 16}};
     return {{{4, 4, spacing}, 8}, {}, {{1, 4}}, {{4, 8, spacing}, 4}, {{1, 8}}, {{4, 1, spacing}}, {{}, 16}};
 }
