@@ -154,6 +154,11 @@ TEST_CASE("a loop is counted only if memory cannot decide when it ends") {
     CHECK_FALSE(is_counted("int i = 0; while (i < n) { if (a[i]) i = 0; i++; }"));
     CHECK_FALSE(is_counted("int i = 0; while (i < n) { int by = 0; if (a[i]) by = 1; i += by; }"));
     CHECK_FALSE(is_counted("int by = 0; for (int i = 0; i < n; i += by) if (a[i]) by = 1;"));
+    CHECK(is_counted("for (int i = 0; i < n; ++i) if (a[i]) break;"));
+    CHECK_FALSE(is_counted("for (int i = 0; i < n; i = (i + 1) % n) if (a[i]) break;"));
+    CHECK_FALSE(is_counted("int by = 0; if (a[0]) by = 1; for (int i = 0; i < n; i += by) {}"));
+    CHECK_FALSE(is_counted("while (!ends(a, n)) { n++; }",
+                           "bool ends(__global int* p, int i) { if (p[i]) return true; return false; }"));
     CHECK_FALSE(is_counted("int end = a[0]; for (int i = 0; i < end; ++i) {}"));
     CHECK_FALSE(is_counted("for (int i = 0; i < n; i += a[0]) {}"));
     CHECK_FALSE(is_counted("for (int i = 0; i < n; ++i) if (a[0]) --i;"));

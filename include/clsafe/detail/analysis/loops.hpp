@@ -4,7 +4,7 @@
 // `while (next[i] != 0)` it can, so a checked variant has to leave that loop after a fault.
 #pragma once
 
-#include "reach.hpp"
+#include "loop_caps.hpp"
 
 namespace clsafe::detail {
 
@@ -122,8 +122,34 @@ private:
         for (const node_id statement : tree_.children(tree_.body_of(loop))) {
             if (!is_for && statement != step) add_changed_variables(statement, disturbed);
         }
-        return names_any(condition, stepped) && !names_any(condition, disturbed) &&
-               !names_any(step, disturbed);
+        if (!names_any(condition, stepped) || names_any(condition, disturbed) || names_any(step, disturbed))
+            return false;
+        const bool has_cap = cap_finder::find(summary_, loop, false).test != no_id;
+        return has_cap || (!has_other_exit(loop) && is_plain(condition, nullptr) && is_plain(step, &stepped));
+    }
+
+    /// The loop may rely on such an exit, as a search that goes round a table does.
+    bool has_other_exit(node_id loop) const {
+        bool found = false;
+        for_each_evaluated(tree_, loop, [&](node_id id) {
+            const node_kind kind = tree_[id].kind;
+            found |=
+                kind == node_kind::break_out || kind == node_kind::return_from || kind == node_kind::go_to;
+        });
+        return found;
+    }
+
+    /// Memory can also decide a value through a branch, which leaves no mark. That takes a helper, or an
+    /// assignment. With `stepped`, no variable but those may have one.
+    bool is_plain(node_id root, const id_set* stepped) const {
+        bool plain = true;
+        for_each_evaluated(tree_, root, [&](node_id id) {
+            const node& part = tree_[id];
+            plain &= !is_source_call(part);
+            if (stepped != nullptr && part.kind == node_kind::variable)
+                plain &= stepped->contains(part.symbol) || !tree_.variables[part.symbol].is_assigned;
+        });
+        return plain;
     }
 
     void list_loops(function_id owner) {
