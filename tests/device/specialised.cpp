@@ -96,6 +96,23 @@ TEST_CASE(
                        range{256}, 6);
 }
 
+TEST_CASE(
+    "an element that nested loops sum into is kept once, and one under a name with two meanings is not") {
+    if (skips_imitated_gpu(queue{})) return;
+    const std::set<std::string> edits = compare_candidates(
+        "for (int j = 0; j < 3; ++j) { for (int k = 0; k < n; ++k) out[i] += a[j + k] * b[i]; out[i] -= "
+        "0.5f; }",
+        range{256}, 6);
+    if (!expects_no_edits(edits)) CHECK(any_has(edits, "work-items in one"));
+    compare_candidates(R"(
+        enum { part = 0 };
+        for (int k = 0; k < n; ++k) {
+            out[2 * i + part] += a[k];
+            { enum { part = 1 }; out[2 * i + part] += a[k + 1]; }
+        })",
+                       range{256}, 6);
+}
+
 TEST_CASE("no constant and no restrict changes how a compiler rounds") {
     if (skips_imitated_gpu(queue{})) return;
     for (const char* body : {

@@ -70,9 +70,27 @@ TEST_CASE("a product is followed to a sum in another expression") {
     CHECK(may_be_fused(
         "float2 t = 0; for (int k = 0; k < n; ++k) { out[k] = a[k] - t.x; t.x = -(a[k] * 3); }"));
     CHECK(may_be_fused("out[i] *= 3; a[i] = 0; out[i] += a[i + 1];"));
+    CHECK(may_be_fused("float t = a[0] / a[1]; for (int k = 0; k < n; ++k) t += a[k]; out[i] = t;"));
+    CHECK(may_be_fused("for (int k = 0; k < n; ++k) out[k] = a[k] + a[0] / a[1];"));
+    CHECK(may_be_fused("out[i] = native_log(a[i]); for (int k = 0; k < n; ++k) out[i] += a[k];"));
+    CHECK(may_be_fused("float t = a[0] * a[1]; for (int k = 0; k < n; ++k) t += 1.0f * a[k]; out[i] = t;"));
+    CHECK(
+        may_be_fused("float4 t = a[0]; t *= 3; for (int k = 0; k < n; ++k) t += a[k] * a[i]; out[i] = t.x;"));
+    CHECK(may_be_fused("for (int k = 0; k < n; ++k) { out[i] += a[k]; out[i] /= 3; }"));
+    CHECK(!may_be_fused("for (int k = 0; k < n; ++k) out[i] += a[k]; out[i] /= 3;"));
+    CHECK(!may_be_fused("for (int k = 0; k < n; ++k) { float d = a[k] - a[i]; out[i] += a[0] / d; }"));
     CHECK(!may_be_fused("out[i] *= 3; for (int k = 0; k < n; ++k) out[i] += a[k] * a[i];"));
     CHECK(!may_be_fused("float t = a[0] * a[1]; out[i] = sqrt(t) + a[i] + t * a[2];"));
     CHECK(!may_be_fused("out[i * n + m] = 0.25f * (a[i] + a[i + 1]);"));
+}
+
+TEST_CASE("a loop is not unrolled if its counter reaches floating point") {
+    const auto can_unroll = [](const char* body) {
+        return integer_flow::find(*read_kernel{body}.summary).can_unroll;
+    };
+    CHECK(can_unroll("for (int k = 0; k < 40; ++k) out[i] += a[k];"));
+    CHECK(!can_unroll("for (int k = 1; k < 40; ++k) out[i] += a[k] * sqrt((float)k);"));
+    CHECK(!can_unroll("float w = 1; for (int k = 0; k < 40; ++k) { w *= 0.9f; out[k] = a[k] / w; }"));
 }
 
 TEST_CASE("memory that work-items share is not restricted") {

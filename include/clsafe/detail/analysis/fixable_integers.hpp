@@ -22,6 +22,8 @@ namespace clsafe::detail {
 struct fixable_integers {
     id_set parameters;
     id_set kept_uses;  ///< The nodes that name one of them, and must still read the variable.
+    bool can_unroll =
+        false;  ///< Nor would a bit change if the counters of the kernel's loops became constants.
 };
 
 /// Whether a value of this type is, or may hold, a floating-point number.
@@ -52,10 +54,12 @@ public:
     }
 
 private:
-    /// A bit for each of the first 63 parameters, and one for anything that no compiler can know.
+    /// A bit for each of the first 62 parameters, one for what unrolling may make known, and one for anything
+    /// that no compiler can know.
     using sources = std::uint64_t;
-    static constexpr std::size_t most_parameters = 63;
-    static constexpr sources run_time = sources{1} << most_parameters;
+    static constexpr std::size_t most_parameters = 62;
+    static constexpr sources unrolling = sources{1} << most_parameters;
+    static constexpr sources run_time = unrolling << 1;
 
     explicit integer_flow(const kernel_summary& summary)
         : summary_{summary},
@@ -105,11 +109,11 @@ private:
         return whole.kind == node_kind::variable ? whole.symbol : no_id;
     }
 
-    /// The parameters in the conditions of the loops around a node.
+    /// The parameters in the conditions of the loops around a node, and `unrolling` if there is a loop.
     sources loops_around(node_id id) const {
         sources found = 0;
         for (; id != body_ && id != no_id; id = tree_[id].parent)
-            if (tree_.is_loop(id)) found |= of_node_[tree_.condition_of(id)];
+            if (tree_.is_loop(id)) found |= of_node_[tree_.condition_of(id)] | unrolling;
         return found & ~run_time;
     }
 
@@ -193,7 +197,7 @@ private:
     }
 
     fixable_integers result() {
-        fixable_integers found{{}, std::move(kept_uses_)};
+        fixable_integers found{{}, std::move(kept_uses_), (fixable_ & unrolling) != 0};
         for_each_evaluated(tree_, body_, [&](node_id id) {
             const bool is_use = tree_[id].kind == node_kind::variable && is_parameter(tree_[id].symbol) &&
                                 !tree_.variables[tree_[id].symbol].is_assigned;
@@ -210,7 +214,7 @@ private:
     node_id body_;
     std::vector<sources> of_node_;
     std::vector<sources> of_variable_;
-    sources fixable_ = 0;
+    sources fixable_ = unrolling;
     id_set kept_uses_;
     bool helpers_have_floats_ = false;
 };

@@ -22,7 +22,7 @@ public:
         const syntax_tree& tree = summary.tree();
         if (tree[loop].kind != node_kind::for_loop) return {};
         const running_total_finder finder{summary, loop};
-        if (!finder.runs_whole_rounds_) return {};
+        if (!finder.runs_whole_rounds_ || finder.declares_type_) return {};
         const node_id body = tree.body_of(loop);
         const bool is_block = tree[body].kind == node_kind::block;
         std::vector<running_total> totals;
@@ -47,6 +47,9 @@ private:
                 kind == node_kind::variable && tree_.use_of(tree_.innermost_part(id)) != place_use::read;
             if (is_changed || kind == node_kind::declarator) changing_.add(tree_[id].symbol);
         }
+        // Elements are compared by their spelling, so only variables may get new meanings.
+        for (token_id id = tree_[loop].tokens.begin; id < tree_[loop].tokens.end; ++id)
+            declares_type_ |= one_of((*summary.source)[id].text, "enum typedef struct union");
     }
 
     /// Empty unless the statement assigns to a running total.
@@ -104,7 +107,8 @@ private:
     const syntax_tree& tree_;
     node_id loop_;
     bool runs_whole_rounds_ = false;  ///< A round that starts reaches each of the body's own statements.
-    id_set changing_;                 ///< The variables that the loop declares or changes.
+    bool declares_type_ = false;
+    id_set changing_;  ///< The variables that the loop declares or changes.
 };
 
 }  // namespace clsafe::detail

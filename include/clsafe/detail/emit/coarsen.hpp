@@ -173,7 +173,10 @@ private:
         if (role == fusion_role::lockstep) return lockstep_text(id);
         if (role != fusion_role::fused) return guard_text(id, role == fusion_role::guard_true);
         if (tree_.is_loop(id) && draft_.form.special.restricts) {
-            const std::vector<running_total> totals = running_total_finder::find(draft_.summary, id);
+            std::vector<running_total> totals = running_total_finder::find(draft_.summary, id);
+            // A loop further out may keep it already.
+            std::erase_if(totals,
+                          [&](const running_total& total) { return kept_totals_.contains(total.front()); });
             if (!totals.empty()) return loop_with_totals(id, totals);
         }
         return fused_text(id, no_id);

@@ -6,7 +6,8 @@
 //     for (int k = 0; k < n; ++k)   becomes   #pragma unroll 32
 //                                             for (int k = 0; k < n; ++k)
 //
-// The rounds keep their order. A loop that has a pragma of its author's is left alone.
+// The rounds keep their order. A loop that has a pragma of its author's is left alone, and so are
+// those of helpers. `fixable_integers::can_unroll` says whether the bits stay the same.
 #pragma once
 
 #include "draft.hpp"
@@ -18,6 +19,15 @@ struct unrollable_loops {
     std::size_t nodes = 0;  ///< Of all of them together, as a measure of their code.
 };
 
+inline bool calls_loop(const kernel_summary& summary, node_id loop) {
+    bool found = false;
+    for_each_evaluated(summary.tree(), loop, [&](node_id id) {
+        const node& call = summary.tree()[id];
+        found |= is_source_call(call) && (summary.features_of[call.symbol] & uses::loop) != 0;
+    });
+    return found;
+}
+
 inline unrollable_loops find_unrollable_loops(const kernel_summary& summary) {
     const syntax_tree& tree = summary.tree();
     unrollable_loops found;
@@ -25,7 +35,8 @@ inline unrollable_loops find_unrollable_loops(const kernel_summary& summary) {
     node_id previous = no_id;
     for (const kernel_loop& loop : summary.loops) {
         const node_id inner = std::exchange(previous, loop.node);
-        if (inner != no_id && tree.is_within(inner, loop.node)) continue;
+        if (loop.function != summary.entry || (inner != no_id && tree.is_within(inner, loop.node))) continue;
+        if (calls_loop(summary, loop.node)) continue;
         const token_id first = tree[loop.node].tokens.begin;
         const bool has_no_pragma = one_of((*summary.source)[first].text, "for while") &&
                                    (*summary.source)[first - 1].kind != token_kind::pragma;

@@ -176,9 +176,11 @@ private:
         room.can_restrict = !may_alias(launch) && !restrictable_parameters(summary).empty();
         room.can_align = is_aligned(launch) && !alignable_parameters(summary).empty();
         const std::size_t looped_nodes = find_unrollable_loops(summary).nodes;
-        if (looped_nodes != 0) room.most_unrolled = fusion_planner::most_nodes / looped_nodes;
+        const fixable_integers fixable = integer_flow::find(summary);
+        if (looped_nodes != 0 && fixable.can_unroll)
+            room.most_unrolled = fusion_planner::most_nodes / looped_nodes;
         const std::size_t first_step = launch.arguments.steps.parameter;
-        for (const std::uint32_t parameter : integer_flow::find(summary).parameters.members()) {
+        for (const std::uint32_t parameter : fixable.parameters.members()) {
             const bool is_step =
                 first_step != SIZE_MAX && (parameter == first_step || parameter == first_step + 1);
             if (!is_step) room.integers.push_back({parameter, integer_bits(launch, values, parameter)});
