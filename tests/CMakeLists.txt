@@ -53,6 +53,8 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS hazards/*.cpp)
 if(sources AND TARGET clsafe_strict)
     clsafe_add_suite(strict_tests hazards ${sources})
+    # With CLSAFE_TEST_SECONDS=10 it takes about eight minutes.
+    set_tests_properties(hazards/long_loops PROPERTIES TIMEOUT 900)
     target_link_libraries(strict_tests PRIVATE clsafe_strict)
     set_property(TEST ${suite_tests} APPEND PROPERTY ENVIRONMENT
         "OPENCL_LAYERS=$<TARGET_FILE:clsafe_strict>" "CLSAFE_DEVICE=PoCL")
