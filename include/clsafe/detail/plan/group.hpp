@@ -154,6 +154,13 @@ constexpr extent fitted_group(const extent& global, const group_limits& limits) 
     return local;
 }
 
+/// A launch on a GPU may be too short to be tuned, and its author may know which shape suits its accesses.
+constexpr bool keeps_stated_shape(const extent& global, const extent& stated, const group_limits& limits) {
+    const bool fits =
+        stated[0] <= limits.item[0] && stated[1] <= limits.item[1] && stated[2] <= limits.item[2];
+    return !limits.cpu && fits && volume(stated) == volume(default_group(global, limits));
+}
+
 /// A group so small that each core of a CPU gets one in a slice of `slice_items`. A new size costs a compile,
 /// so the steps are wide.
 constexpr extent shrunk_group(extent local, const extent& global, const group_limits& limits,
@@ -215,8 +222,10 @@ constexpr group_choice choose_group(const group_request& request, const group_li
                         : judged(limits.required);
     }
     if (limits.stack_items == 0) return {{1, 1, 1}, false, false, group_refusal::private_memory};
-    if (request.kind == kernel_kind::independent)
-        return {default_group(request.items.size(), limits), false, true};
+    if (request.kind == kernel_kind::independent) {
+        const extent& size = request.items.size();
+        return {keeps_stated_shape(size, stated, limits) ? stated : default_group(size, limits), false, true};
+    }
     if (stated[0] != 0) {
         group_choice choice = judged(stated);
         if (choice.refusal == group_refusal::none &&

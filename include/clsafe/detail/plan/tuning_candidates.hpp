@@ -92,6 +92,8 @@ inline std::vector<loop_edits> edit_candidates(const range& items, const group_l
 inline std::vector<extent> shape_candidates(const extent& size, const extent& stated,
                                             const group_limits& limits) {
     std::vector<extent> shapes{fitted_group(size, limits)};
+    if (keeps_stated_shape(size, stated, limits) && stated != shapes.front())
+        shapes.insert(shapes.begin(), stated);
     const auto add = [&](std::size_t items, std::size_t width) {
         const extent shape = padded_shape(size, limits, items, width);
         if (std::find(shapes.begin(), shapes.end(), shape) == shapes.end()) shapes.push_back(shape);
