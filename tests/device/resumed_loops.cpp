@@ -29,6 +29,26 @@ TEST_CASE("every form of loop gives the same bits when it has fuel for one round
     }
 }
 
+TEST_CASE("pointers into the program's constants can be compared with new ones after a pause") {
+    const test::scoped_variable one_round{"CLSAFE_TEST_FUEL", "1"};
+    constexpr const char* source = R"(
+        __constant int primes[] = {2, 3, 5, 7};
+        __constant int* __constant tables[] = {primes, primes + 1};
+        __kernel void k(__global int* out, __constant int* given) {
+            __constant int own[3] = {10, 20, 30};
+            for (__constant int* at = primes + 4; at > primes;) out[0] += *--at;
+            for (__constant int* at = own; at != own + 3; ++at) out[1] += *at + tables[*given][2];
+            for (__constant int* at = given; at != given + 2; ++at) out[2] += *at;
+            for (__constant char* at = "abc"; *at != 0; ++at) out[3] += *at;
+        })";
+    const clsafe::queue q;
+    const clsafe::any_kernel kernel{clsafe::program{q, source}, "k"};
+    clsafe::buffer<int> out{q, 4};
+    kernel(1, out, clsafe::buffer{q, std::vector{1, 100}});
+    CHECK(out.read() == std::vector{17, 81, 101, 294});
+    CHECK(kernel.report().slices > 2);
+}
+
 TEST_CASE("a checked pointer into an array that hides another is held to the inner one across a pause") {
     const test::scoped_variable one_round{"CLSAFE_TEST_FUEL", "1"};
     constexpr const char* source = R"(

@@ -242,7 +242,7 @@ private:
 
     bool keeps_pointer(const pause_point& point) const {
         return std::ranges::any_of(point.live, [&](variable_id id) {
-            return holds_moving_pointer(tree_.types, tree_.variables[id].type);
+            return holds_moving_pointer(summary_, tree_.variables[id].type);
         });
     }
 

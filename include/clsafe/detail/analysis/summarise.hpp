@@ -57,6 +57,17 @@ inline void note_uses_of_parameters(kernel_summary& summary, pointer_flow& flow)
     }
 }
 
+inline void find_pointed_constants(kernel_summary& summary) {
+    id_set pointed = summary.escaped;
+    for (const memory_access& access : summary.accesses)
+        if (access.pointer != no_id) pointed.add_all(access.targets);
+    for (const object_id id : pointed.members()) {
+        const memory_object& object = summary.objects[id];
+        const bool is_own = object.kind == object_kind::variable || object.kind == object_kind::literal;
+        if (is_own && object.space == address_space::constant) summary.pointed_constants.add(id);
+    }
+}
+
 /// Null if the source cannot be read, or has no such kernel. The source must outlive the summary.
 inline std::unique_ptr<const kernel_summary> summarise(const parsed_source& source,
                                                        std::string_view kernel_name) {
@@ -75,6 +86,7 @@ inline std::unique_ptr<const kernel_summary> summarise(const parsed_source& sour
     access_finder::find(*summary, flow);
     note_uses_of_parameters(*summary, flow);
     flow.publish_objects();
+    find_pointed_constants(*summary);
     constant_groups::find(*summary);
     return summary;
 }

@@ -1,9 +1,9 @@
 // The code that writes what a paused work-item keeps to its frame, and reads it back.
 //
 // Each function in which a work-item may pause has a part of the frame, which starts with the number of the
-// point. Private and `__local` memory may be elsewhere in the next launch. So where pointers into them are
-// kept, the frame also holds the address of each object, and each pointer is moved as far as its object has
-// moved.
+// point. Private and `__local` memory and the program's constants may be elsewhere in the next launch. So
+// where pointers into them are kept, the frame also holds the address of each object, and each pointer is
+// moved as far as its object has moved.
 #pragma once
 
 #include "../analysis/resume_plan.hpp"
@@ -50,7 +50,8 @@ public:
         for (const variable_id id : point.live) {
             const std::string name = draft_.name_of(id);
             keep(code, name, words_for(tree_.variables[id].type));
-            if (tree_.variables[id].is_address_taken) keep_address(code, "&" + name, "sizeof " + name, false);
+            if (tree_.variables[id].is_address_taken)
+                keep_address(code, address_space::private_memory, "&" + name, "sizeof " + name);
             mending += mend_pointers(id);
             if (spans_ != nullptr) mending += spans_->listing_of(id);
         }
@@ -76,12 +77,13 @@ public:
         if (spans_ != nullptr) {
             for (const std::string& entry : spans_->own_table_entries()) keep(code, entry, span_words);
         }
+        if (plan_.keeps_moving_pointers && !draft_.summary.pointed_constants.empty()) keep_constants(code);
         // A fault that is forgotten could make a later loop spin, see loop_guards.hpp.
         if (draft_.result.has_fault_log) keep(code, "clsafe_state->has_failed", 1);
         // PoCL 7 miscompiles the list of moves if only some work-items fill it before a barrier.
         frame_code addresses;
         for (const local_object& object : local_objects())
-            keep_address(addresses, object.start, object.bytes, true);
+            keep_address(addresses, address_space::local, object.start, object.bytes);
         code.save += addresses.save;
         code.load_by_all = addresses.load;
         for (const variable_id id : plan_.local_variables)
@@ -126,7 +128,7 @@ private:
             const kernel_parameter& argument = draft_.summary.parameters[place];
             if (argument.declared.kind != binding::local || !argument.is_used) continue;
             objects.push_back(
-                {join({"clsafe_local", place}), draft_.word(word_meaning::window_bytes, place)});
+                {join({"clsafe_argument", place}), draft_.word(word_meaning::window_bytes, place)});
         }
         return objects;
     }
@@ -143,12 +145,63 @@ private:
         code.load += join({"clsafe_load(", place, ", ", name, "); "});
     }
 
-    void keep_address(frame_code& code, std::string_view start, std::string_view bytes, bool is_local) {
+    /// As resume_library.hpp numbers it.
+    static int number_of(address_space space) {
+        return space == address_space::local ? 1 : space == address_space::constant ? 2 : 0;
+    }
+
+    /// A pointer moves with the nearest object, so the `__constant` arguments, which stay, are listed too.
+    void keep_constants(frame_code& code) {
+        constexpr address_space space = address_space::constant;
+        const kernel_summary& summary = draft_.summary;
+        for (const object_id id : summary.pointed_constants.members()) {
+            const variable_id named = summary.objects[id].variable;
+            if (named == no_id) continue;
+            const std::string name = draft_.name_of(named);
+            if (tree_.variables[named].function == no_id) {
+                keep_outer_constant(code, id, name);
+            } else {
+                keep_address(code, space, "&" + name, "sizeof " + name);
+            }
+        }
+        for (const auto& [literal, id] : summary.literal_objects) {
+            if (summary.pointed_constants.contains(id) && tree_[literal].kind == node_kind::string)
+                keep_outer_constant(code, id, draft_.source.spelling(tree_[literal].tokens));
+        }
+        if (draft_.result.constant_copy_bytes != 0)
+            keep_address(code, space, "clsafe_constants", join({draft_.result.constant_copy_bytes}));
+        for (std::uint32_t place = 0; place < summary.parameters.size(); ++place) {
+            if (summary.parameters[place].declared.kind != binding::constant ||
+                !summary.parameters[place].is_used)
+                continue;
+            const std::string start = join({"(clsafe_size)clsafe_argument", place, " + ",
+                                            draft_.word(word_meaning::window_start, place)});
+            keep_address(code, space, start, draft_.word(word_meaning::window_bytes, place));
+        }
+        if (spans_ == nullptr) return;
+        for (const object_id id : summary.pointed_constants.members()) {
+            const std::string entry = spans_->table_entry(id);
+            if (!entry.empty()) code.load += mend_span(entry);
+        }
+    }
+
+    /// It may be declared after the kernel, or be hidden there, so a function at the end of the program names
+    /// it.
+    void keep_outer_constant(frame_code& code, object_id id, std::string_view name) {
+        const std::string function = join({"clsafe_constant", id});
+        const std::string head = join({"clsafe_inline size_t ", function, "(int clsafe_wants_size)"});
+        draft_.library += head + ";\n";
+        draft_.appendix +=
+            join({head, " { return clsafe_wants_size ? sizeof ", name, " : (clsafe_size)&", name, "; }\n"});
+        keep_address(code, address_space::constant, function + "(0)", function + "(1)");
+    }
+
+    void keep_address(frame_code& code, address_space space, std::string_view start, std::string_view bytes) {
         if (!plan_.keeps_moving_pointers) return;
         const std::string arguments =
-            join({"(clsafe_state, ", take(address_words), ", clsafe_address(", start, ")"});
+            join({"(clsafe_state, ", take(address_words), ", ", address_text(space, start)});
         code.save += join({"clsafe_keep_start", arguments, "); "});
-        code.load += join({"clsafe_note_move", arguments, ", ", bytes, is_local ? ", 1); " : ", 0); "});
+        code.load += join({"clsafe_note_move", arguments, ", ", bytes, ", ", number_of(space), "); "});
         ++moves_;
     }
 
@@ -156,16 +209,16 @@ private:
     /// memory.
     std::string mend_pointers(variable_id id) const {
         std::vector<moving_pointer> pointers;
-        list_moving_pointers(types_, tree_.variables[id].type, draft_.name_of(id), pointers);
+        list_moving_pointers(draft_.summary, tree_.variables[id].type, draft_.name_of(id), pointers);
         std::string code;
         for (const moving_pointer& pointer : pointers) {
-            const char* const kind = pointer.space == address_space::local      ? "1, 0"
-                                     : pointer.space == address_space::unstated ? "0, clsafe_has_generic"
-                                                                                : "0, 0";
+            const bool may_be_generic = pointer.space == address_space::unstated;
+            const std::string kind =
+                join({number_of(pointer.space), may_be_generic ? ", clsafe_has_generic" : ", 0"});
             code += join({"{ __auto_type clsafe_mended = (__typeof__(((void)0, ", pointer.path,
                           ")))((clsafe_size)", pointer.path, " + (", pointer.path,
-                          " ? clsafe_moved(clsafe_state, clsafe_address(", pointer.path, "), ", kind,
-                          ") : 0)); __builtin_memcpy((__private void*)&", pointer.path,
+                          " ? clsafe_moved(clsafe_state, ", address_text(pointer.space, pointer.path), ", ",
+                          kind, ") : 0)); __builtin_memcpy((__private void*)&", pointer.path,
                           ", (__private void*)&clsafe_mended, sizeof clsafe_mended); } "});
         }
         return code;
@@ -179,17 +232,16 @@ private:
                      ".object), 0); "});
     }
 
-    /// It gives 0 for private memory, 1 for `__local` memory and -1 for what does not move.
+    /// It gives the number of an object's space, or -1 if the object does not move.
     void add_space_function() {
         has_space_function_ = true;
         draft_.library += "clsafe_inline int clsafe_space_of(uint object) {\n";
         for (object_id id = 0; id < draft_.summary.objects.size(); ++id) {
             const memory_object& object = draft_.summary.objects[id];
-            if (object.kind == object_kind::part || object.space == address_space::global ||
-                object.space == address_space::constant)
+            if (object.kind == object_kind::part || object.space == address_space::global) continue;
+            if (object.space == address_space::constant && !draft_.summary.pointed_constants.contains(id))
                 continue;
-            draft_.library += join(
-                {"    if (object == ", id, ") return ", object.space == address_space::local ? 1 : 0, ";\n"});
+            draft_.library += join({"    if (object == ", id, ") return ", number_of(object.space), ";\n"});
         }
         draft_.library += "    return -1;\n}\n";
     }

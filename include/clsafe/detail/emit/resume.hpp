@@ -99,8 +99,8 @@ private:
             if (!argument.is_used) continue;
             if (is_buffer(argument.declared.kind))
                 digest = join({"(", digest, ") * 31 + (clsafe_size)", argument.declared.name});
-            if (argument.declared.kind == binding::local) {
-                names += join({variant_draft::start_of_copy(join({"clsafe_local", place})),
+            if (argument.declared.kind == binding::local || argument.declared.kind == binding::constant) {
+                names += join({variant_draft::start_of_copy(join({"clsafe_argument", place})),
                                argument.declared.name, "));\n"});
             }
         }

@@ -14,7 +14,7 @@ static_assert(resume_control::ticket == 0 && resume_control::paused_items == 1 &
 /// A move says where one object of private or `__local` memory was when the work-item paused, and how far it
 /// has moved.
 inline constexpr const char* resume_types =
-    "typedef struct { size_t start, bytes, distance; int is_local; } clsafe_move;\n";
+    "typedef struct { size_t start, bytes, distance; int space; } clsafe_move;\n";
 
 inline constexpr const char* resume_state_members = R"(    __global uint* control;
     __global uint* frames;
@@ -49,24 +49,25 @@ clsafe_inline int clsafe_can_resume(clsafe_item* state, size_t buffers) {
 /// A pointer moves with the object that holds it, or else with the nearest. One that may be generic may lead
 /// to
 /// `__global` memory, so it moves only with an object that is close.
+/// A space is 0 for private memory, 1 for `__local` memory and 2 for constants.
 inline constexpr const char* move_functions =
     R"(clsafe_inline void clsafe_keep_start(clsafe_item* state, uint place, size_t start) {
     __builtin_memcpy(clsafe_frame(state) + place, (__private void*)&start, sizeof start);
 }
-clsafe_inline void clsafe_note_move(clsafe_item* state, uint place, size_t start, size_t bytes, int is_local) {
+clsafe_inline void clsafe_note_move(clsafe_item* state, uint place, size_t start, size_t bytes, int space) {
     clsafe_move* move = state->moves + state->move_count++;
     size_t before;
     __builtin_memcpy((__private void*)&before, clsafe_frame(state) + place, sizeof before);
-    move->start = before, move->bytes = bytes, move->distance = start - before, move->is_local = is_local;
+    move->start = before, move->bytes = bytes, move->distance = start - before, move->space = space;
 }
-clsafe_inline size_t clsafe_moved(clsafe_item* state, size_t address, int is_local, int may_be_generic) {
+clsafe_inline size_t clsafe_moved(clsafe_item* state, size_t address, int space, int may_be_generic) {
     size_t least_gap = may_be_generic ? 65536 : ~(size_t)0;
     size_t distance = 0;
     for (uint i = 0; i < state->move_count ; ++i) {
         clsafe_move move = state->moves[i];
         size_t offset = address - move.start;
         size_t gap = offset < move.bytes ? 0 : (ptrdiff_t)offset < 0 ? 1 - offset : offset - move.bytes + 1;
-        if ((move.is_local != is_local && !may_be_generic) || gap >= least_gap) continue;
+        if ((may_be_generic ? move.space == 2 : move.space != space) || gap >= least_gap) continue;
         least_gap = gap;
         distance = move.distance;
     }

@@ -127,6 +127,11 @@ public:
         return table_ ? table_->changing_parts() : std::vector<std::string>{};
     }
 
+    /// Empty if the object has no place in the table.
+    std::string table_entry(object_id id) const {
+        return table_ && summary_.escaped.contains(id) ? table_->entry(id) : "";
+    }
+
     /// The statement that enters a variable in the table. Empty if it has no place there.
     std::string listing_of(variable_id id) const {
         const object_id object = summary_.object_of_variable(id);
