@@ -148,6 +148,7 @@ private:
             report("note", join({"line ", kernel.place_of(access).line,
                                  " cannot be checked: ", access.uncheckable_because}));
         }
+        if (!kernel.loops.empty()) count_pausing(kernel, name);
         const std::vector<variant_form> forms = test::forms_with_every_edit(kernel);
         for (std::size_t number = 0; number < asked_.variants; ++number) {
             ++counts_["variants"];
@@ -155,6 +156,14 @@ private:
                           join({name, ".variant", number}));
         }
         if (asked_.inspects) check_inspected(kernel, forms.front(), name);
+    }
+
+    void count_pausing(const kernel_summary& kernel, const std::string& name) {
+        ++counts_["kernels with loops"];
+        const char* const obstacle = resume_plan{kernel, true, false}.obstacle;
+        if (obstacle == nullptr) return;
+        ++counts_["kernels whose loops cannot be paused"];
+        report("note", join({name, " cannot be paused: ", obstacle}));
     }
 
     void check_inspected(const kernel_summary& kernel, const variant_form& form, const std::string& name) {
