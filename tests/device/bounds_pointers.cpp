@@ -122,4 +122,18 @@ TEST_CASE("a table whose address has been an integer is read rightly beside a __
     CHECK(out.read()[0] == 107);
 }
 
+TEST_CASE("a pointer in a checked place can be stepped by a statement of its own") {
+    constexpr const char* source = R"(
+        __kernel void k(__global int* out, __global const int* in) {
+            __global const int* cursors[2] = {in, in + 3};
+            --cursors[in[0]];
+            cursors[in[0]] += 2;
+            out[0] = *cursors[1];
+        })";
+    const clsafe::queue q;
+    clsafe::buffer<int> out{q, 1};
+    clsafe::any_kernel{clsafe::program{q, source}, "k"}(1, out, clsafe::buffer{q, test::iota<int>(5, 1)});
+    CHECK(out.read()[0] == 5);
+}
+
 }  // namespace

@@ -49,6 +49,27 @@ TEST_CASE("pointers into the program's constants can be compared with new ones a
     CHECK(kernel.report().slices > 2);
 }
 
+TEST_CASE("parameters that are declared as arrays are kept across a pause") {
+    const test::scoped_variable one_round{"CLSAFE_TEST_FUEL", "1"};
+    constexpr const char* source = R"(
+        typedef int triple[3];
+        int total(triple cells, __global const int more[], int count) {
+            int sum = 0;
+            while (count-- > 0) sum += *cells++ * more[count];
+            return sum;
+        }
+        __kernel void k(__global int out[], __global const int* in) {
+            triple cells = {1, 10, 100};
+            for (int count = 1; count <= 3; ++count) *out++ = total(cells, in, count);
+        })";
+    const clsafe::queue q;
+    const clsafe::any_kernel kernel{clsafe::program{q, source}, "k"};
+    clsafe::buffer<int> out{q, 3};
+    kernel(1, out, clsafe::buffer{q, std::vector{1, 2, 3}});
+    CHECK(out.read() == std::vector{1, 12, 123});
+    CHECK(kernel.report().slices > 2);
+}
+
 TEST_CASE("a checked pointer into an array that hides another is held to the inner one across a pause") {
     const test::scoped_variable one_round{"CLSAFE_TEST_FUEL", "1"};
     constexpr const char* source = R"(

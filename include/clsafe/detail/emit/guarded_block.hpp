@@ -80,7 +80,9 @@ public:
     /// The access runs only if the checks have passed. If not, its value is zero.
     void finish(std::string_view access) {
         const type& given = tree_.type_of(outer_);
-        if (given.kind == type_kind::void_type || is_discarded(tree_, outer_)) {
+        // spans.hpp needs the new value of a pointer that is stepped in memory.
+        const bool is_unused = given.kind != type_kind::pointer && is_discarded(tree_, outer_);
+        if (given.kind == type_kind::void_type || is_unused) {
             return draft_.replace(outer_, join({opening(), "if (", passed_, ") ", access, "; ",
                                                 draft_.join_mark(), "(void)0; })"}));
         }

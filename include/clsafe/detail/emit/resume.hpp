@@ -25,12 +25,32 @@ inline void rename_hiding_variables(variant_draft& draft, const function_pauses&
     }
 }
 
+/// A pause takes the address of what it keeps, and NVIDIA's compiler gives a parameter such as `int p[]` no
+/// address space. So a variable takes its place, unless one has already (arguments.hpp).
+inline void copy_array_parameters(variant_draft& draft, function_id owner) {
+    const bool is_entry = owner == draft.summary.entry;
+    if (is_entry && draft.form.is_shifted) return;
+    for (const variable_id id : draft.tree.functions[owner].parameters) {
+        const variable& declared = draft.tree.variables[id];
+        if (!draft.tree.types.is_pointer(declared.type) || declared.name.empty()) continue;
+        const bool may_have_typedef = !is_entry && !draft.source[declared.name_token - 1].is('*');
+        if (!draft.source[declared.name_token + 1].is('[') && !may_have_typedef) continue;
+        const std::string given = join({"clsafe_parameter", id});
+        draft.edits.respell(declared.name_token, given);
+        draft.additions[owner].prologue +=
+            join({variant_draft::start_of_copy(draft.name_of(id)), given, "));\n"});
+    }
+}
+
 /// Call it before any edit spells a variable's name.
 inline resume_plan plan_resumption(variant_draft& draft) {
     resume_plan plan{draft.summary, draft.form.meters_every_loop,
                      draft.quirks.miscompiles_branches_near_barriers};
     if (plan.obstacle != nullptr) return plan;
-    for (const function_pauses& pauses : plan.functions) rename_hiding_variables(draft, pauses);
+    for (const function_pauses& pauses : plan.functions) {
+        rename_hiding_variables(draft, pauses);
+        copy_array_parameters(draft, pauses.function);
+    }
     return plan;
 }
 
