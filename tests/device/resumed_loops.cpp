@@ -30,6 +30,8 @@ TEST_CASE("every form of loop gives the same bits when it has fuel for one round
 }
 
 TEST_CASE("pointers into the program's constants can be compared with new ones after a pause") {
+    if (test::skip(test::runs_on(clsafe::queue{}, "oclgrind"), "Oclgrind cannot fill a table of pointers"))
+        return;
     const test::scoped_variable one_round{"CLSAFE_TEST_FUEL", "1"};
     constexpr const char* source = R"(
         __constant int primes[] = {2, 3, 5, 7};

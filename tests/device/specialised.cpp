@@ -81,9 +81,9 @@ TEST_CASE("each candidate for a matrix product gives the same bits, at sizes tha
     if (expects_no_edits(edits)) return;
     CHECK(any_has(edits, "restrict"));
     CHECK(any_has(edits, "n = 18"));
-    const bool is_cpu = queue{}.device().type() == device_type::cpu;
-    CHECK(any_has(edits, "aligned") != is_cpu);
-    CHECK(any_has(edits, "unrolled") != is_cpu);
+    const bool is_gpu = queue{}.device().type() == device_type::gpu;
+    CHECK(any_has(edits, "aligned") == is_gpu);
+    CHECK(any_has(edits, "unrolled") == is_gpu);
     CHECK(any_has(edits, "work-items in one"));
 }
 
