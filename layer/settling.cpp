@@ -61,7 +61,7 @@ void settle_all_queues() {
 
 launch_turn::launch_turn(queue_record& queue) : queue_{queue}, lock_{queue.mutex} {
     queue.is_launching = true;
-    // Such a command may be one that blocks, and may wait for a user event.
+    // A command that another thread has begun goes first, unless it might block until this thread acts.
     while (queue.commands_under_way != 0 && waiting_in(queue.context) == waiting::is_safe)
         std::this_thread::sleep_for(std::chrono::microseconds{20});
 }

@@ -11,6 +11,7 @@
 #include <fstream>
 #include <map>
 #include <regex>
+#include <set>
 #include <sstream>
 
 #include "workload.hpp"
@@ -27,6 +28,7 @@ constexpr const char* usage = R"(clsafe_kernel_speed [options]
   --small         the sizes for a CPU, on any device
   --fuel          compare the defaults with a launch that has no fuel, in place of one that has no checks
   --job           time two-second jobs, builds included, in place of warm launches
+  --candidates    time nothing, and compare the bits of every candidate that the tuner has
 CLSAFE_DEVICE chooses the device.
 )";
 
@@ -37,6 +39,7 @@ struct options {
     double warm = 5;
     bool held_back = false;
     bool job = false;
+    bool candidates = false;
     bool small = false;
     bool fuel = false;
 
@@ -64,6 +67,8 @@ options read_options(const std::vector<std::string>& words) {
             read.fuel = true;
         } else if (name == "--job") {
             read.job = true;
+        } else if (name == "--candidates") {
+            read.candidates = true;
         } else {
             throw std::runtime_error((name == "--help" ? "" : "unknown option " + word + "\n") + usage);
         }
@@ -194,11 +199,30 @@ void time_job(const entry& listed, const options& chosen, figures& all) {
     all.add("Speed-up of a job", plain / safe);
 }
 
+/// With `specialise::eagerly` each launch is a trial, until there is no candidate left.
+void compare_candidates(const entry& listed, const options& chosen) {
+    constexpr int most_launches = 1000;
+    const clsafe::queue queue{clsafe::settings{.specialise = clsafe::specialise::eagerly}};
+    const kernel_text text = text_of(listed, chosen);
+    const workload work = listed.make();
+    const bytes expected = work.plain(queue, text)->results();
+    const auto safe = work.safe(queue, text);
+    std::set<std::string> edits;
+    for (int launches = 0; launches == 0 || !safe->report().tuning.settled; ++launches) {
+        if (launches == most_launches) throw std::runtime_error("its tuning does not settle");
+        require_bits(*safe, expected);
+        edits.insert(safe->report().tuning.edits_text());
+    }
+    std::printf("| %s | %zu |\n", listed.kernel.c_str(), edits.size());
+}
+
 /// Returns whether all kernels ran and gave the same bits.
 bool run(const options& chosen) {
     const clsafe::queue queue;
     std::printf("Device: %s\n\n", std::string{queue.device().name()}.c_str());
-    if (chosen.job) {
+    if (chosen.candidates) {
+        std::puts("| Kernel | Sets of edits with the same bits |\n|---|--:|");
+    } else if (chosen.job) {
         std::puts("| Kernel | Launches | C API, s | Speed-up |\n|---|--:|--:|--:|");
     } else {
         std::printf("| Kernel | C API, µs | Speed-up | Over %s | Checks | Settles in, s | Group | Edits |\n",
@@ -213,14 +237,20 @@ bool run(const options& chosen) {
         if ((listed.traits & held_back) != 0 && !chosen.held_back) continue;
         if ((listed.traits & tuned) != 0 && chosen.public_kernels.empty()) continue;
         try {
-            chosen.job ? time_job(listed, chosen, all) : time_warm(listed, chosen, queue, all);
+            if (chosen.candidates) {
+                compare_candidates(listed, chosen);
+            } else if (chosen.job) {
+                time_job(listed, chosen, all);
+            } else {
+                time_warm(listed, chosen, queue, all);
+            }
         } catch (const std::exception& failure) {
             std::printf("| %s | FAILED: %s |\n", listed.kernel.c_str(), failure.what());
             passed = false;
         }
         std::fflush(stdout);
     }
-    all.print();
+    if (!chosen.candidates) all.print();
     return passed;
 }
 
