@@ -30,21 +30,26 @@ TEST_CASE("every form of loop gives the same bits when it has fuel for one round
 }
 
 TEST_CASE("pointers into the program's constants can be compared with new ones after a pause") {
-    if (test::skip(test::runs_on(clsafe::queue{}, "oclgrind"), "Oclgrind cannot fill a table of pointers"))
-        return;
     const test::scoped_variable one_round{"CLSAFE_TEST_FUEL", "1"};
     constexpr const char* source = R"(
         __constant int primes[] = {2, 3, 5, 7};
-        __constant int* __constant tables[] = {primes, primes + 1};
+        #ifdef WITH_TABLE
+        __constant int* __constant tails[] = {primes, primes + 1};
+        #define TAIL(i) tails[i]
+        #else
+        #define TAIL(i) (primes + i)
+        #endif
         __kernel void k(__global int* out, __constant int* given) {
             __constant int own[3] = {10, 20, 30};
             for (__constant int* at = primes + 4; at > primes;) out[0] += *--at;
-            for (__constant int* at = own; at != own + 3; ++at) out[1] += *at + tables[*given][2];
+            for (__constant int* at = own; at != own + 3; ++at) out[1] += *at + TAIL(*given)[2];
             for (__constant int* at = given; at != given + 2; ++at) out[2] += *at;
             for (__constant char* at = "abc"; *at != 0; ++at) out[3] += *at;
         })";
     const clsafe::queue q;
-    const clsafe::any_kernel kernel{clsafe::program{q, source}, "k"};
+    // These two drivers cannot fill a table of pointers.
+    const bool has_table = !test::runs_on(q, "oclgrind") && !test::runs_on(q, "llvmpipe");
+    const clsafe::any_kernel kernel{clsafe::program{q, source, has_table ? "-DWITH_TABLE" : ""}, "k"};
     clsafe::buffer<int> out{q, 4};
     kernel(1, out, clsafe::buffer{q, std::vector{1, 100}});
     CHECK(out.read() == std::vector{17, 81, 101, 294});
