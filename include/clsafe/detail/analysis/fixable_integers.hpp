@@ -22,8 +22,8 @@ namespace clsafe::detail {
 struct fixable_integers {
     id_set parameters;
     id_set kept_uses;  ///< The nodes that name one of them, and must still read the variable.
-    bool can_unroll =
-        false;  ///< Nor would a bit change if the counters of the kernel's loops became constants.
+    /// No bit would change if the counters of the kernel's loops became constants too.
+    bool can_unroll = false;
 };
 
 /// Whether a value of this type is, or may hold, a floating-point number.

@@ -156,8 +156,8 @@ struct kernel_summary {
     /// are in `escaped` too.
     id_set escaped_at_start;
     id_set escaped;  ///< The objects that a pointer of unknown origin may point into.
-    id_set
-        pointed_constants;  ///< The program's own `__constant` variables and strings that pointers lead into.
+    /// The program's own `__constant` variables and strings that pointers lead into.
+    id_set pointed_constants;
     /// Each `__constant` keyword of a group of parameters that can move, with that group.
     std::vector<std::pair<token_id, std::uint32_t>> constant_keywords;
     std::vector<own_constant> own_constants;

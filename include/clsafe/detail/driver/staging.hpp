@@ -77,7 +77,7 @@ public:
         memory_ = pinned_.get(q, t.bytes, c.where);
         if (memory_ == nullptr) return false;
         if (!t.to_device) q.finish(c.what, c.where);
-        // A call to the driver takes about as long as the bus needs for half a least block.
+        // Smaller blocks let copying overlap the transfer sooner, but each costs a call to the driver.
         const std::size_t wanted = std::clamp(t.bytes / 4, least_block_bytes, slot_bytes);
         job active{q, t, std::max<std::size_t>(wanted / t.unit, 1) * t.unit};
         for (std::size_t block = 0; block < slot_count; ++block)

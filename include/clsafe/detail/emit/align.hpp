@@ -5,7 +5,9 @@
 // element, and the user's declaration becomes that of a variable:
 //
 //     (__global const float* x) { ... }
-//     (__global clsafe_wide* clsafe_buffer0) { __global const float* x = (__global void*)clsafe_buffer0; ...
+//     (__global clsafe_wide* clsafe_buffer0) {
+//         __global const float* x = (__global void*)clsafe_buffer0;
+//         ...
 //     }
 //
 // `__builtin_assume` would be shorter, but NVIDIA's compiler then stops treating the buffer as read-only.

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "../launch/explain.hpp"
+#include "../launch/overlaps.hpp"
 #include "kernels.hpp"
 
 namespace clsafe::detail {
@@ -152,8 +153,7 @@ private:
     /// Its own verdict is therefore asked for, ever more rarely.
     CLSAFE_OUT_OF_LINE bool may_hide_faults(const foreign_kernel& kernel) {
         const auto found = faulty_kernels_.find(kernel.name);
-        return found != faulty_kernels_.end() &&
-               (++found->second <= 16 || std::has_single_bit(found->second));
+        return found != faulty_kernels_.end() && is_check_due(++found->second);
     }
 
     CLSAFE_OUT_OF_LINE void tell_of_gaps(foreign_kernel& kernel, raw_outcome& outcome) const {

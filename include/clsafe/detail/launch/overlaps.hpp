@@ -13,6 +13,11 @@
 
 namespace clsafe::detail {
 
+/// Paces a costly check ever more rarely: it is due in the first 16 launches, and then at each power of two.
+inline bool is_check_due(std::uint64_t launch_number) {
+    return launch_number <= 16 || std::has_single_bit(launch_number);
+}
+
 class overlap_check {
 public:
     /// Call when a launch differs from the one before it. Throws a `kernel_error` for a collision.
@@ -28,7 +33,7 @@ public:
         overlap& known = recent_[key % recent_.size()];
         if (known.key != key) known = {key, 0};
         const std::uint64_t number = known.launches + 1;
-        if (number <= 16 || std::has_single_bit(number)) search(launch, values);
+        if (is_check_due(number)) search(launch, values);
         known.launches = number;
     }
 
