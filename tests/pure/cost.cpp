@@ -72,6 +72,19 @@ TEST_CASE("a loop with a cap has an upper bound") {
     CHECK(trips_in("int start = a[i]; for (int j = start; j < start + 8; ++j) a[0]++;", 0, 0) == 8);
 }
 
+TEST_CASE("an overflow in a branch that need not run does not hide a later loop") {
+    constexpr std::int64_t highest = INT32_MAX;
+    const std::string in_loop = "if (a[0]) { int left = first + last; while (left--) { i += 2; ++left; } }";
+    const std::string in_quotient = "if (a[0]) i = (first + last + i) / 1 | 1;";
+    for (const std::string& branch : {in_loop, in_quotient}) {
+        const std::string body = branch + "while (i > a[1]) i = a[i];";
+        INFO(body);
+        const modelled_kernel kernel{kernel_with(body)};
+        const work counted = work_of(kernel.model, kernel.launch({64}, {1000, highest, 6}));
+        CHECK(counted.unbounded.contains(kernel.summary->loops.size() - 1));
+    }
+}
+
 TEST_CASE("a loop that the host cannot bound is named") {
     CHECK(is_unbounded("for (int j = a[i]; j < a[i + 1]; ++j) a[0]++;"));
     CHECK(is_unbounded("while (a[i] != 0) i = a[i];"));

@@ -65,7 +65,7 @@ protected:
     hypothesis first_hypothesis(const carried_variable& variable) {
         hypothesis made;
         made.start = value(variable.start);
-        made.type_limits = interval::of_type(model_.terms[variable.value].type);
+        made.type_limits = limits_of_result(model_.terms[variable.value].type);
         made.starts = range(made.start.form).within(made.type_limits);
         made.values = made.type_limits;
         made.nexts = made.starts;

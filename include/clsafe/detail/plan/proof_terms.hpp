@@ -61,6 +61,13 @@ protected:
     bool is_guessing_ = false;  ///< Nothing overflows or wraps around. What is found is verified later.
     int open_choices_ = 0;
 
+    /// What a computed value is known to lie in. One that is taken not to overflow can lie anywhere. To hold
+    /// it to its type would rule out real executions, which skip the branch that computes it.
+    interval limits_of_result(scalar type) const {
+        const bool is_unlimited = ignores_signed_overflow && type == scalar::i32;
+        return is_unlimited ? interval{} : interval::of_type(type);
+    }
+
 private:
     static constexpr int most_depth = 128;
 
@@ -182,7 +189,7 @@ private:
         const quantity right = value(computed.operands[1]);
         const auto doubts = static_cast<std::uint8_t>(left.doubts | right.doubts);
         if (!left.is_defined() || !right.is_defined()) return quantity::undefined(doubts);
-        const interval limits = interval::of_type(computed.type);
+        const interval limits = limits_of_result(computed.type);
         linear_form made;
         switch (computed.op) {
             case operation::divide:
