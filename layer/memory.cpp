@@ -85,6 +85,7 @@ extent pixels_of(cl_mem image, cl_mem_object_type type) {
 
 cl_mem follow_memory(cl_mem memory, const caller& from) {
     if (memory == nullptr) return memory;
+    core::note_new_memory(memory);
     const auto property = [&]<class Value>(Value, cl_mem_info key) {
         return ask<Value>(clGetMemObjectInfo, memory, key);
     };

@@ -3,6 +3,7 @@
 #include "detail/hide_macros.hpp"
 
 #include "contract.hpp"
+#include "detail/core.hpp"
 #include "detail/shell/host_range.hpp"
 
 namespace clsafe {
@@ -70,12 +71,13 @@ class chunked {
 public:
     template <detail::host_range Host>
     // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a chunked is no host_range.
-    explicit chunked(Host&& host) : elements_{first_element(host), detail::host_size(host)} {}
+    explicit chunked(Host&& host)
+        : data_{first_element(host), 0, detail::core::launch_in_pieces}, size_{detail::host_size(host)} {}
 
     /// Lets a work-item also read the shares of this many neighbours on either side.
     [[nodiscard]] chunked halo(count shares) const {
         chunked wider = *this;
-        wider.halo_ = shares;
+        wider.data_.halo = shares;
         return wider;
     }
 
@@ -84,12 +86,12 @@ private:
     friend detail::argument* detail::pack(detail::argument*, Argument&);
 
     template <class Host>
-    static detail::host_element<Host>* first_element(Host& host) {
+    static T* first_element(Host& host) {
         return static_cast<detail::host_element<Host>*>(detail::host_data(host));
     }
 
-    std::span<T> elements_;
-    std::size_t halo_ = 0;
+    detail::chunked_data data_;
+    std::size_t size_;
 };
 
 template <detail::host_range Host>

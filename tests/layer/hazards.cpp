@@ -1,6 +1,7 @@
 // Programs that fail in plain OpenCL, on a device with the limits of the strict driver. The numbers are those
 // of the table in docs/out-of-resources.md.
 #include <atomic>
+#include <set>
 
 #include "plain_program.hpp"
 
@@ -43,6 +44,24 @@ void buffer_for_each_frame() {
     }
     MUST(clFinish(s.queue));
     EXPECT(most_frames <= 32);
+}
+
+/// Each buffer is longer than the one before, so a length that was kept for its handle gives a false alarm.
+void handle_of_a_released_buffer() {
+    const strict::scope limits{{.withholds_destructor_callbacks = true}};
+    const session s;
+    cl_kernel add = s.kernel(s.build(add_cl), "add");
+    std::set<cl_mem> handles;
+    constexpr std::size_t buffers = 200;
+    for (std::size_t length = 1; length <= buffers; ++length) {
+        cl_mem values = s.buffer(ints(length, 1));
+        handles.insert(values);
+        set_arguments(add, values, 2);
+        MUST(s.launch(add, length, 1));
+        EXPECT(s.read(values, length) == ints(length, 3));
+        MUST(clReleaseMemObject(values));
+    }
+    if (handles.size() == buffers) std::puts("SKIPPED: the driver gave no handle twice");
 }
 
 void group_of_the_device() {
@@ -195,4 +214,5 @@ const std::vector<scenario> hazards{
     {"missing_barrier", missing_barrier},
     {"two_stray_kernels", two_stray_kernels},
     {"lost_device", lost_device},
+    {"handle_of_a_released_buffer", handle_of_a_released_buffer},
 };

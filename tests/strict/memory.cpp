@@ -65,6 +65,11 @@ cl_int memory_info(cl_mem handle, cl_mem_info name, size_t capacity, void* value
     return reply{capacity, value, size}.with(flags & ~cl_mem_flags{CL_MEM_COPY_HOST_PTR});
 }
 
+cl_int set_destructor_callback(cl_mem handle, void(CL_CALLBACK* function)(cl_mem, void*), void* data) {
+    if (current().withholds_destructor_callbacks) return CL_SUCCESS;
+    return next.clSetMemObjectDestructorCallback(handle, function, data);
+}
+
 bool hidden(const limits& now, const cl_image_format& format, cl_mem_flags flags) {
     if (format.image_channel_order == now.read_only_order && !(flags & CL_MEM_READ_ONLY)) return true;
     return now.no_images || (now.only_rgba && format.image_channel_order != CL_RGBA);
@@ -169,7 +174,7 @@ void hook_memory(cl_icd_dispatch& table) {
     STRICT_HOOK(clGetSupportedImageFormats, still_works, image_formats);
     STRICT_HOOK(clGetMemObjectInfo, still_works, memory_info);
     STRICT_PASS(clGetImageInfo, still_works);
-    STRICT_PASS(clSetMemObjectDestructorCallback, still_works);
+    STRICT_HOOK(clSetMemObjectDestructorCallback, still_works, set_destructor_callback);
     STRICT_HOOK(clCreateSampler, refused, create_sampler<&cl_icd_dispatch::clCreateSampler>);
     STRICT_HOOK(clCreateSamplerWithProperties, refused,
                 create_sampler<&cl_icd_dispatch::clCreateSamplerWithProperties>);

@@ -55,6 +55,8 @@ struct limits {
     bool first_launch_loads = false;
     cl_channel_order read_only_order = 0;  ///< Images of this order must be CL_MEM_READ_ONLY.
     bool vendor_group_id = false;          ///< Kernels may call AMD's `__ockl_get_group_id`.
+    /// Destructor callbacks never come, which is the worst case of NVIDIA's late ones.
+    bool withholds_destructor_callbacks = false;
     /// Of a kernel without argument info, the address qualifiers are told all the same.
     bool qualifiers_without_names = false;
 };

@@ -111,6 +111,8 @@ CLSAFE_API cl_kernel native_kernel(kernel_state& k);
 CLSAFE_API kernel_facts facts_of(const kernel_state& k);
 CLSAFE_API void launch(kernel_state& k, const queue_ptr& q, const launch_control* control,
                        const launch_range& items, std::span<const argument> arguments);
+/// Takes over a launch that has `chunked` arguments, once they are bound.
+CLSAFE_API void launch_in_pieces(kernel_state& k, const launch_call& call);
 CLSAFE_API extent local_size(kernel_state& k, const launch_range& items,
                              std::span<const argument> local_arguments);
 CLSAFE_API launch_report report_of(kernel_state& k);

@@ -44,6 +44,9 @@ CLSAFE_API void release_builds(foreign_source& code);
 CLSAFE_API void remember_binary(foreign_source& code, std::string_view binary);
 CLSAFE_API foreign_source_ptr source_of_binary(std::string_view binary);
 
+/// Forgets what is known of an earlier memory object that had this handle.
+CLSAFE_API void note_new_memory(cl_mem native);
+
 /// If it throws, the launch was refused and nothing has run, or else the device is lost.
 CLSAFE_API raw_outcome launch_raw(foreign_queue& q, foreign_source& code, const raw_launch& launch);
 /// "'a' (parameter 2), which takes float, of 4 bytes", or less if the source does not tell.

@@ -162,9 +162,18 @@ struct argument_type {
 
 /// It has no default values, so that a launch need not clear the array that it packs.
 struct argument : argument_type {
-    const void* data;      ///< A value's bytes, a `memory_span`, a `sampler_state` or host elements.
+    const void* data;      ///< A value's bytes, a `memory_span`, a `sampler_state` or a `chunked_data`.
     std::uint64_t number;  ///< An integer, sign-extended, or a count of elements.
+};
+
+struct launch_call;
+
+/// Host data that moves through the device piece by piece.
+struct chunked_data {
+    const void* elements;
     std::uint64_t halo;
+    /// The code that does so. Only this pointer leads to it, so a program without `chunked` generates none.
+    void (*launch)(kernel_state&, const launch_call&);
 };
 
 struct declared_parameter {

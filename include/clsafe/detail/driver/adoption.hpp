@@ -16,10 +16,14 @@ void require_adoptable(const queue_state& q, Native native, Get get, cl_uint key
             what, where, {"belongs to another context than the queue; adopt its queue or context too"}};
 }
 
+template <class Value>
+Value memory_property(cl_mem native, cl_mem_info key, call_site where) {
+    return query<Value>(where, clGetMemObjectInfo, native, key);
+}
+
 /// The buffer that `native` is a sub-buffer of, or null.
 inline cl_mem parent_of(cl_mem native, call_site where) {
-    auto* const parent =
-        query<cl_mem>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_ASSOCIATED_MEMOBJECT});
+    auto* const parent = memory_property<cl_mem>(native, CL_MEM_ASSOCIATED_MEMOBJECT, where);
     if (parent == nullptr) return nullptr;
     // A driver may name a parent that it does not answer for: one of its own, or one that was released.
     std::size_t size = 0;
@@ -27,17 +31,25 @@ inline cl_mem parent_of(cl_mem native, call_site where) {
     return status != CL_INVALID_MEM_OBJECT ? parent : nullptr;
 }
 
-inline void describe_image(allocation& image, call_site where) {
+/// The last dimension of an array is its layers.
+inline extent extent_of_image(cl_mem image, call_site where) {
     const auto side = [&](cl_image_info key) {
-        return std::max<std::size_t>(query<std::size_t>(where, clGetImageInfo, image.native(), key), 1);
+        return std::max<std::size_t>(query<std::size_t>(where, clGetImageInfo, image, key), 1);
     };
-    image.image_size = {side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT), side(CL_IMAGE_DEPTH)};
-    const auto type =
-        query<cl_mem_object_type>(where, clGetMemObjectInfo, image.native(), cl_uint{CL_MEM_TYPE});
-    if (type == CL_MEM_OBJECT_IMAGE1D_ARRAY)
-        image.image_size = {image.image_size[0], side(CL_IMAGE_ARRAY_SIZE), 1};
-    if (type == CL_MEM_OBJECT_IMAGE2D_ARRAY) image.image_size[2] = side(CL_IMAGE_ARRAY_SIZE);
-    image.format = query<cl_image_format>(where, clGetImageInfo, image.native(), cl_uint{CL_IMAGE_FORMAT});
+    const auto type = memory_property<cl_mem_object_type>(image, CL_MEM_TYPE, where);
+    if (type == CL_MEM_OBJECT_IMAGE1D_ARRAY) return {side(CL_IMAGE_WIDTH), side(CL_IMAGE_ARRAY_SIZE), 1};
+    const bool has_layers = type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
+    return {side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT),
+            side(has_layers ? CL_IMAGE_ARRAY_SIZE : CL_IMAGE_DEPTH)};
+}
+
+inline cl_image_format format_of_image(cl_mem image, call_site where) {
+    return query<cl_image_format>(where, clGetImageInfo, image, cl_uint{CL_IMAGE_FORMAT});
+}
+
+inline void describe_image(allocation& image, call_site where) {
+    image.image_size = extent_of_image(image.native(), where);
+    image.format = format_of_image(image.native(), where);
 }
 
 /// "buffer", or such as "2-D image array".
@@ -50,11 +62,8 @@ inline std::string memory_type_text(cl_mem_object_type native) {
 inline std::shared_ptr<allocation> adopt_memory(queue_state& q, cl_mem native, cl_mem_object_type type,
                                                 const char* what, call_site where) {
     require_adoptable(q, native, clGetMemObjectInfo, CL_MEM_CONTEXT, what, where);
-    const auto ask = [&]<class Value>(Value, cl_mem_info key) {
-        return query<Value>(where, clGetMemObjectInfo, native, key);
-    };
     const bool is_buffer = type == CL_MEM_OBJECT_BUFFER;
-    if (ask(cl_mem_object_type{}, CL_MEM_TYPE) != type)
+    if (memory_property<cl_mem_object_type>(native, CL_MEM_TYPE, where) != type)
         throw error{what, where, {"is not a ", memory_type_text(type)}};
     std::shared_ptr<allocation> memory, whole;
     {
@@ -66,14 +75,14 @@ inline std::shared_ptr<allocation> adopt_memory(queue_state& q, cl_mem native, c
 
     if (cl_mem parent = is_buffer ? parent_of(native, where) : nullptr)
         whole = adopt_memory(q, parent, type, what, where);
-    const std::size_t bytes = ask(std::size_t{}, CL_MEM_SIZE);
+    const auto bytes = memory_property<std::size_t>(native, CL_MEM_SIZE, where);
     require(clRetainMemObject(native), what, where);
     memory = std::make_shared<allocation>(
         q.context, block{q.context->own(native), bytes, unique_number(), q.own}, bytes, where, whole);
     memory->untouched = false;
     memory->exposed = true;  // Should a query fail, the pool must not get it.
-    memory->flags = ask(cl_mem_flags{}, CL_MEM_FLAGS);
-    if (whole) memory->origin = ask(std::size_t{}, CL_MEM_OFFSET);
+    memory->flags = memory_property<cl_mem_flags>(native, CL_MEM_FLAGS, where);
+    if (whole) memory->origin = memory_property<std::size_t>(native, CL_MEM_OFFSET, where);
     if (!is_buffer) describe_image(*memory, where);
     expose(memory);
     return memory;

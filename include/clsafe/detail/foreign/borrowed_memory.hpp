@@ -2,7 +2,8 @@
 //
 // A reference would keep a released buffer's memory in use, and would show in its reference count. Without
 // one, the driver may give the same handle to a new buffer. So each handle gets a destructor callback, which
-// marks its description as stale before the handle can be reused.
+// marks its description as stale. NVIDIA's driver can reuse the handle before it calls back, though. So the
+// layer tells of each new handle, and where new handles are not seen, each launch asks the driver again.
 #pragma once
 
 #include "../driver/adoption.hpp"
@@ -22,9 +23,20 @@ public:
         if (entry) return entry;
         flag destroyed = entry = std::make_shared<std::atomic<bool>>(false);
         lock.unlock();
-        const cl_int status = clSetMemObjectDestructorCallback(native, mark_destroyed, nullptr);
-        if (status != CL_SUCCESS) mark_destroyed(native, nullptr);
+        const cl_int status = clSetMemObjectDestructorCallback(native, on_destruction, destroyed.get());
+        if (status != CL_SUCCESS) mark_destroyed(native);
         return destroyed;
+    }
+
+    /// With `only`, it leaves any other flag alone.
+    static void mark_destroyed(cl_mem native, const void* only = nullptr) {
+        memory_lifetimes& self = instance();
+        const std::lock_guard lock{self.mutex_};
+        const auto found = self.flags_.find(native);
+        if (found == self.flags_.end()) return;
+        if (only != nullptr && only != found->second.get()) return;
+        *found->second = true;
+        self.flags_.erase(found);
     }
 
 private:
@@ -34,13 +46,9 @@ private:
         return *lifetimes;
     }
 
-    static void CL_CALLBACK mark_destroyed(cl_mem native, void*) {
-        memory_lifetimes& self = instance();
-        const std::lock_guard lock{self.mutex_};
-        const auto found = self.flags_.find(native);
-        if (found == self.flags_.end()) return;
-        *found->second = true;
-        self.flags_.erase(found);
+    /// By now the handle may have another owner, with a flag of its own.
+    static void CL_CALLBACK on_destruction(cl_mem native, void* own_flag) {
+        mark_destroyed(native, own_flag);
     }
 
     std::mutex mutex_;
@@ -67,7 +75,7 @@ public:
     const entry& borrow(const queue_ptr& q, cl_mem native, call_site where) {
         if (const entry* known = find(native)) return *known;
         require_adoptable(*q, native, clGetMemObjectInfo, CL_MEM_CONTEXT, "a kernel's argument", where);
-        const auto type = query<cl_mem_object_type>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_TYPE});
+        const auto type = memory_property<cl_mem_object_type>(native, CL_MEM_TYPE, where);
         cl_mem parent = type == CL_MEM_OBJECT_BUFFER ? parent_of(native, where) : nullptr;
         std::shared_ptr<allocation> whole =
             parent != nullptr ? borrow(q, parent, where).span.memory : nullptr;
@@ -78,6 +86,13 @@ public:
                    {q, std::move(memory), 0, bytes}, type, memory_lifetimes::destruction_of(native)};
     }
 
+    /// Marks what is known of `native` as stale if the driver now describes that handle otherwise.
+    void confirm(cl_mem native, call_site where) const {
+        const entry* const known = find(native);
+        if (known == nullptr || still_fits(*known, where)) return;
+        memory_lifetimes::mark_destroyed(native);
+    }
+
     /// Drops stale entries now and then. No entry may be in use.
     void tidy() {
         if (entries_.size() < tidy_at_) return;
@@ -86,6 +101,33 @@ public:
     }
 
 private:
+    bool still_fits(const entry& known, call_site where) const {
+        const allocation& memory = *known.span.memory;
+        auto* const native = memory.native();
+        if (memory_property<std::size_t>(native, CL_MEM_SIZE, where) != memory.bytes) return false;
+        if (memory_property<cl_mem_object_type>(native, CL_MEM_TYPE, where) != known.type) return false;
+        if (host_flag_of(native, where) != memory.flags) return false;
+        if (known.type != CL_MEM_OBJECT_BUFFER) return is_same_image(memory, where);
+
+        auto* const parent = parent_of(native, where);
+        if (parent == nullptr) return memory.whole == nullptr;
+        confirm(parent, where);
+        const entry* const whole = find(parent);
+        return whole != nullptr && whole->span.memory == memory.whole &&
+               memory_property<std::size_t>(native, CL_MEM_OFFSET, where) == memory.origin;
+    }
+
+    static bool is_same_image(const allocation& image, call_site where) {
+        const cl_image_format format = format_of_image(image.native(), where);
+        return extent_of_image(image.native(), where) == image.image_size &&
+               format.image_channel_order == image.format.image_channel_order &&
+               format.image_channel_data_type == image.format.image_channel_data_type;
+    }
+
+    static cl_mem_flags host_flag_of(cl_mem native, call_site where) {
+        return memory_property<cl_mem_flags>(native, CL_MEM_FLAGS, where) & CL_MEM_USE_HOST_PTR;
+    }
+
     static std::shared_ptr<allocation> describe(const queue_ptr& q, cl_mem native,
                                                 std::shared_ptr<allocation> whole, call_site where) {
         static const std::atomic<bool> never_release{true};
@@ -100,12 +142,10 @@ private:
             const std::lock_guard lock{q->context->mutex};
             q->context->live.erase(memory.get());
         }
-        memory->bytes = query<std::size_t>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_SIZE});
-        memory->flags = query<cl_mem_flags>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_FLAGS}) &
-                        CL_MEM_USE_HOST_PTR;
+        memory->bytes = memory_property<std::size_t>(native, CL_MEM_SIZE, where);
+        memory->flags = host_flag_of(native, where);
         memory->memory.capacity = memory->bytes;
-        if (memory->whole)
-            memory->origin = query<std::size_t>(where, clGetMemObjectInfo, native, cl_uint{CL_MEM_OFFSET});
+        if (memory->whole) memory->origin = memory_property<std::size_t>(native, CL_MEM_OFFSET, where);
         return memory;
     }
 

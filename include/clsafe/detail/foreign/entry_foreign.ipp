@@ -50,6 +50,8 @@ CLSAFE_API foreign_source_ptr source_of_binary(std::string_view binary) {
     return recipe ? std::make_shared<foreign_source>(std::move(*recipe)) : nullptr;
 }
 
+CLSAFE_API void note_new_memory(cl_mem native) { memory_lifetimes::mark_destroyed(native); }
+
 CLSAFE_API raw_outcome launch_raw(foreign_queue& q, foreign_source& code, const raw_launch& launch) {
     return q.launch(code, launch);
 }
@@ -146,9 +148,9 @@ CLSAFE_API void launch_with_handles(kernel_state& k, const queue_ptr& q, const l
             a.number = divide_up(a.number, element->size);
         } else if (a.kind == argument_kind::sampler) {
             samplers.push_back(sampler_like(q, read_as<cl_sampler>(a.data), items.where));
-            a = {{argument_kind::sampler, false, nullptr}, samplers.back().get(), 0, 0};
+            a = {{argument_kind::sampler, false, nullptr}, samplers.back().get(), 0};
         } else if (a.kind == argument_kind::buffer && read_as<cl_mem>(a.data) == nullptr) {
-            a = {{argument_kind::null, false, nullptr}, nullptr, 0, 0};
+            a = {{argument_kind::null, false, nullptr}, nullptr, 0};
         } else {
             auto memory =
                 adopt_memory(*q, read_as<cl_mem>(a.data), memory_type_of(a.kind), "an argument", items.where);

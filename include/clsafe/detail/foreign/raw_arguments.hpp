@@ -36,7 +36,7 @@ Value read_as(const void* bytes) {
 
 template <class Number>
 argument number_at(const void* bytes) {
-    argument number{{argument_kind::number, false, &host_type_of<Number>}, bytes, 0, 0};
+    argument number{{argument_kind::number, false, &host_type_of<Number>}, bytes, 0};
     if constexpr (std::is_integral_v<Number>)
         number.number =
             static_cast<std::uint64_t>(read_as<Number>(bytes));  // NOLINT(bugprone-signed-char-misuse)
@@ -85,7 +85,7 @@ inline cl_mem_object_type memory_type_of(argument_kind kind) {
 inline argument memory_argument(argument_kind kind, const memory_span& span, const host_type* element) {
     const std::uint64_t length =
         kind == argument_kind::buffer ? span.bytes / element->size : volume(span.memory->image_size);
-    return {{kind, false, element}, &span, length, 0};
+    return {{kind, false, element}, &span, length};
 }
 
 /// Converts the arguments of one kernel, launch after launch, without allocating.
@@ -103,8 +103,10 @@ public:
         count_ = launch.arguments.size();
         if (converted_.size() < count_) converted_.resize(count_);
         for (std::size_t i = 0; i < count_; ++i) {
-            if (!is_still_converted(launch.arguments[i], i) && !convert_one(q, memory, launch, i))
-                return false;
+            const raw_argument& raw = launch.arguments[i];
+            if (raw.type == raw_argument::known::is_memory)
+                memory.confirm(read_as<cl_mem>(raw.data), launch.where);
+            if (!is_still_converted(raw, i) && !convert_one(q, memory, launch, i)) return false;
         }
         return true;
     }
@@ -149,7 +151,7 @@ private:
             converted_[index] = local_memory(raw, parameter);
         } else if (parameter.kind == binding::sampler && may_be_handle) {
             samplers_[index] = sampler_like(q, read_as<cl_sampler>(raw.data), launch.where);
-            converted_[index] = {{argument_kind::sampler, false, nullptr}, samplers_[index].get(), 0, 0};
+            converted_[index] = {{argument_kind::sampler, false, nullptr}, samplers_[index].get(), 0};
         } else {
             converted_[index] = value(raw, parameter);
         }
@@ -163,7 +165,7 @@ private:
                                            const expected& parameter) {
         const raw_argument& raw = launch.arguments[index];
         if (raw.data == nullptr || is_zero(raw)) {
-            converted_[index] = {{argument_kind::null, false, nullptr}, nullptr, 0, 0};
+            converted_[index] = {{argument_kind::null, false, nullptr}, nullptr, 0};
             return true;
         }
         auto* const native = read_as<cl_mem>(raw.data);
@@ -180,10 +182,8 @@ private:
     }
 
     static argument local_memory(const raw_argument& raw, const expected& parameter) {
-        return {{argument_kind::local, false, parameter.raw},
-                nullptr,
-                divide_up(raw.size, parameter.raw->size),
-                0};
+        return {
+            {argument_kind::local, false, parameter.raw}, nullptr, divide_up(raw.size, parameter.raw->size)};
     }
 
     static argument value(const raw_argument& raw, const expected& parameter) {
@@ -191,13 +191,11 @@ private:
         const bool is_scalar =
             parameter.kind == binding::value && parameter.type && parameter.type.lanes == 1;
         if (!same_size || !is_scalar)
-            return {{argument_kind::bytes, false, same_size ? parameter.raw : raw_type(raw.size)},
-                    raw.data,
-                    0,
-                    0};
+            return {
+                {argument_kind::bytes, false, same_size ? parameter.raw : raw_type(raw.size)}, raw.data, 0};
         const scalar type = parameter.type.element;
         if (const host_type* other = contradicting_type(raw, type))
-            return {{argument_kind::bytes, false, other}, raw.data, 0, 0};
+            return {{argument_kind::bytes, false, other}, raw.data, 0};
         return number_at(raw.data, type);
     }
 

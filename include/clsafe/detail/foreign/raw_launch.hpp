@@ -9,6 +9,7 @@ namespace clsafe::detail {
 
 /// What `clSetKernelArg` is given, and what the caller knows of it besides.
 struct raw_argument {
+    /// With `is_memory`, the handle may be new. Other callers tell of new handles with `note_new_memory`.
     enum class known : std::uint8_t { nothing, is_memory, is_integer, is_real };
 
     const void* data = nullptr;

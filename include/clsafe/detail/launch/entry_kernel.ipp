@@ -45,6 +45,10 @@ CLSAFE_API void launch(kernel_state& kernel, const queue_ptr& queue, const launc
     start_launch(kernel, {queue, control, items.value, items.where, arguments});
 }
 
+CLSAFE_API void launch_in_pieces(kernel_state& kernel, const launch_call& call) {
+    stream{kernel, call}.run();
+}
+
 CLSAFE_API extent local_size(kernel_state& kernel, const launch_range& items,
                              std::span<const argument> given) {
     const std::lock_guard lock{kernel.mutex};

@@ -1,7 +1,7 @@
 // The start of every launch: it takes the kernel, tries the warm route, and otherwise binds and runs afresh.
 #pragma once
 
-#include "stream.hpp"
+#include "run.hpp"
 #include "whole_buffers.hpp"
 
 namespace clsafe::detail {
@@ -33,6 +33,12 @@ inline void obey_control(const kernel_state& kernel, const launch_call& call) {
         throw_cancelled(definition.subject(), call.where, reason, 0);
 }
 
+/// The launch has such an argument.
+inline const chunked_data& first_chunked(const launch_call& call) {
+    const argument& found = *std::ranges::find(call.arguments, argument_kind::chunked, &argument::kind);
+    return *static_cast<const chunked_data*>(found.data);
+}
+
 CLSAFE_OUT_OF_LINE inline void launch_afresh(kernel_state& kernel, const launch_call& call) {
     kernel.route.forget();
     kernel.history.last = {};
@@ -40,7 +46,7 @@ CLSAFE_OUT_OF_LINE inline void launch_afresh(kernel_state& kernel, const launch_
     binder{kernel.definition, kernel.arguments, call}.bind_all();
     if (call.items.empty() || arguments.steps.count == 0) return;
     if (call.control != nullptr) obey_control(kernel, call);
-    if (arguments.streamed) return stream{kernel, call}.run();
+    if (arguments.streamed) return first_chunked(call).launch(kernel, call);
 
     if (kernel.definition.is_sealed() && arguments.shifted()) return run_with_whole_buffers(kernel, call);
     run_launch(kernel, call);

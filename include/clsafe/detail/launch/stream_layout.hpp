@@ -55,7 +55,7 @@ public:
     }
 
     char* host(std::size_t index) const {
-        return static_cast<char*>(const_cast<void*>(arguments_[index].data));
+        return static_cast<char*>(const_cast<void*>(data_of(index).elements));
     }
     std::uint64_t host_bytes(std::size_t index) const {
         return arguments_[index].number * arguments_[index].type->size;
@@ -67,7 +67,7 @@ public:
         const argument& given = arguments_[index];
         const std::uint64_t share =
             divide_up(given.number, launch_.call.items.size()[outer_]) * given.type->size;
-        return std::min(saturating_product(given.halo, share), host_bytes(index));
+        return std::min(saturating_product(data_of(index).halo, share), host_bytes(index));
     }
 
     /// What a piece needs of an argument on the device: its own rows and their halo.
@@ -85,6 +85,10 @@ public:
     }
 
 private:
+    const chunked_data& data_of(std::size_t index) const {
+        return *static_cast<const chunked_data*>(arguments_[index].data);
+    }
+
     const std::string& name(std::size_t index) const { return launch_.kernel.parameters[index].name; }
 
     void require_streamable() const {
@@ -96,7 +100,7 @@ private:
             if (!is_chunked(i)) continue;
             if (!is_checkable(i))
                 refuse(join({"not every use of '", name(i), "' can be checked against its piece"}));
-            if (arguments_[i].halo != 0 && is_output(i))
+            if (data_of(i).halo != 0 && is_output(i))
                 refuse(join({"'", name(i), "' has a halo and the kernel writes it"}));
             for (std::size_t output = 0; output < arguments_.size(); ++output)
                 if (output != i && is_chunked(output) && is_output(output) && conflicts(i, output))
@@ -117,7 +121,7 @@ private:
         const bool overlap = std::less{}(host(index), host(output) + host_bytes(output)) &&
                              std::less{}(host(output), host(index) + host_bytes(index));
         const bool in_place = host(index) == host(output) && host_bytes(index) == host_bytes(output) &&
-                              arguments_[index].halo == 0 && !is_output(index);
+                              data_of(index).halo == 0 && !is_output(index);
         return overlap && !in_place;
     }
 

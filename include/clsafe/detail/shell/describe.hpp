@@ -97,7 +97,7 @@ argument* pack(argument* out, Argument& value) {
     constexpr argument_kind kind = traits::kind;
     constexpr bool has_type = traits::is_handle || (kind != null && kind != sampler);
     constexpr const host_type* type = has_type ? &host_type_of<typename traits::element> : nullptr;
-    *out = {{kind, traits::is_const, type}, std::addressof(value), 0, 0};
+    *out = {{kind, traits::is_const, type}, std::addressof(value), 0};
     if constexpr (traits::is_handle) {
         traits::form::fill(*out, value);
     } else if constexpr (kind == number && is_integer(scalar_of<typename traits::element>())) {
@@ -106,16 +106,15 @@ argument* pack(argument* out, Argument& value) {
         out->data = &span_of(value);
         out->number = value.size();
     } else if constexpr (kind == step_begin) {
-        out[1] = {{step_end, false, out->type}, nullptr, static_cast<std::uint64_t>(value.last), 0};
+        out[1] = {{step_end, false, out->type}, nullptr, static_cast<std::uint64_t>(value.last)};
         out->number = static_cast<std::uint64_t>(value.first);
     } else if constexpr (kind == local) {
         out->number = value.size;
     } else if constexpr (kind == sampler) {
         out->data = state_of(value);
     } else if constexpr (kind == chunked) {
-        out->data = value.elements_.data();
-        out->number = value.elements_.size();
-        out->halo = value.halo_;
+        out->data = &value.data_;
+        out->number = value.size_;
     }
     return out + traits::width;
 }
