@@ -228,8 +228,15 @@ std::string options_for(const clsafe::queue& queue) {
     return std::string{"-w "} + test::unoptimised_on_oclgrind(queue);
 }
 
-void try_batch(const clsafe::queue& queue, const clsafe::queue& reference, const std::vector<kernel>& kernels,
-               tally& counts) {
+/// If a driver ends the process, tests/generator/run learns from the last such line where to go on.
+void announce(const kernel& drawn, const char* step) {
+    std::printf("starting: %u %s\n", drawn.seed, step);
+    std::fflush(stdout);
+}
+
+/// Returns how many of the kernels passed.
+int try_batch(const clsafe::queue& queue, const clsafe::queue& reference,
+              const std::vector<kernel>& kernels) {
     std::string source = prelude;
     for (const kernel& each : kernels) source += each.text;
     const clsafe::program program{queue, source, options_for(queue)};
@@ -239,10 +246,15 @@ void try_batch(const clsafe::queue& queue, const clsafe::queue& reference, const
     const test::plain plain{reference, source, options_for(reference).c_str()};
     const auto mix_count = static_cast<std::size_t>(std::max(1, from_environment("CLSAFE_TEST_MIXES", 3)));
     int lines_before = count_lines(prelude);
+    int passed = 0;
     for (const kernel& each : kernels) {
         const captured_errors printed;
+        tally counts;
         try {
-            trial{queue, program, plain, each, lines_before, counts}.run(mix_count);
+            announce(each, "the plain launch");
+            trial untuned{queue, program, plain, each, lines_before, counts};
+            announce(each, "a launch through clsafe");
+            untuned.run(mix_count);
             if (each.seed % tuned_every == 1 % tuned_every)
                 trial{eager, eager_program, plain, each, lines_before, counts}.run_each_candidate();
             {
@@ -253,12 +265,15 @@ void try_batch(const clsafe::queue& queue, const clsafe::queue& reference, const
             std::ranges::replace(seen, '\n', ' ');
             if (!seen.empty()) throw std::runtime_error{"the simulator saw: " + seen};
             ++counts["kernels passed"];
+            ++passed;
         } catch (const std::exception& error) {
             report_failure(each, error.what());
             ++counts["kernels failed"];
         }
+        for (const auto& [what, times] : counts) std::printf("count: %d %s\n", times, what.c_str());
         lines_before += count_lines(each.text);
     }
+    return passed;
 }
 
 TEST_CASE("generated kernels give the same bits in every variant, and their planted faults are named") {
@@ -270,15 +285,14 @@ TEST_CASE("generated kernels give the same bits in every variant, and their plan
     const int size = from_environment("CLSAFE_TEST_SIZE", 12);
     const int batch = std::max(1, from_environment("CLSAFE_TEST_BATCH", 4));
 
-    tally counts;
+    int passed = 0;
     for (int done = 0; done < count; done += batch) {
         std::vector<kernel> kernels;
         for (int i = done; i < std::min(done + batch, count); ++i)
             kernels.push_back(draw_kernel(static_cast<unsigned>(first_seed + i), size));
-        try_batch(queue, reference, kernels, counts);
+        passed += try_batch(queue, reference, kernels);
     }
-    CHECK(counts["kernels passed"] == count);
-    for (const auto& [what, times] : counts) std::printf("count: %d %s\n", times, what.c_str());
+    CHECK(passed == count);
 }
 
 TEST_CASE("a stored pointer is checked rightly in a divergent loop after a barrier") {
