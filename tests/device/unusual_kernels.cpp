@@ -54,4 +54,23 @@ TEST_CASE("work-items that continue a loop after its last barrier keep their res
     CHECK(out.read() == expected);
 }
 
+TEST_CASE("branches after the barriers of a loop with constant rounds keep their results") {
+    constexpr const char* text = R"(
+        kernel void k(global int* out) {
+            local int partial[8];
+            int me = get_local_id(0), id = get_global_id(0);
+            partial[me] = id;
+            for (int width = 4; width > 0; width /= 2) {
+                barrier(CLK_LOCAL_MEM_FENCE);
+                if (me < width) partial[me] += partial[me + width];
+                else if (me == 7) out[id] += width;
+            }
+            if (me == 0) out[id] = partial[0];
+        })";
+    const clsafe::queue q;
+    clsafe::buffer<int> out{q, 16};
+    clsafe::any_kernel{clsafe::program{q, text}, "k"}(clsafe::range{16}.local(8), out);
+    CHECK(out.read() == std::vector{28, 0, 0, 0, 0, 0, 0, 7, 92, 0, 0, 0, 0, 0, 0, 7});
+}
+
 }  // namespace

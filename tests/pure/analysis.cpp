@@ -3,6 +3,7 @@
 
 #include <clsafe/detail/analysis/resume_plan.hpp>
 #include <clsafe/detail/analysis/summarise.hpp>
+#include <clsafe/detail/emit/join_marks.hpp>
 
 namespace {
 
@@ -237,6 +238,19 @@ TEST_CASE("a kernel is not paused where a variable that it needs could not be ke
     CHECK(contains(
         obstacle_in("int first = 1, second = ({ while (first < *b) ++first; 0; }); *c = first + second;"),
         "one declaration"));
+}
+
+TEST_CASE("a branch after a barrier needs a variant on PoCL only if a run might skip that barrier") {
+    const std::string round = "{ barrier(CLK_LOCAL_MEM_FENCE); if (get_local_id(0) < width) a[0]++; }";
+    const std::string constant_loop = "for (int width = 4; width > 0; width /= 2)" + round;
+    const auto needs_variant = [](const std::string& body) {
+        return has_branch_past_barrier(*analysed{body}.kernel);
+    };
+    CHECK(!needs_variant(constant_loop));
+    CHECK(needs_variant("for (int width = n; width > 0; width /= 2)" + round));
+    CHECK(needs_variant("if (n > 3) return;" + constant_loop));
+    CHECK(needs_variant("if (n > 3) {" + constant_loop + "barrier(CLK_LOCAL_MEM_FENCE); }"));
+    CHECK(needs_variant("for (int width = 4; width > 0; width /= 2) { if (n == width) break;" + round + "}"));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 #include <unordered_map>
 
-#include "reach.hpp"
+#include "constant_rounds.hpp"
 
 namespace clsafe::detail {
 
@@ -16,10 +16,10 @@ public:
     static constexpr std::uint64_t least_cost = 8;
     static constexpr std::uint64_t most_cost = 1 << 20;
 
-    metering(const kernel_summary& summary, bool meters_every_loop)
-        : tree_{summary.tree()}, meters_every_loop_{meters_every_loop} {
+    metering(const kernel_summary& summary, bool meters_every_loop) : tree_{summary.tree()} {
         for (const kernel_loop& loop : summary.loops) {
-            if (loop.is_counted && tree_[loop.node].kind == node_kind::for_loop) counted_.add(loop.node);
+            const std::optional<std::uint64_t> rounds = constant_rounds::of(tree_, loop);
+            if (rounds && !meters_every_loop) constant_rounds_[loop.node] = *rounds;
         }
         for (const function_id id : summary.functions) weigh_function(id);
     }
@@ -33,7 +33,6 @@ public:
     bool may_pause_in(function_id id) const { return may_pause(tree_.functions[id].body); }
 
 private:
-    static constexpr std::uint64_t most_free_rounds = 256;
     static constexpr std::uint64_t most_free_cost = 1 << 16;
 
     void weigh_function(function_id owner) {
@@ -56,9 +55,10 @@ private:
     }
 
     std::uint64_t weigh_loop(node_id loop, std::uint64_t round) {
-        const bool may_be_free = counted_.contains(loop) && !may_pause(loop) && !meters_every_loop_;
-        const std::optional<std::uint64_t> rounds = may_be_free ? constant_rounds(loop) : std::nullopt;
-        if (rounds && *rounds * round <= most_free_cost) return *rounds * round;
+        if (constant_rounds_.contains(loop) && !may_pause(loop)) {
+            const std::uint64_t whole = constant_rounds_[loop] * round;
+            if (whole <= most_free_cost) return whole;
+        }
         // Between a label and its `goto` there are about as many nodes as their ids differ.
         if (tree_[loop].kind == node_kind::go_to) round = loop - tree_[loop].symbol;
         costs_[loop] = std::clamp(round, least_cost, most_cost);
@@ -66,63 +66,8 @@ private:
         return 1;
     }
 
-    /// The value that the start of a `for` gives a variable.
-    std::optional<std::uint64_t> starting_value(node_id loop, variable_id counter) const {
-        std::optional<std::uint64_t> value;
-        for_each_evaluated(tree_, tree_.child(loop, 0), [&](node_id id) {
-            const node& setter = tree_[id];
-            const bool declares =
-                setter.kind == node_kind::declarator && setter.symbol == counter && setter.child_count == 1;
-            const bool assigns = setter.kind == node_kind::assignment && setter.op == operation::none &&
-                                 names(tree_.child(id, 0), counter);
-            if (declares || assigns) value = tree_[tree_.children(id).back()].value;
-        });
-        return converted(tree_.types, value, tree_.variables[counter].type);
-    }
-
-    bool names(node_id id, variable_id counter) const {
-        return tree_[id].kind == node_kind::variable && tree_[id].symbol == counter;
-    }
-
-    /// Runs a loop of the form `for (i = 0; i < 8; i += 2)`. Empty for any other, and for one with many
-    /// rounds.
-    std::optional<std::uint64_t> constant_rounds(node_id loop) const {
-        const node_id test = tree_.condition_of(loop);
-        if (tree_[test].kind != node_kind::binary || tree_[tree_.child(test, 0)].kind != node_kind::variable)
-            return {};
-        const variable_id counter = tree_[tree_.child(test, 0)].symbol;
-        node_id step = no_id;
-        for_each_evaluated(tree_, tree_.child(loop, 2), [&](node_id id) {
-            const bool changes =
-                tree_[id].kind == node_kind::increment || tree_[id].kind == node_kind::assignment;
-            if (changes && names(tree_.child(id, 0), counter)) step = id;
-        });
-        if (step == no_id) return {};
-        const std::optional<std::uint64_t> limit = tree_[tree_.child(test, 1)].value;
-        const std::optional<std::uint64_t> stride =
-            tree_[step].kind == node_kind::increment ? 1 : tree_[tree_.child(step, 1)].value;
-        std::optional<std::uint64_t> value = starting_value(loop, counter);
-        for (std::uint64_t rounds = 0; rounds <= most_free_rounds; ++rounds) {
-            const std::optional<std::uint64_t> goes_on = apply(test, value, limit);
-            if (!goes_on) break;
-            if (*goes_on == 0) return rounds;
-            value = converted(tree_.types, apply(step, value, stride), tree_.variables[counter].type);
-        }
-        return {};
-    }
-
-    std::optional<std::uint64_t> apply(node_id id, std::optional<std::uint64_t> left,
-                                       std::optional<std::uint64_t> right) const {
-        const type_id in = tree_[id].computation;
-        left = converted(tree_.types, left, in);
-        right = converted(tree_.types, right, in);
-        return left && right ? compute(tree_[id].op, tree_.types[in].number.element, *left, *right)
-                             : std::nullopt;
-    }
-
     const syntax_tree& tree_;
-    bool meters_every_loop_;
-    id_set counted_;
+    std::unordered_map<node_id, std::uint64_t> constant_rounds_;  ///< Of the loops that may spend no fuel.
     id_set pausing_;
     std::unordered_map<node_id, std::uint64_t> costs_;
     std::unordered_map<function_id, std::uint64_t> function_weights_;

@@ -18,15 +18,32 @@
 #pragma once
 
 #include "../analysis/barrier_exits.hpp"
+#include "../analysis/constant_rounds.hpp"
 #include "draft.hpp"
 
 namespace clsafe::detail {
 
+/// The bodies of the loops that are certain to start, and whose first test the compiler therefore drops.
+inline id_set bodies_certain_to_run(const kernel_summary& summary) {
+    id_set bodies;
+    for (const kernel_loop& loop : summary.loops) {
+        const std::uint64_t rounds = constant_rounds::of(summary.tree(), loop).value_or(0);
+        if (rounds > 0) bodies.add(summary.tree().body_of(loop.node));
+    }
+    return bodies;
+}
+
 /// Whether such a driver may miscompile the kernel as it is written, so that even a plain launch needs a
-/// variant.
+/// variant. It does not if every run passes every barrier, as in a reduction over a group of constant size.
 inline bool has_branch_past_barrier(const kernel_summary& summary) {
+    const id_set certain = bodies_certain_to_run(summary);
+    const auto is_certain = [&](node_id body) { return certain.contains(body); };
     for (const function_id owner : summary.functions) {
-        if (!barrier_exits{summary, owner}.exits.empty()) return true;
+        const barrier_exits found{summary, owner};
+        if (found.exits.empty()) continue;
+        if (owner != summary.entry) return true;
+        if (!std::ranges::all_of(found.exits, is_certain)) return true;
+        if (!std::ranges::all_of(found.entered, is_certain)) return true;
     }
     return false;
 }
