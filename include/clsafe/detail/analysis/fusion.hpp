@@ -67,10 +67,6 @@ public:
         return std::move(planner.plan_);
     }
 
-    static std::size_t size_of(const syntax_tree& tree, node_id id) {
-        return id + 1 - tree[id].first_descendant;
-    }
-
 private:
     fusion_planner(const kernel_summary& summary, bool across, bool down)
         : summary_{summary},
@@ -96,7 +92,7 @@ private:
     bool is_eligible() const {
         if (summary_.kind != kernel_kind::independent || summary_.has(uses::atomic | uses::volatile_global))
             return false;
-        if (size_of(tree_, body_) > most_nodes / 8 || tree_[body_].child_count == 0) return false;
+        if (tree_.nodes_in(body_) > most_nodes / 8 || tree_[body_].child_count == 0) return false;
         for (const function_id owner : summary_.functions) {
             if (owner != summary_.entry && (summary_.features_of[owner] & uses::position) != 0) return false;
             if (has_awkward_word(tree_[tree_.functions[owner].body].tokens, owner == summary_.entry))
@@ -221,7 +217,7 @@ private:
         const std::span<const node_id> parts = tree_.children(branch);
         const bool has_else = parts.size() == 3;
         const std::size_t skipped = has_kind(parts[1], node_kind::return_from) ? body_ - branch : 0;
-        const bool holds = size_of(tree_, parts[1]) > skipped + (has_else ? size_of(tree_, parts[2]) : 0);
+        const bool holds = tree_.nodes_in(parts[1]) > skipped + (has_else ? tree_.nodes_in(parts[2]) : 0);
         plan_.roles[branch] = holds ? fusion_role::guard_true : fusion_role::guard_false;
         copy(parts[0]);
         if (holds || has_else) assign_role(parts[holds ? 1 : 2], false);

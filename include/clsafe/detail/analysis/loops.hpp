@@ -88,14 +88,6 @@ private:
         });
     }
 
-    bool names_any(node_id root, const id_set& variables) const {
-        bool found = false;
-        for_each_evaluated(tree_, root, [&](node_id id) {
-            found |= tree_[id].kind == node_kind::variable && variables.contains(tree_[id].symbol);
-        });
-        return found;
-    }
-
     /// The statement of a `while` that stands for a step, such as `k++;` at its end. None if a round might
     /// not reach it.
     node_id closing_step(node_id loop) const {
@@ -122,7 +114,8 @@ private:
         for (const node_id statement : tree_.children(tree_.body_of(loop))) {
             if (!is_for && statement != step) add_changed_variables(statement, disturbed);
         }
-        if (!names_any(condition, stepped) || names_any(condition, disturbed) || names_any(step, disturbed))
+        if (!names_any(tree_, condition, stepped) || names_any(tree_, condition, disturbed) ||
+            names_any(tree_, step, disturbed))
             return false;
         const bool has_cap = cap_finder::find(summary_, loop, false).test != no_id;
         return has_cap || (!has_other_exit(loop) && is_plain(condition, nullptr) && is_plain(step, &stepped));

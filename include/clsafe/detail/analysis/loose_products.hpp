@@ -131,16 +131,10 @@ private:
         for (node_id id = tree_[loop].first_descendant; id < loop; ++id) {
             const bool is_variable = tree_[id].kind == node_kind::variable;
             if (is_variable && tree_.use_of(id) == place_use::update) changed.add(tree_[id].symbol);
-            if (tree_[id].kind == node_kind::declarator && names_any(id, changed))
+            if (tree_[id].kind == node_kind::declarator && names_any(tree_, id, changed))
                 changed.add(tree_[id].symbol);
         }
-        return names_any(value, changed);
-    }
-
-    bool names_any(node_id root, const id_set& variables) const {
-        for (node_id id = tree_[root].first_descendant; id <= root; ++id)
-            if (tree_[id].kind == node_kind::variable && variables.contains(tree_[id].symbol)) return true;
-        return false;
+        return names_any(tree_, value, changed);
     }
 
     bool holds_product(const holders& known, std::uint32_t holder, node_id at) const {

@@ -17,6 +17,15 @@ void for_each_evaluated(const syntax_tree& tree, node_id root, Visitor visit) {
     }
 }
 
+/// Whether the part of a subtree that runs names one of the variables.
+inline bool names_any(const syntax_tree& tree, node_id root, const id_set& variables) {
+    bool found = false;
+    for_each_evaluated(tree, root, [&](node_id id) {
+        found |= tree[id].kind == node_kind::variable && variables.contains(tree[id].symbol);
+    });
+    return found;
+}
+
 inline bool is_source_call(const node& call) { return call.kind == node_kind::call && call.symbol != no_id; }
 
 /// A `do { ... } while (0)` is none.

@@ -70,7 +70,9 @@ private:
             const bool has_size =
                 tree_.type_of(id).kind == type_kind::void_type || types_.size_of(tree_[id].type) != 0;
             if (!has_size || holds_moving_pointer(summary_, tree_[id].type)) {
-                obstacle = "a statement that calls a function with a long loop also loads a private pointer";
+                obstacle =
+                    "a statement that calls a function with a long loop also loads a pointer that a pause "
+                    "can move";
             }
         }
     }

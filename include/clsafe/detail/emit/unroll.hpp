@@ -42,7 +42,7 @@ inline unrollable_loops find_unrollable_loops(const kernel_summary& summary) {
                                    (*summary.source)[first - 1].kind != token_kind::pragma;
         if (!has_no_pragma || (loop.features & (uses::barrier | uses::atomic)) != 0) continue;
         found.loops.push_back(loop.node);
-        found.nodes += loop.node + 1 - tree[loop.node].first_descendant;
+        found.nodes += tree.nodes_in(loop.node);
     }
     return found;
 }

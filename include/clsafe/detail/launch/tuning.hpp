@@ -20,10 +20,6 @@ inline std::uint64_t integer_bits(const bound_launch& launch, const launch_value
     return bytes >= sizeof bits ? bits : bits & ((std::uint64_t{1} << 8 * bytes) - 1);
 }
 
-inline bool lies_over_host_memory(const bound_argument& slot) {
-    return slot.memory != nullptr && (slot.memory->root().flags & CL_MEM_USE_HOST_PTR) != 0;
-}
-
 /// Nothing tells whether two buffers that lie over the user's own memory overlap.
 inline bool may_alias(const bound_launch& launch) {
     return overlap_check::has_overlap(launch) ||
@@ -145,7 +141,7 @@ private:
         const queue_state& queue = launch.queue();
         tuning_problem problem{launch.arguments.items, limits};
         if (!group.free) problem.fixed_local = group.local;
-        problem.room = room_for(launch, values, untuned);
+        problem.room = room_for(launch, values, untuned, limits);
         problem.is_eager = queue.options.specialise_mode == specialise::eagerly;
         problem.compiles_at_launch = queue.device().quirks.compiles_at_launch;
         cases_.push_back(
@@ -167,14 +163,15 @@ private:
     }
 
     static edit_room room_for(const bound_launch& launch, const launch_values& values,
-                              const variant_form& untuned) {
+                              const variant_form& untuned, const group_limits& limits) {
         edit_room room;
         if (launch.queue().options.specialise_mode == specialise::off || has_loose_arithmetic(launch))
             return room;
         const kernel_summary& summary = *launch.kernel.code->summary;
         if (loose_products::may_be_fused(summary)) return room;
         room.can_restrict = !may_alias(launch) && !restrictable_parameters(summary).empty();
-        room.can_align = is_aligned(launch) && !alignable_parameters(summary).empty();
+        // A CPU's vectors need no alignment.
+        room.can_align = !limits.cpu && is_aligned(launch) && !alignable_parameters(summary).empty();
         const std::size_t looped_nodes = find_unrollable_loops(summary).nodes;
         const fixable_integers fixable = integer_flow::find(summary);
         if (looped_nodes != 0 && fixable.can_unroll)
@@ -194,7 +191,7 @@ private:
         room.fuses_loops =
             (across && across->has_fused_loop) || (room.can_coarsen_down && down->has_fused_loop);
         const node_id body = summary.tree().functions[summary.entry].body;
-        room.most_copies = fusion_planner::most_nodes / fusion_planner::size_of(summary.tree(), body);
+        room.most_copies = fusion_planner::most_nodes / summary.tree().nodes_in(body);
         return room;
     }
 

@@ -12,13 +12,16 @@ constexpr std::uint64_t alignment_of(std::uint64_t bytes, std::uint64_t most) {
     return bits & (0 - bits);
 }
 
+inline bool lies_over_host_memory(const bound_argument& slot) {
+    return slot.memory != nullptr && (slot.memory->root().flags & CL_MEM_USE_HOST_PTR) != 0;
+}
+
 inline void describe_memory(argument_value& value, const bound_argument& slot) {
     const allocation& memory = *slot.memory;
     value.window_start = slot.start;
     value.window_bytes = slot.bytes;
     // Memory that lies over the user's own may start anywhere.
-    const bool is_users = (memory.flags & CL_MEM_USE_HOST_PTR) != 0;
-    const std::uint64_t base = is_users ? 1 : memory.context->device.limits.alignment;
+    const std::uint64_t base = lies_over_host_memory(slot) ? 1 : memory.context->device.limits.alignment;
     value.alignment = alignment_of(static_cast<std::uint64_t>(slot.shift), base);
     if (memory.image_size[0] == 0) return;
     for (std::size_t d = 0; d < 3; ++d) value.extent[d] = std::max<std::size_t>(memory.image_size[d], 1);

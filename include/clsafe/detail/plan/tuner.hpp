@@ -57,9 +57,7 @@ public:
     specialisation edits_of(const tuning_choice& choice) const {
         if (!choice.specialises) return {};
         const edit_room& room = problem_.room;
-        // A CPU's vectors need no alignment.
-        const bool aligns = room.can_align && !problem_.limits.cpu;
-        return {room.can_restrict, room.integers, choice.loops.tile, aligns, choice.loops.unrolled};
+        return {room.can_restrict, room.integers, choice.loops.tile, room.can_align, choice.loops.unrolled};
     }
 
     /// Starts with what an earlier run found. With `was_settled`, nothing else is tried if that still wins.

@@ -180,6 +180,9 @@ struct syntax_tree {
         return inner >= nodes[outer].first_descendant && inner <= outer;
     }
 
+    /// How many nodes a subtree has, as a measure of its code.
+    std::size_t nodes_in(node_id root) const { return root + 1 - nodes[root].first_descendant; }
+
     /// The pointer, array or vector of a subscript. C also allows `index[pointer]`.
     node_id base_of(node_id subscript) const {
         const node_id right = child(subscript, 1);
