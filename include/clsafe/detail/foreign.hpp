@@ -48,24 +48,24 @@ CLSAFE_API foreign_source_ptr source_of_binary(std::string_view binary);
 CLSAFE_API void note_new_memory(cl_mem native);
 
 /// If it throws, the launch was refused and nothing has run, or else the device is lost.
-CLSAFE_API raw_outcome launch_raw(foreign_queue& q, foreign_source& code, const raw_launch& launch);
+CLSAFE_API raw_outcome launch_raw(foreign_queue& foreign, foreign_source& code, const raw_launch& launch);
 /// "'a' (parameter 2), which takes float, of 4 bytes", or less if the source does not tell.
 CLSAFE_API std::string describe_parameter(foreign_source& code, cl_context context, cl_device_id device,
                                           std::string_view kernel, std::size_t index, call_site where);
 
 /// Waits until every launch that may have paused has run to its end (driver/launch_gate.hpp).
-CLSAFE_API void settle(foreign_queue& q);
+CLSAFE_API void settle(foreign_queue& foreign);
 /// Throws the fault of an earlier launch, if it can learn of one without more waiting than `how` allows.
-CLSAFE_API void collect_faults(foreign_queue& q, waiting how, call_site where);
+CLSAFE_API void collect_faults(foreign_queue& foreign, waiting how, call_site where);
 /// With `must_be_tried`, this waits for the queue for up to a second.
-CLSAFE_API bool can_wait(foreign_queue& q, waiting how, call_site where);
+CLSAFE_API bool can_wait(foreign_queue& foreign, waiting how, call_site where);
 /// Tells the queue of a launch that bypassed it, so that the report of a lost device can name it.
-CLSAFE_API void note_plain_launch(foreign_queue& q, std::string_view kernel, call_site where);
+CLSAFE_API void note_plain_launch(foreign_queue& foreign, std::string_view kernel, call_site where);
 /// Tells it of a blocking call that has just succeeded after `length` seconds, for the trace and for the list
 /// of commands in flight.
-CLSAFE_API void note_wait(foreign_queue& q, std::string_view what, double length, call_site where);
+CLSAFE_API void note_wait(foreign_queue& foreign, std::string_view what, double length, call_site where);
 /// Throws the error that explains why a call on the queue, begun `waited` seconds ago, failed. It may wait.
-[[noreturn]] CLSAFE_API void explain_failure(foreign_queue& q, cl_int status, std::string_view what,
+[[noreturn]] CLSAFE_API void explain_failure(foreign_queue& foreign, cl_int status, std::string_view what,
                                              double waited, call_site where);
 
 /// A kernel of a C++ caller, who shows neither its releases nor its waits. So the state of each queue is kept
@@ -77,13 +77,15 @@ struct unwatched_kernel {
     foreign_source_ptr code;
 };
 /// Fills in `launch.kernel`.
-CLSAFE_API raw_outcome launch_unwatched(unwatched_kernel& kernel, cl_command_queue q, raw_launch& launch);
+CLSAFE_API raw_outcome launch_unwatched(unwatched_kernel& kernel, cl_command_queue native,
+                                        raw_launch& launch);
 /// Waits for the queue, and throws the fault of any such launch.
-CLSAFE_API void finish_unwatched(cl_command_queue q, call_site where);
+CLSAFE_API void finish_unwatched(cl_command_queue native, call_site where);
 
 /// As `launch`, but an untyped argument that is memory or a sampler points to its raw handle.
-CLSAFE_API void launch_with_handles(kernel_state& k, const queue_ptr& q, const launch_control* control,
-                                    const launch_range& items, std::span<const argument> arguments);
+CLSAFE_API void launch_with_handles(kernel_state& kernel, const queue_ptr& queue,
+                                    const launch_control* control, const launch_range& items,
+                                    std::span<const argument> arguments);
 
 }  // namespace core
 }  // namespace clsafe::detail

@@ -36,32 +36,32 @@ inline program_recipe recipe_of(cl_program native, cl_device_id device, call_sit
     return recipe;
 }
 
-inline void require_built(const queue_state& q, cl_program native, const char* what, call_site where) {
+inline void require_built(const queue_state& queue, cl_program native, const char* what, call_site where) {
     // Drivers differ in how they refuse to list the kernels of a program that is not built.
     std::size_t kernels = 0;
     clGetProgramInfo(native, CL_PROGRAM_NUM_KERNELS, sizeof kernels, &kernels, nullptr);
     if (kernels != 0) return;
-    const auto status = query<cl_build_status>(where, clGetProgramBuildInfo, native, q.device().id,
+    const auto status = query<cl_build_status>(where, clGetProgramBuildInfo, native, queue.device().id,
                                                cl_uint{CL_PROGRAM_BUILD_STATUS});
     if (status != CL_BUILD_SUCCESS)
         throw build_error{what, where, {"is not built; build it first, or give its text to clsafe::program"}};
 }
 
-inline std::shared_ptr<program_state> adopt_built_program(queue_state& q, cl_program native,
+inline std::shared_ptr<program_state> adopt_built_program(queue_state& queue, cl_program native,
                                                           call_site where) {
     const char* const what = "an adopted program";
-    require_adoptable(q, native, clGetProgramInfo, CL_PROGRAM_CONTEXT, what, where);
-    require_built(q, native, what, where);
-    const program_recipe recipe = recipe_of(native, q.device().id, where);
+    require_adoptable(queue, native, clGetProgramInfo, CL_PROGRAM_CONTEXT, what, where);
+    require_built(queue, native, what, where);
+    const program_recipe recipe = recipe_of(native, queue.device().id, where);
     try {
-        if (!recipe.main.text.empty()) return program_builder::read_built(q, native, recipe, where);
+        if (!recipe.main.text.empty()) return program_builder::read_built(queue, native, recipe, where);
     } catch (const build_error&) {
         // The driver has built it, so it must run. Its kernels report that they are sealed.
     } catch (const limit_error&) {
         // The same for a source that is past the reader's limits.
     }
     require(clRetainProgram(native), what, where);
-    return sourceless_program(q, {q.context->own(native), {}}, where);
+    return sourceless_program(queue, {queue.context->own(native), {}}, where);
 }
 
 /// The name that `program` lists a kernel under. PoCL prefixes one that is also the name of a built-in.

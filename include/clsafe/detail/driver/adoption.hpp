@@ -7,11 +7,11 @@ namespace clsafe::detail {
 
 /// `get` and `key` ask for the object's context.
 template <class Native, class Get>
-void require_adoptable(const queue_state& q, Native native, Get get, cl_uint key, const char* what,
+void require_adoptable(const queue_state& queue, Native native, Get get, cl_uint key, const char* what,
                        call_site where) {
-    q.context->health->require_alive(what, where);
+    queue.context->health->require_alive(what, where);
     if (native == nullptr) throw error{what, where, {"is null"}};
-    if (query<cl_context>(where, get, native, key) != q.context->native.get())
+    if (query<cl_context>(where, get, native, key) != queue.context->native.get())
         throw error{
             what, where, {"belongs to another context than the queue; adopt its queue or context too"}};
 }
@@ -59,26 +59,27 @@ inline std::string memory_type_text(cl_mem_object_type native) {
     return "buffer";
 }
 
-inline std::shared_ptr<allocation> adopt_memory(queue_state& q, cl_mem native, cl_mem_object_type type,
+inline std::shared_ptr<allocation> adopt_memory(queue_state& queue, cl_mem native, cl_mem_object_type type,
                                                 const char* what, call_site where) {
-    require_adoptable(q, native, clGetMemObjectInfo, CL_MEM_CONTEXT, what, where);
+    require_adoptable(queue, native, clGetMemObjectInfo, CL_MEM_CONTEXT, what, where);
     const bool is_buffer = type == CL_MEM_OBJECT_BUFFER;
     if (memory_property<cl_mem_object_type>(native, CL_MEM_TYPE, where) != type)
         throw error{what, where, {"is not a ", memory_type_text(type)}};
     std::shared_ptr<allocation> memory, whole;
     {
-        const std::lock_guard lock{q.context->mutex};
-        const auto known = q.context->exposed.find(native);
-        if (known != q.context->exposed.end()) memory = known->second.lock();
+        const std::lock_guard lock{queue.context->mutex};
+        const auto known = queue.context->exposed.find(native);
+        if (known != queue.context->exposed.end()) memory = known->second.lock();
     }
     if (memory) return memory;
 
     if (cl_mem parent = is_buffer ? parent_of(native, where) : nullptr)
-        whole = adopt_memory(q, parent, type, what, where);
+        whole = adopt_memory(queue, parent, type, what, where);
     const auto bytes = memory_property<std::size_t>(native, CL_MEM_SIZE, where);
     require(clRetainMemObject(native), what, where);
     memory = std::make_shared<allocation>(
-        q.context, block{q.context->own(native), bytes, unique_number(), q.own}, bytes, where, whole);
+        queue.context, block{queue.context->own(native), bytes, unique_number(), queue.own}, bytes, where,
+        whole);
     memory->untouched = false;
     memory->exposed = true;  // Should a query fail, the pool must not get it.
     memory->flags = memory_property<cl_mem_flags>(native, CL_MEM_FLAGS, where);

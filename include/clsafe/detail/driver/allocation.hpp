@@ -43,9 +43,13 @@ struct allocation {
     std::atomic<std::uint32_t> inspected_writes{0};
     std::shared_ptr<allocation> written_map;  ///< Under the context's lock.
 
-    allocation(std::shared_ptr<context_state> c, block b, std::size_t size, call_site site,
+    allocation(std::shared_ptr<context_state> owner, block created, std::size_t size, call_site site,
                std::shared_ptr<allocation> part_of = {})
-        : context{std::move(c)}, whole{std::move(part_of)}, memory{std::move(b)}, bytes{size}, where{site} {
+        : context{std::move(owner)},
+          whole{std::move(part_of)},
+          memory{std::move(created)},
+          bytes{size},
+          where{site} {
         if (whole) return;
         const std::lock_guard lock{context->mutex};
         context->live.insert(this);
@@ -101,21 +105,25 @@ private:
 };
 
 /// Notes that other code has the handle. Returns whether commands that it cannot know of may be pending.
-inline bool expose(const std::shared_ptr<allocation>& a) {
-    const std::lock_guard lock{a->context->mutex};
-    a->exposed = true;
-    a->context->exposed[a->native()] = a;
-    return a->staged.exchange(false) || a->untouched;
+inline bool expose(const std::shared_ptr<allocation>& memory) {
+    const std::lock_guard lock{memory->context->mutex};
+    memory->exposed = true;
+    memory->context->exposed[memory->native()] = memory;
+    return memory->staged.exchange(false) || memory->untouched;
 }
 
-inline memory_report report_memory(context_state& c) {
-    const std::lock_guard lock{c.mutex};
-    memory_report report{c.live_bytes, c.peak_bytes, c.pooled_bytes, c.device.limits.global_memory, {}};
+inline memory_report report_memory(context_state& context) {
+    const std::lock_guard lock{context.mutex};
+    memory_report report{context.live_bytes,
+                         context.peak_bytes,
+                         context.pooled_bytes,
+                         context.device.limits.global_memory,
+                         {}};
     std::map<std::string, memory_report::site> by_site;
-    for (const allocation* a : c.live) {
-        memory_report::site& site = by_site[a->where.text()];
+    for (const allocation* memory : context.live) {
+        memory_report::site& site = by_site[memory->where.text()];
         ++site.count;
-        site.bytes += a->bytes;
+        site.bytes += memory->bytes;
     }
     for (auto& [where, site] : by_site) {
         site.where = where;

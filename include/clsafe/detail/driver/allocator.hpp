@@ -12,23 +12,23 @@ namespace clsafe::detail {
 
 class allocator {
 public:
-    allocator(queue_state& q, const char* what, std::uint64_t count, std::size_t element, call_site where)
-        : queue_{q},
-          context_{*q.context},
+    allocator(queue_state& queue, const char* what, std::uint64_t count, std::size_t element, call_site where)
+        : queue_{queue},
+          context_{*queue.context},
           what_{what},
           count_{count},
           element_{element},
           bytes_{saturating_product(count, element)},
           where_{where} {
         context_.health->require_alive(what, where);
-        if (bytes_ > limit(q))
-            refuse(join({"one allocation on this device is at most ", bytes_text(limit(q))}));
+        if (bytes_ > limit(queue))
+            refuse(join({"one allocation on this device is at most ", bytes_text(limit(queue))}));
     }
 
-    static std::uint64_t limit(const queue_state& q) {
-        return std::min<std::uint64_t>(
-            q.options.max_allocation != 0 ? q.options.max_allocation : q.device().limits.allocation,
-            SIZE_MAX - 1);
+    static std::uint64_t limit(const queue_state& queue) {
+        return std::min<std::uint64_t>(queue.options.max_allocation != 0 ? queue.options.max_allocation
+                                                                         : queue.device().limits.allocation,
+                                       SIZE_MAX - 1);
     }
     std::size_t bytes() const { return static_cast<std::size_t>(bytes_); }
 
@@ -36,9 +36,9 @@ public:
         // OpenCL 1.2 has no empty buffers, and a failed check may read a whole element at the start.
         const auto capacity =
             static_cast<std::size_t>(bytes_ == 0 ? std::max<std::uint64_t>(element_, 256) : bytes_);
-        block b = from_pool(capacity);
-        if (!b.native) {
-            b = create(
+        block taken = from_pool(capacity);
+        if (!taken.native) {
+            taken = create(
                 capacity,
                 [&](cl_int& status) {
                     return clCreateBuffer(context_.native.get(), CL_MEM_READ_WRITE, capacity, nullptr,
@@ -46,7 +46,7 @@ public:
                 },
                 [&](cl_mem memory) { return enqueue_fill(queue_, memory, "", 1, 0, 1); });
         }
-        return std::make_shared<allocation>(queue_.context, std::move(b), bytes(), where_);
+        return std::make_shared<allocation>(queue_.context, std::move(taken), bytes(), where_);
     }
 
     /// `make` creates the object, and `touch` enqueues a command on it: only then do some drivers find room.
@@ -55,11 +55,11 @@ public:
         reserve();
         for (bool last_try = false;; last_try = true) {
             cl_int status = CL_SUCCESS;
-            block b{context_.own(make(status)), capacity, unique_number(), queue_.own};
+            block taken{context_.own(make(status)), capacity, unique_number(), queue_.own};
             if (status == CL_SUCCESS) queue_.make_room(static_cast<double>(capacity) * 1e-10, where_);
             if (status == CL_SUCCESS)
-                status = queue_.try_submit({what_, where_}, [&] { return touch(b.native.get()); });
-            if (status == CL_SUCCESS) return b;
+                status = queue_.try_submit({what_, where_}, [&] { return touch(taken.native.get()); });
+            if (status == CL_SUCCESS) return taken;
             queue_.confirm_alive(status, what_, where_, now());
             const std::string said = context_.health->take_driver_message();
             if (last_try) refuse(join({"the driver has no room for it, with ", status_text(status), said}));
@@ -116,10 +116,10 @@ private:
 };
 
 /// A new buffer whose contents are unspecified.
-inline memory_span new_span(const queue_ptr& q, const char* what, std::uint64_t count, std::size_t element,
-                            call_site where) {
-    allocator source{*q, what, count, element, where};
-    return {q, source.buffer(), 0, source.bytes()};
+inline memory_span new_span(const queue_ptr& queue, const char* what, std::uint64_t count,
+                            std::size_t element, call_site where) {
+    allocator source{*queue, what, count, element, where};
+    return {queue, source.buffer(), 0, source.bytes()};
 }
 
 }  // namespace clsafe::detail

@@ -17,7 +17,7 @@ struct host_box {
 /// Transfers a box of `bytes`, which is cut only between its planes, or between the rows of a flat one.
 /// `enqueue(first, size, host, blocking, event)` enqueues a smaller box.
 template <class Enqueue>
-void transfer_layers(const memory_span& m, const extent& first, const extent& size, const host_box& host,
+void transfer_layers(const memory_span& view, const extent& first, const extent& size, const host_box& host,
                      std::size_t bytes, bool to_device, call_site where, Enqueue enqueue) {
     const std::size_t outer = size[2] > 1 ? 2 : 1;
     const std::size_t layer = bytes / size[outer];
@@ -29,15 +29,15 @@ void transfer_layers(const memory_span& m, const extent& first, const extent& si
         part[outer] = length / layer;
         return enqueue(from.data(), part.data(), data, blocking, event);
     };
-    memory_command command{m, to_device ? "a write" : "a read", to_device, where};
+    memory_command command{view, to_device ? "a write" : "a read", to_device, where};
     if (host.row_pitch != 0) command.forbid_staging();
-    command.transfer(bytes == m.bytes, host.data, bytes, layer, enqueue_layers);
+    command.transfer(bytes == view.bytes, host.data, bytes, layer, enqueue_layers);
 }
 
-inline void transfer_pixels(const memory_span& m, std::size_t pixel, const range& part, const host_box& host,
-                            bool to_device, call_site where) {
-    cl_command_queue queue = m.queue->native();
-    cl_mem image = m.memory->native();
+inline void transfer_pixels(const memory_span& view, std::size_t pixel, const range& part,
+                            const host_box& host, bool to_device, call_site where) {
+    cl_command_queue queue = view.queue->native();
+    cl_mem image = view.memory->native();
     const auto enqueue = [&](const std::size_t* first, const std::size_t* size, void* data, cl_bool blocking,
                              cl_event* event) {
         if (to_device)
@@ -47,18 +47,18 @@ inline void transfer_pixels(const memory_span& m, std::size_t pixel, const range
                                   0, nullptr, event);
     };
     const std::size_t bytes = static_cast<std::size_t>(volume(part.size())) * pixel;
-    transfer_layers(m, part.first(), part.size(), host, bytes, to_device, where, enqueue);
+    transfer_layers(view, part.first(), part.size(), host, bytes, to_device, where, enqueue);
 }
 
 /// Transfers the box `part` of a buffer that holds `shape`.
-inline void transfer_part(const memory_span& m, std::size_t element, const range& part, const extent& shape,
-                          const host_box& host, bool to_device, call_site where) {
+inline void transfer_part(const memory_span& view, std::size_t element, const range& part,
+                          const extent& shape, const host_box& host, bool to_device, call_site where) {
     const extent& first = part.first();
     const extent& size = part.size();
     const std::size_t row = shape[0] * element;
     const std::size_t plane = row * shape[1];
     const extent region{size[0] * element, size[1], size[2]};
-    const memory_span covered = part_of(m, first[2] * plane + first[1] * row + first[0] * element,
+    const memory_span covered = part_of(view, first[2] * plane + first[1] * row + first[0] * element,
                                         (size[2] - 1) * plane + (size[1] - 1) * row + region[0]);
     const auto bytes = static_cast<std::size_t>(volume(region));
     if (covered.bytes == bytes && host.row_pitch == 0)
@@ -69,8 +69,8 @@ inline void transfer_part(const memory_span& m, std::size_t element, const range
     const std::size_t start = covered.offset - first[2] * pitch;
     const extent corner{start % row, start / row, pitch == 0 ? 0 : first[2]};
     const extent host_corner{};
-    cl_command_queue queue = m.queue->native();
-    cl_mem buffer = m.memory->native();
+    cl_command_queue queue = view.queue->native();
+    cl_mem buffer = view.memory->native();
     const auto enqueue = [&](const std::size_t* origin, const std::size_t* box, void* data, cl_bool blocking,
                              cl_event* event) {
         if (to_device)
@@ -118,18 +118,18 @@ inline host_box checked_host_box(const host_rows& host, std::size_t element, con
 }
 
 /// `shape` is that of a buffer's elements, or an image's own.
-inline void transfer_checked_box(const memory_span& m, std::size_t element, const range& part,
+inline void transfer_checked_box(const memory_span& view, std::size_t element, const range& part,
                                  const extent& shape, const host_rows& host, bool to_device,
                                  call_site where) {
     const char* const what = to_device ? "a write" : "a read";
     const unsigned dimensions = part.dimensions();
-    if (saturating_product(volume(shape), element) > m.bytes)
+    if (saturating_product(volume(shape), element) > view.bytes)
         throw size_error{what,
                          where,
                          {"takes the buffer as ", extent_text(shape, dimensions), ", but it has ",
-                          m.bytes / element, " elements"}};
-    for (std::size_t d = 0; d < 3 && !part.empty(); ++d)
-        if (saturating_sum(part.first()[d], part.size()[d]) > shape[d])
+                          view.bytes / element, " elements"}};
+    for (std::size_t dimension = 0; dimension < 3 && !part.empty(); ++dimension)
+        if (saturating_sum(part.first()[dimension], part.size()[dimension]) > shape[dimension])
             throw size_error{what,
                              where,
                              {"of ", extent_text(part.size(), dimensions), " elements from ",
@@ -137,8 +137,8 @@ inline void transfer_checked_box(const memory_span& m, std::size_t element, cons
                               extent_text(shape, dimensions)}};
     const host_box box = checked_host_box(host, element, part, what, where);
     if (part.empty()) return;
-    if (m.memory->is_image()) return transfer_pixels(m, element, part, box, to_device, where);
-    transfer_part(m, element, part, shape, box, to_device, where);
+    if (view.memory->is_image()) return transfer_pixels(view, element, part, box, to_device, where);
+    transfer_part(view, element, part, shape, box, to_device, where);
 }
 
 }  // namespace clsafe::detail

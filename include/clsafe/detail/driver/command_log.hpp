@@ -21,23 +21,24 @@ struct command {
 /// The latest distinct commands that a queue has not been seen to finish.
 class command_log {
 public:
-    void add(const command& c) {
-        std::uint8_t& place = last_place_[static_cast<unsigned>(c.where.line) % std::size(last_place_)];
-        if (!entries_[place].is(c)) place = place_for(c);
-        entries_[place] = {c, ++serial_};
+    void add(const command& description) {
+        std::uint8_t& place =
+            last_place_[static_cast<unsigned>(description.where.line) % std::size(last_place_)];
+        if (!entries_[place].is(description)) place = place_for(description);
+        entries_[place] = {description, ++serial_};
     }
 
     std::uint64_t serial() const { return serial_; }
     bool is_idle() const { return finished_ == serial_; }
     void finished_up_to(std::uint64_t serial) { finished_ = std::max(finished_, serial); }
 
-    void append_in_flight(std::vector<command>& out) const {
+    void append_in_flight(std::vector<command>& in_flight) const {
         for (std::uint64_t after = finished_;;) {
             const entry* next = nullptr;
-            for (const entry& e : entries_)
-                if (e.serial > after && (next == nullptr || e.serial < next->serial)) next = &e;
+            for (const entry& known : entries_)
+                if (known.serial > after && (next == nullptr || known.serial < next->serial)) next = &known;
             if (next == nullptr) return;
-            out.push_back(next->what);
+            in_flight.push_back(next->what);
             after = next->serial;
         }
     }
@@ -47,16 +48,17 @@ private:
         command what;
         std::uint64_t serial = 0;
 
-        bool is(const command& c) const {
-            return what.what == c.what && what.where.line == c.where.line && what.where.file == c.where.file;
+        bool is(const command& description) const {
+            return what.what == description.what && what.where.line == description.where.line &&
+                   what.where.file == description.where.file;
         }
     };
 
     /// Its own entry, or else the oldest.
-    CLSAFE_OUT_OF_LINE std::uint8_t place_for(const command& c) const {
+    CLSAFE_OUT_OF_LINE std::uint8_t place_for(const command& description) const {
         std::uint8_t oldest = 0;
         for (std::uint8_t i = 0; i < capacity; ++i) {
-            if (entries_[i].is(c)) return i;
+            if (entries_[i].is(description)) return i;
             if (entries_[i].serial < entries_[oldest].serial) oldest = i;
         }
         return oldest;

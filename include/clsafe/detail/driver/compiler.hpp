@@ -14,12 +14,13 @@ struct built_program {
 
 /// What the driver says of a build, compilation or link that ended with `status`. A link may leave no
 /// `program`.
-inline std::string failure_log(const queue_state& q, cl_program program, cl_int status,
+inline std::string failure_log(const queue_state& queue, cl_program program, cl_int status,
                                const std::string& options, call_site where) {
     if (status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY) require(status, "a build", where);
     std::string log;
     if (program != nullptr)
-        log = query_text(where, clGetProgramBuildInfo, program, q.device().id, cl_uint{CL_PROGRAM_BUILD_LOG});
+        log = query_text(where, clGetProgramBuildInfo, program, queue.device().id,
+                         cl_uint{CL_PROGRAM_BUILD_LOG});
     log.erase(log.find_last_not_of(" \n") + 1);
     const bool blames_code = status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE ||
                              status == CL_LINK_PROGRAM_FAILURE;
@@ -30,31 +31,33 @@ inline std::string failure_log(const queue_state& q, cl_program program, cl_int 
     return log;
 }
 
-inline handle<cl_program> program_from_text(const queue_state& q, const std::string& text, call_site where) {
+inline handle<cl_program> program_from_text(const queue_state& queue, const std::string& text,
+                                            call_site where) {
     const char* code = text.c_str();
     cl_int status = CL_SUCCESS;
-    auto program =
-        q.context->own(clCreateProgramWithSource(q.context->native.get(), 1, &code, nullptr, &status));
+    auto program = queue.context->own(
+        clCreateProgramWithSource(queue.context->native.get(), 1, &code, nullptr, &status));
     require(status, "a build", where);
     return program;
 }
 
-inline built_program finish_build(const queue_state& q, handle<cl_program> program,
+inline built_program finish_build(const queue_state& queue, handle<cl_program> program,
                                   const std::string& options, call_site where) {
-    const cl_int status = clBuildProgram(program.get(), 1, &q.device().id, options.c_str(), nullptr, nullptr);
+    const cl_int status =
+        clBuildProgram(program.get(), 1, &queue.device().id, options.c_str(), nullptr, nullptr);
     if (status == CL_SUCCESS) return {std::move(program), {}};
-    return {{}, failure_log(q, program.get(), status, options, where)};
+    return {{}, failure_log(queue, program.get(), status, options, where)};
 }
 
-inline built_program compile_binary(const queue_state& q, std::string_view binary, const std::string& options,
-                                    call_site where) {
+inline built_program compile_binary(const queue_state& queue, std::string_view binary,
+                                    const std::string& options, call_site where) {
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
     const std::size_t size = binary.size();
     cl_int status = CL_SUCCESS;
-    auto program = q.context->own(clCreateProgramWithBinary(q.context->native.get(), 1, &q.device().id, &size,
-                                                            &bytes, nullptr, &status));
+    auto program = queue.context->own(clCreateProgramWithBinary(
+        queue.context->native.get(), 1, &queue.device().id, &size, &bytes, nullptr, &status));
     if (status != CL_SUCCESS) return {{}, "the driver does not accept the binary: " + status_text(status)};
-    return finish_build(q, std::move(program), options, where);
+    return finish_build(queue, std::move(program), options, where);
 }
 
 inline std::string program_binary(cl_program program, cl_device_id device, call_site where) {
@@ -108,31 +111,32 @@ inline std::string options_in_environment() {
 }
 
 /// `text` must include no file, or `cacheable` be false, since it is all that the cache can see.
-inline built_program compile(const queue_state& q, const std::string& text, const std::string& options,
+inline built_program compile(const queue_state& queue, const std::string& text, const std::string& options,
                              bool cacheable, std::string_view label, call_site where) {
-    q.context->health->require_alive("a build", where);
-    const traced span{q, "build", label, where};
-    const device_info& d = q.device();
+    queue.context->health->require_alive("a build", where);
+    const traced span{queue, "build", label, where};
+    const device_info& device = queue.device();
     const std::string added_options = options_in_environment();
     const bool adds_file = contains(added_options, "-include") || contains(added_options, "-imacros");
-    cacheable &= d.type != device_type::simulator && !adds_file;
-    const build_cache cache{cacheable ? q.options.cache_dir : std::string{}};
-    const std::string key = join({d.platform_name, "\n", d.name, "\n", d.version, "\n", d.driver_version,
-                                  "\n", d.extensions, "\n", added_options, options, "\n", text});
+    cacheable &= device.type != device_type::simulator && !adds_file;
+    const build_cache cache{cacheable ? queue.options.cache_dir : std::string{}};
+    const std::string key =
+        join({device.platform_name, "\n", device.name, "\n", device.version, "\n", device.driver_version,
+              "\n", device.extensions, "\n", added_options, options, "\n", text});
     try {
         if (const std::string binary = cache.load(key); !binary.empty())
-            if (built_program cached = compile_binary(q, binary, options, where); cached.native)
+            if (built_program cached = compile_binary(queue, binary, options, where); cached.native)
                 return cached;
     } catch (const device_error&) {
         // Whatever the driver dislikes in a binary, the source remains.
     }
 
     const double start = now();
-    built_program built = finish_build(q, program_from_text(q, text, where), options, where);
+    built_program built = finish_build(queue, program_from_text(queue, text, where), options, where);
     try {
-        if (built.native && cache.is_on() && worth_caching(d, built.native.get(), now() - start, where) &&
-            cache.wants(key))
-            cache.store(key, program_binary(built.native.get(), d.id, where));
+        if (built.native && cache.is_on() &&
+            worth_caching(device, built.native.get(), now() - start, where) && cache.wants(key))
+            cache.store(key, program_binary(built.native.get(), device.id, where));
     } catch (const device_error&) {
         // A driver need not give a binary.
     }

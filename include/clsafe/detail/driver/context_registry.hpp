@@ -21,11 +21,12 @@ public:
         context_registry& self = instance();
         if (device.type != device_type::gpu) watch_for_exit();
         const std::lock_guard lock{self.mutex_};
-        std::erase_if(self.entries_, [](const entry& e) { return e.context.expired(); });
-        for (const entry& e : self.entries_) {
-            std::shared_ptr<context_state> known = e.context.lock();
+        std::erase_if(self.entries_, [](const entry& registered) { return registered.context.expired(); });
+        for (const entry& registered : self.entries_) {
+            std::shared_ptr<context_state> known = registered.context.lock();
             if (!known || known->device.id != device.id) continue;
-            const bool suits = adopted ? known->native.get() == adopted : e.ours && !known->health->lost;
+            const bool suits =
+                adopted ? known->native.get() == adopted : registered.ours && !known->health->lost;
             if (suits) return known;
         }
         auto context = std::make_shared<context_state>();
@@ -92,8 +93,8 @@ private:
         lock.unlock();
         const double deadline = now() + 10;
         bool driver_leaves = false;
-        for (const entry& e : entries) {
-            const std::shared_ptr<context_state> context = e.context.lock();
+        for (const entry& registered : entries) {
+            const std::shared_ptr<context_state> context = registered.context.lock();
             if (!context || context->device.type == device_type::gpu || context->health->lost) continue;
             driver_leaves |= context->device.quirks.unusable_after_thread_exit;
             const auto waits_for_program = waits_for_program_.load();
@@ -125,21 +126,23 @@ private:
         const std::unique_lock lock{mutex_, std::try_to_lock};
         locked_at_fork_ = !lock;
         if (locked_at_fork_) return;
-        for (const entry& e : entries_)
-            if (const std::shared_ptr<context_state> context = e.context.lock())
+        for (const entry& registered : entries_)
+            if (const std::shared_ptr<context_state> context = registered.context.lock())
                 context->health->declare_forked();
     }
 
-    cl_context create(const context_state& c, call_site where) {
+    cl_context create(const context_state& state, call_site where) {
         const cl_context_properties properties[] = {
-            CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(c.device.platform), 0};
+            CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(state.device.platform), 0};
         {
             const std::lock_guard lock{listeners_mutex_};
-            std::erase_if(listeners_, [](const std::weak_ptr<device_health>& h) { return h.expired(); });
-            listeners_.push_back(c.health);
+            std::erase_if(listeners_,
+                          [](const std::weak_ptr<device_health>& health) { return health.expired(); });
+            listeners_.push_back(state.health);
         }
         cl_int status = 0;
-        cl_context context = clCreateContext(properties, 1, &c.device.id, notify, c.health.get(), &status);
+        cl_context context =
+            clCreateContext(properties, 1, &state.device.id, notify, state.health.get(), &status);
         require(status, "creating a context", where);
         return context;
     }

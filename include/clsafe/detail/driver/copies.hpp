@@ -17,8 +17,9 @@ inline void copy_through_host(const memory_span& to, const memory_span& from, ca
     }
 }
 
-inline memory_span in_root(const memory_span& m) {
-    return {m.queue, m.memory->whole ? m.memory->whole : m.memory, m.memory->origin + m.offset, m.bytes};
+inline memory_span in_root(const memory_span& view) {
+    return {view.queue, view.memory->whole ? view.memory->whole : view.memory,
+            view.memory->origin + view.offset, view.bytes};
 }
 
 /// Like `memmove`. An overlap is copied in pieces, from the end that is overwritten last; they go through a
@@ -43,21 +44,22 @@ inline void copy_elements(const memory_span& to, const memory_span& from, call_s
     }
 }
 
-inline void fill_elements(const memory_span& m, const char* value, std::size_t size, call_site where) {
-    if (m.bytes == 0) return;
-    if (std::has_single_bit(size) && size <= 128 && m.offset % size == 0) {
-        memory_command c{m, "a fill", true, where};
-        c.make_room();
-        return c.submit(
-            true, [&] { return enqueue_fill(*m.queue, m.memory->native(), value, size, m.offset, m.bytes); });
+inline void fill_elements(const memory_span& view, const char* value, std::size_t size, call_site where) {
+    if (view.bytes == 0) return;
+    if (std::has_single_bit(size) && size <= 128 && view.offset % size == 0) {
+        memory_command command{view, "a fill", true, where};
+        command.make_room();
+        return command.submit(true, [&] {
+            return enqueue_fill(*view.queue, view.memory->native(), value, size, view.offset, view.bytes);
+        });
     }
     // OpenCL has no pattern of this size: write a run of elements, then double it.
     std::string run;
-    while (run.size() < m.bytes && run.size() < 65536) run.append(value, size);
-    transfer_now(part_of(m, 0, run.size()), run.data(), true, where);
-    for (std::size_t done = run.size(), bytes = 0; done < m.bytes; done += bytes) {
-        bytes = std::min(done, m.bytes - done);
-        copy_apart(part_of(m, done, bytes), part_of(m, 0, bytes), where);
+    while (run.size() < view.bytes && run.size() < 65536) run.append(value, size);
+    transfer_now(part_of(view, 0, run.size()), run.data(), true, where);
+    for (std::size_t done = run.size(), bytes = 0; done < view.bytes; done += bytes) {
+        bytes = std::min(done, view.bytes - done);
+        copy_apart(part_of(view, done, bytes), part_of(view, 0, bytes), where);
     }
 }
 

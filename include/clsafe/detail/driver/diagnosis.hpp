@@ -18,18 +18,19 @@ struct loss_evidence {
 
 inline std::string list_in_flight(const std::vector<command>& commands) {
     std::string text = "\n  in flight:";
-    for (const command& c : commands)
-        text += join(
-            {"\n    ", c.is_kernel ? join({"kernel '", c.what, "'"}) : c.what, " (", c.where.text(), ")"});
+    for (const command& description : commands)
+        text += join({"\n    ",
+                      description.is_kernel ? join({"kernel '", description.what, "'"}) : description.what,
+                      " (", description.where.text(), ")"});
     return commands.empty() ? text + " nothing of this library's" : text;
 }
 
 inline std::string likely_cause(const loss_evidence& evidence) {
     bool any_kernel = false, all_checked = true, any_smallest = false;
-    for (const command& c : evidence.in_flight) {
-        any_kernel |= c.is_kernel;
-        all_checked &= c.checked || !c.is_kernel;
-        any_smallest |= c.smallest;
+    for (const command& description : evidence.in_flight) {
+        any_kernel |= description.is_kernel;
+        all_checked &= description.checked || !description.is_kernel;
+        any_smallest |= description.smallest;
     }
     const std::string said = lower_case(evidence.driver_says);
     const char* const find_stray = "run with CLSAFE_BOUNDS=always to have the access named";

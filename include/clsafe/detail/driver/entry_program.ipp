@@ -30,43 +30,47 @@ inline program_recipe recipe_of(const source& code, bool is_file, std::string_vi
     return recipe;
 }
 
-CLSAFE_API program_ptr build(queue_state& q, const source& code, bool is_file, std::string_view options,
+CLSAFE_API program_ptr build(queue_state& queue, const source& code, bool is_file, std::string_view options,
                              std::string_view defines, call_site where) {
-    return program_builder::build(q, recipe_of(code, is_file, options, defines), where);
+    return program_builder::build(queue, recipe_of(code, is_file, options, defines), where);
 }
 
-CLSAFE_API program_ptr build_object(queue_state& q, const source& code, bool is_file,
+CLSAFE_API program_ptr build_object(queue_state& queue, const source& code, bool is_file,
                                     std::string_view options, std::string_view defines, call_site where) {
-    return compile_object(q, recipe_of(code, is_file, options, defines), where);
+    return compile_object(queue, recipe_of(code, is_file, options, defines), where);
 }
 
-CLSAFE_API program_ptr link(queue_state& q, std::span<const program_state* const> objects,
+CLSAFE_API program_ptr link(queue_state& queue, std::span<const program_state* const> objects,
                             std::string_view options, call_site where) {
-    return link_objects(q, objects, std::string{options}, where);
+    return link_objects(queue, objects, std::string{options}, where);
 }
 
-CLSAFE_API program_ptr build_binary(queue_state& q, std::span<const unsigned char> binary, call_site where) {
-    q.context->health->require_alive("a build", where);
+CLSAFE_API program_ptr build_binary(queue_state& queue, std::span<const unsigned char> binary,
+                                    call_site where) {
+    queue.context->health->require_alive("a build", where);
     return sourceless_program(
-        q, compile_binary(q, {reinterpret_cast<const char*>(binary.data()), binary.size()}, "", where),
+        queue,
+        compile_binary(queue, {reinterpret_cast<const char*>(binary.data()), binary.size()}, "", where),
         where);
 }
 
-CLSAFE_API program_ptr build_native(queue_state& q, cl_program native, const char* options, call_site where) {
+CLSAFE_API program_ptr build_native(queue_state& queue, cl_program native, const char* options,
+                                    call_site where) {
     return sourceless_program(
-        q, finish_build(q, q.context->own(native), options != nullptr ? options : "", where), where);
+        queue, finish_build(queue, queue.context->own(native), options != nullptr ? options : "", where),
+        where);
 }
 
-CLSAFE_API program_ptr adopt_program(queue_state& q, cl_program native, call_site where) {
-    return adopt_built_program(q, native, where);
+CLSAFE_API program_ptr adopt_program(queue_state& queue, cl_program native, call_site where) {
+    return adopt_built_program(queue, native, where);
 }
 
-CLSAFE_API cl_program native_program(const program_state& p) { return p.native.get(); }
-CLSAFE_API std::vector<std::string> kernel_names(const program_state& p) { return p.names; }
+CLSAFE_API cl_program native_program(const program_state& program) { return program.native.get(); }
+CLSAFE_API std::vector<std::string> kernel_names(const program_state& program) { return program.names; }
 
-CLSAFE_API std::vector<unsigned char> binary_of(const program_state& p, call_site where) {
-    p.context->health->require_alive("getting a binary", where);
-    const std::string binary = program_binary(p.native.get(), p.context->device.id, where);
+CLSAFE_API std::vector<unsigned char> binary_of(const program_state& program, call_site where) {
+    program.context->health->require_alive("getting a binary", where);
+    const std::string binary = program_binary(program.native.get(), program.context->device.id, where);
     return {binary.begin(), binary.end()};
 }
 

@@ -11,17 +11,17 @@ inline constexpr std::size_t fill_window = std::size_t{1} << 30;
 
 /// Calls `enqueue(event)`, with an event only where a fill needs one to work.
 template <class Enqueue>
-cl_int with_fill_event(const queue_state& q, Enqueue enqueue) {
+cl_int with_fill_event(const queue_state& queue, Enqueue enqueue) {
     cl_event event = nullptr;
-    const cl_int status = enqueue(q.device().quirks.fill_needs_event ? &event : nullptr);
+    const cl_int status = enqueue(queue.device().quirks.fill_needs_event ? &event : nullptr);
     if (event != nullptr) release(event);
     return status;
 }
 
-inline cl_int fill_in_window(const queue_state& q, cl_mem memory, const void* pattern, std::size_t width,
+inline cl_int fill_in_window(const queue_state& queue, cl_mem memory, const void* pattern, std::size_t width,
                              std::size_t offset, std::size_t bytes) {
     handle<cl_mem> window;
-    if (offset >= fill_window && q.device().type == device_type::gpu) {
+    if (offset >= fill_window && queue.device().type == device_type::gpu) {
         // Adopted memory may be a sub-buffer itself.
         cl_mem whole = nullptr;
         cl_buffer_region region{0, offset % fill_window + bytes};
@@ -31,40 +31,42 @@ inline cl_int fill_in_window(const queue_state& q, cl_mem memory, const void* pa
             status = clGetMemObjectInfo(memory, CL_MEM_OFFSET, sizeof region.origin, &region.origin, nullptr);
         region.origin += offset - offset % fill_window;
         if (status == CL_SUCCESS)
-            window = q.context->own(
+            window = queue.context->own(
                 clCreateSubBuffer(whole ? whole : memory, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
         if (status != CL_SUCCESS) return status;
         memory = window.get();
         offset %= fill_window;
     }
-    return with_fill_event(q, [&](cl_event* event) {
-        return clEnqueueFillBuffer(q.native(), memory, pattern, width, offset, bytes, 0, nullptr, event);
+    return with_fill_event(queue, [&](cl_event* event) {
+        return clEnqueueFillBuffer(queue.native(), memory, pattern, width, offset, bytes, 0, nullptr, event);
     });
 }
 
 /// Fills with a pattern whose size is a power of two, up to 128, that divides `offset` and `bytes`.
-inline cl_int enqueue_fill(const queue_state& q, cl_mem memory, const void* value, std::size_t size,
+inline cl_int enqueue_fill(const queue_state& queue, cl_mem memory, const void* value, std::size_t size,
                            std::size_t offset, std::size_t bytes) {
     // Drivers fill a pattern at a time: GPUs have a fast path for words, and CPUs gain up to the widest.
     unsigned char pattern[128];
-    std::size_t width = q.device().type == device_type::gpu ? std::max<std::size_t>(size, 4) : sizeof pattern;
+    std::size_t width =
+        queue.device().type == device_type::gpu ? std::max<std::size_t>(size, 4) : sizeof pattern;
     while (offset % width != 0 && width > size) width /= 2;
     for (std::size_t i = 0; i < width; ++i) pattern[i] = static_cast<const unsigned char*>(value)[i % size];
     cl_int status = CL_SUCCESS;
     while (bytes > 0 && status == CL_SUCCESS) {
         if (bytes < width) width = size;
         const std::size_t part = std::min(bytes - bytes % width, fill_window - offset % fill_window);
-        status = fill_in_window(q, memory, pattern, width, offset, part);
+        status = fill_in_window(queue, memory, pattern, width, offset, part);
         offset += part;
         bytes -= part;
     }
     return status;
 }
 
-inline cl_int zero_pixels(const queue_state& q, cl_mem image, const extent& size) {
+inline cl_int zero_pixels(const queue_state& queue, cl_mem image, const extent& size) {
     const cl_uint zeros[4] = {};
-    return with_fill_event(q, [&](cl_event* event) {
-        return clEnqueueFillImage(q.native(), image, zeros, extent{}.data(), size.data(), 0, nullptr, event);
+    return with_fill_event(queue, [&](cl_event* event) {
+        return clEnqueueFillImage(queue.native(), image, zeros, extent{}.data(), size.data(), 0, nullptr,
+                                  event);
     });
 }
 

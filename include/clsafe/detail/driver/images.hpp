@@ -12,9 +12,9 @@ struct sampler_state {
     cl_sampler native;  ///< Owned by the context.
 };
 
-inline std::vector<cl_image_format> formats_for(const queue_state& q, const image_type& type,
+inline std::vector<cl_image_format> formats_for(const queue_state& queue, const image_type& type,
                                                 cl_mem_flags access, call_site where) {
-    cl_context context = q.context->native.get();
+    cl_context context = queue.context->native.get();
     cl_uint count = 0;
     require(clGetSupportedImageFormats(context, access, type.native, 0, nullptr, &count), "an image", where);
     std::vector<cl_image_format> formats(count);
@@ -25,12 +25,12 @@ inline std::vector<cl_image_format> formats_for(const queue_state& q, const imag
 }
 
 /// The most that kernels may do with an image of that format. Devices have some formats for reading only.
-inline cl_mem_flags access_for(const queue_state& q, const image_type& type, cl_image_format format,
+inline cl_mem_flags access_for(const queue_state& queue, const image_type& type, cl_image_format format,
                                call_site where) {
     std::string others;
     for (const cl_mem_flags access : {cl_mem_flags{CL_MEM_READ_WRITE}, cl_mem_flags{CL_MEM_READ_ONLY}}) {
         others.clear();
-        for (const cl_image_format& supported : formats_for(q, type, access, where)) {
+        for (const cl_image_format& supported : formats_for(queue, type, access, where)) {
             if (supported.image_channel_data_type != format.image_channel_data_type) continue;
             if (supported.image_channel_order == format.image_channel_order) return access;
             list_item(others, channel_order_of(supported).first);
@@ -38,7 +38,7 @@ inline cl_mem_flags access_for(const queue_state& q, const image_type& type, cl_
     }
     throw limit_error{"an image",
                       where,
-                      {"needs the format ", format_text(format), ", which ", q.device().name,
+                      {"needs the format ", format_text(format), ", which ", queue.device().name,
                        " lacks. With that channel type it has: ", others.empty() ? "nothing" : others}};
 }
 
@@ -49,8 +49,8 @@ inline void require_image_size(const device_info& device, const image_type& type
             "an image", where, {"cannot be made: ", device.name, " has no image support; use a buffer"}};
     extent limit = type.dimensions == 3 ? device.limits.image3d : device.limits.image2d;
     if (type.is_array) limit[type.dimensions] = device.limits.image_layers;
-    for (std::size_t d = 0; d < shape.dimensions(); ++d)
-        if (shape.size()[d] > limit[d])
+    for (std::size_t dimension = 0; dimension < shape.dimensions(); ++dimension)
+        if (shape.size()[dimension] > limit[dimension])
             throw limit_error{"an image",
                               where,
                               {"is ", extent_text(shape.size(), shape.dimensions()),
@@ -68,26 +68,26 @@ inline cl_image_desc image_description(const image_type& type, const extent& siz
     return description;
 }
 
-inline memory_span create_image(const queue_ptr& q, const image_type& type, const range& shape,
+inline memory_span create_image(const queue_ptr& queue, const image_type& type, const range& shape,
                                 cl_image_format format, std::size_t pixel, call_site where) {
     require_pixel_size(format, pixel, where);
-    require_image_size(q->device(), type, shape, where);
-    allocator source{*q, "an image", volume(shape.size()), pixel, where};
-    const cl_mem_flags access = access_for(*q, type, format, where);
+    require_image_size(queue->device(), type, shape, where);
+    allocator source{*queue, "an image", volume(shape.size()), pixel, where};
+    const cl_mem_flags access = access_for(*queue, type, format, where);
     // OpenCL has no empty images.
     const extent size = shape.empty() ? extent{1, 1, type.dimensions == 3 ? 2U : 1U} : shape.size();
     const cl_image_desc description = image_description(type, size);
     const auto make = [&](cl_int& status) {
-        return clCreateImage(q->context->native.get(), access, &format, &description, nullptr, &status);
+        return clCreateImage(queue->context->native.get(), access, &format, &description, nullptr, &status);
     };
-    const auto touch = [&](cl_mem image) { return zero_pixels(*q, image, {1, 1, 1}); };
-    auto image = std::make_shared<allocation>(q->context, source.create(source.bytes(), make, touch),
+    const auto touch = [&](cl_mem image) { return zero_pixels(*queue, image, {1, 1, 1}); };
+    auto image = std::make_shared<allocation>(queue->context, source.create(source.bytes(), make, touch),
                                               source.bytes(), where);
     image->image_size = size;
     image->format = format;
     image->flags = access;
     image->zeroed = true;
-    return {q, std::move(image), 0, source.bytes()};
+    return {queue, std::move(image), 0, source.bytes()};
 }
 
 }  // namespace clsafe::detail

@@ -10,9 +10,9 @@
 
 namespace clsafe::detail {
 
-inline bool is_pinned(context_state& c, const char* host) {
-    const std::lock_guard lock{c.mutex};
-    for (const auto& [start, bytes] : c.pinned)
+inline bool is_pinned(context_state& context, const char* host) {
+    const std::lock_guard lock{context.mutex};
+    for (const auto& [start, bytes] : context.pinned)
         if (!std::less{}(host, start) && std::less{}(host, start + bytes)) return true;
     return false;
 }
@@ -20,26 +20,26 @@ inline bool is_pinned(context_state& c, const char* host) {
 /// One command on a span of memory.
 class memory_command {
 public:
-    memory_command(const memory_span& m, const char* what, bool writes, call_site where)
-        : span_{m},
-          queue_{*m.queue},
+    memory_command(const memory_span& view, const char* what, bool writes, call_site where)
+        : view_{view},
+          queue_{*view.queue},
           command_{what, where},
           writes_{writes},
-          trace_{queue_, "transfer", what, where, m.bytes} {
-        require_unmapped(*m.memory, what, where, writes);
-        if (writes) m.memory->version = unique_number();
+          trace_{queue_, "transfer", what, where, view.bytes} {
+        require_unmapped(*view.memory, what, where, writes);
+        if (writes) view.memory->version = unique_number();
     }
 
     /// Enqueues without waiting. With `all`, the command writes the whole span.
     template <class Enqueue>
     void submit(bool all, Enqueue enqueue) {
-        allocation& a = *span_.memory;
+        allocation& memory = *view_.memory;
         const cl_int status = queue_.try_submit(command_, [&] {
-            const bool overwrites = all && writes_ && span_.bytes == a.bytes;
-            skipped_zeroing_ = overwrites && a.untouched;
-            cl_int enqueued = use(queue_, a, overwrites);
+            const bool overwrites = all && writes_ && view_.bytes == memory.bytes;
+            skipped_zeroing_ = overwrites && memory.untouched;
+            cl_int enqueued = use(queue_, memory, overwrites);
             if (enqueued == CL_SUCCESS) enqueued = enqueue();
-            a.untouched |= enqueued != CL_SUCCESS && skipped_zeroing_;
+            memory.untouched |= enqueued != CL_SUCCESS && skipped_zeroing_;
             return enqueued;
         });
         queue_.check(status, command_.what, command_.where);
@@ -58,7 +58,7 @@ public:
         const auto staged = [&] {
             return try_staging({static_cast<char*>(host), bytes, unit, writes_, std::ref(enqueue)});
         };
-        require_host_access(*span_.memory, writes_, command_.what, command_.where);
+        require_host_access(*view_.memory, writes_, command_.what, command_.where);
         order(all);
         if (!writes_) {
             if (!staged()) queue_.drain(command_.what, command_.where, blocking);
@@ -71,7 +71,7 @@ public:
                 queue_.fail(status, command_.what, command_.where, start);
         } catch (...) {
             const std::lock_guard lock{queue_.context->mutex};
-            span_.memory->untouched |= skipped_zeroing_;
+            view_.memory->untouched |= skipped_zeroing_;
             throw;
         }
         // The data may still be on its way, and another queue may have used the memory in the meantime.
@@ -84,30 +84,31 @@ public:
     /// Bounds the backlog, by a guess at the command's time.
     void make_room() {
         queue_.make_room(
-            static_cast<double>(span_.bytes) * (queue_.device().type == device_type::gpu ? 1e-11 : 2e-10),
+            static_cast<double>(view_.bytes) * (queue_.device().type == device_type::gpu ? 1e-11 : 2e-10),
             command_.where);
     }
     const command& description() const { return command_; }
 
 private:
-    bool try_staging(const staged_transfer& t) const {
+    bool try_staging(const staged_transfer& request) const {
         if (!may_stage_ || queue_.device().type != device_type::gpu ||
-            queue_.device().limits.shares_host_memory || is_pinned(*queue_.context, t.host))
+            queue_.device().limits.shares_host_memory || is_pinned(*queue_.context, request.host))
             return false;
         auto& routes = queue_.context->part<staging>(queue_.context->staging);
         staging_ring& ring = writes_ ? routes.up : routes.down;
         relay& small_route = writes_ ? routes.small_up : routes.small_down;
-        const bool by_ring = t.bytes >= staging_ring::least_bytes && ring.transfer(queue_, t, command_);
-        const bool done = by_ring || small_route.transfer(span_.queue, t, command_);
+        const bool by_ring =
+            request.bytes >= staging_ring::least_bytes && ring.transfer(queue_, request, command_);
+        const bool done = by_ring || small_route.transfer(view_.queue, request, command_);
         if (!done || !writes_) return done;
         // Other code may use the memory on a queue of its own, now or once it has the handle.
-        span_.memory->staged = true;
-        if (span_.memory->exposed && span_.memory->staged.exchange(false))
+        view_.memory->staged = true;
+        if (view_.memory->exposed && view_.memory->staged.exchange(false))
             queue_.finish(command_.what, command_.where);
         return true;
     }
 
-    const memory_span& span_;
+    const memory_span& view_;
     queue_state& queue_;
     command command_;
     bool writes_, skipped_zeroing_ = false, may_stage_ = true;

@@ -10,16 +10,17 @@ namespace clsafe::detail {
 
 class pinned_block {
 public:
-    pinned_block(queue_state& q, std::size_t bytes, call_site where) : health_{q.context->health} {
-        cl_int status = find_queue(*q.context);
+    pinned_block(queue_state& queue, std::size_t bytes, call_site where) : health_{queue.context->health} {
+        cl_int status = find_queue(*queue.context);
         if (status == CL_SUCCESS)
-            memory_ = q.context->own(clCreateBuffer(
-                q.context->native.get(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, &status));
+            memory_ = queue.context->own(clCreateBuffer(queue.context->native.get(),
+                                                        CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes,
+                                                        nullptr, &status));
         if (status == CL_SUCCESS)
             data_ = clEnqueueMapBuffer(queue_->native.get(), memory_.get(), CL_TRUE,
                                        CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, &status);
         if (status == CL_SUCCESS) return;
-        q.confirm_alive(status, "pinned host memory", where, now());
+        queue.confirm_alive(status, "pinned host memory", where, now());
         throw limit_error{
             "pinned host memory",
             where,
@@ -38,13 +39,13 @@ public:
 
 private:
     /// Pinning and unpinning wait, so they have a queue on which no other work is queued.
-    cl_int find_queue(context_state& c) {
-        const std::lock_guard lock{c.mutex};
+    cl_int find_queue(context_state& context) {
+        const std::lock_guard lock{context.mutex};
         cl_int status = CL_SUCCESS;
-        queue_ = c.pinning_queue.lock();
+        queue_ = context.pinning_queue.lock();
         if (queue_) return status;
-        queue_ = c.own_queue(create_queue(c.native.get(), c.device.id, false, status));
-        if (status == CL_SUCCESS) c.pinning_queue = queue_;
+        queue_ = context.own_queue(create_queue(context.native.get(), context.device.id, false, status));
+        if (status == CL_SUCCESS) context.pinning_queue = queue_;
         return status;
     }
 

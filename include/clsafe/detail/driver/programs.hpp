@@ -49,7 +49,7 @@ struct program_state {
         return code.get();
     }
 
-    const built_program& derive(const queue_state& q, const std::string& text, std::string_view label,
+    const built_program& derive(const queue_state& queue, const std::string& text, std::string_view label,
                                 call_site where, derived_build kind = derived_build::cached,
                                 std::string_view more_options = {}) {
         std::unique_lock lock{mutex};
@@ -59,23 +59,23 @@ struct program_state {
         std::string options = without_warnings(driver_options);
         options += more_options;
         if (kind == derived_build::with_argument_info) options += "-cl-kernel-arg-info ";
-        built_program built =
-            compile(q, text, options, !source->text.failure && kind == derived_build::cached, label, where);
+        built_program built = compile(queue, text, options,
+                                      !source->text.failure && kind == derived_build::cached, label, where);
         lock.lock();
         return derived.emplace(text, std::move(built)).first->second;
     }
 };
 
-inline std::shared_ptr<program_state> sourceless_program(const queue_state& q, built_program built,
+inline std::shared_ptr<program_state> sourceless_program(const queue_state& queue, built_program built,
                                                          call_site where) {
     if (!built.native)
         throw build_error{
-            "a program without source", where, {"does not build on ", q.device().name, ":\n", built.log}};
-    auto p = std::make_shared<program_state>();
-    p->context = q.context.get();
-    p->names = kernels_in(built.native.get(), where);
-    p->native = std::move(built.native);
-    return p;
+            "a program without source", where, {"does not build on ", queue.device().name, ":\n", built.log}};
+    auto program = std::make_shared<program_state>();
+    program->context = queue.context.get();
+    program->names = kernels_in(built.native.get(), where);
+    program->native = std::move(built.native);
+    return program;
 }
 
 [[noreturn]] inline void refuse_double(std::string_view subject, const device_info& device,
@@ -96,56 +96,56 @@ struct program_store final : context_part {
 
 class program_builder {
 public:
-    static std::shared_ptr<program_state> build(queue_state& q, const program_recipe& recipe,
+    static std::shared_ptr<program_state> build(queue_state& queue, const program_recipe& recipe,
                                                 call_site where) {
-        q.context->health->require_alive("a build", where);
-        auto& store = q.context->part<program_store>(q.context->programs);
+        queue.context->health->require_alive("a build", where);
+        auto& store = queue.context->part<program_store>(queue.context->programs);
         const std::lock_guard lock{store.mutex};
-        const auto found = std::find_if(store.recent.begin(), store.recent.end(), [&](const auto& p) {
-            return p->recipe == recipe && p->includes->is_fresh();
+        const auto found = std::find_if(store.recent.begin(), store.recent.end(), [&](const auto& program) {
+            return program->recipe == recipe && program->includes->is_fresh();
         });
         if (found != store.recent.end()) {
             std::rotate(found, found + 1, store.recent.end());
         } else {
-            store.recent.push_back(program_builder{q, recipe, where}.run(store));
+            store.recent.push_back(program_builder{queue, recipe, where}.run(store));
             if (store.recent.size() > 32) store.recent.erase(store.recent.begin());
         }
         return store.recent.back();
     }
 
     /// Reads the source of a program that other code has built from `recipe`, and retains the program.
-    static std::shared_ptr<program_state> read_built(queue_state& q, cl_program native,
+    static std::shared_ptr<program_state> read_built(queue_state& queue, cl_program native,
                                                      const program_recipe& recipe, call_site where) {
-        auto& store = q.context->part<program_store>(q.context->programs);
+        auto& store = queue.context->part<program_store>(queue.context->programs);
         const std::lock_guard lock{store.mutex};
         std::erase_if(store.adopted, [](const auto& program) { return program.expired(); });
         for (const std::weak_ptr<program_state>& weak : store.adopted) {
             std::shared_ptr<program_state> known = weak.lock();
             if (known && known->native.get() == native && known->recipe == recipe) return known;
         }
-        program_builder builder{q, recipe, where};
+        program_builder builder{queue, recipe, where};
         builder.prepare(store);
         builder.settle_guesses({});
         require(clRetainProgram(native), "adopting a program", where);
-        std::shared_ptr<program_state> program = builder.finish(store, q.context->own(native));
+        std::shared_ptr<program_state> program = builder.finish(store, queue.context->own(native));
         store.adopted.push_back(program);
         return program;
     }
 
     /// Reads a source as the device's compiler would, and builds nothing of it.
-    static std::shared_ptr<program_state> read_only(queue_state& q, const program_recipe& recipe,
+    static std::shared_ptr<program_state> read_only(queue_state& queue, const program_recipe& recipe,
                                                     call_site where) {
-        auto& store = q.context->part<program_store>(q.context->programs);
+        auto& store = queue.context->part<program_store>(queue.context->programs);
         const std::lock_guard lock{store.mutex};
-        program_builder builder{q, recipe, where};
+        program_builder builder{queue, recipe, where};
         builder.prepare(store);
         builder.settle_guesses({});
-        return builder.p_;
+        return builder.program_;
     }
 
 private:
-    program_builder(queue_state& q, const program_recipe& recipe, call_site where)
-        : q_{q}, recipe_{recipe}, options_{parse_options(recipe.options)}, where_{where} {}
+    program_builder(queue_state& queue, const program_recipe& recipe, call_site where)
+        : queue_{queue}, recipe_{recipe}, options_{parse_options(recipe.options)}, where_{where} {}
 
     /// A good guess saves a build.
     static std::string likely_macros(const device_info& device) {
@@ -167,7 +167,7 @@ private:
         // repeated.
         read_source();
         built_program built = build_source();
-        if (!p_->source->text.guesses.empty() && (!built.native || learn(built.native.get()))) {
+        if (!program_->source->text.guesses.empty() && (!built.native || learn(built.native.get()))) {
             settle_guesses(built.native ? "" : built.log);
             if (built.native || any_wrong_) built = build_source();
         }
@@ -176,24 +176,24 @@ private:
     }
 
     void prepare(program_store& store) {
-        p_->context = q_.context.get();
-        p_->recipe = recipe_;
-        p_->includes.emplace(*p_->recipe);
-        p_->driver_options = options_.rest;
+        program_->context = queue_.context.get();
+        program_->recipe = recipe_;
+        program_->includes.emplace(*program_->recipe);
+        program_->driver_options = options_.rest;
         environment_.defines = options_.defines + recipe_.defines;
         environment_.find_include = [this](std::string_view name, const std::string& from) {
-            return p_->includes->find(name, from);
+            return program_->includes->find(name, from);
         };
         environment_.known = store.answers_by_options[options_.rest];
-        environment_.likely_macros = likely_macros(q_.device());
+        environment_.likely_macros = likely_macros(queue_.device());
     }
 
     /// Reads the source until it needs no guess. `earlier_log` is that of a build that failed, if any.
     void settle_guesses(const std::string& earlier_log) {
-        for (read_source(); !p_->source->text.guesses.empty(); read_source()) {
+        for (read_source(); !program_->source->text.guesses.empty(); read_source()) {
             const built_program probe =
-                compile(q_,
-                        guess_checks(p_->source->text.guesses) +
+                compile(queue_,
+                        guess_checks(program_->source->text.guesses) +
                             "__kernel void clsafe_none(__global int* p) { *p = 0; }\n",
                         options_.rest, true, "conditions", where_);
             if (!probe.native) refuse(earlier_log.empty() ? probe.log : earlier_log);
@@ -205,17 +205,19 @@ private:
         if (environment_.known.size() < 4096) store.answers_by_options[options_.rest] = environment_.known;
         // PoCL prefixes the name of a kernel that is also that of a built-in.
         for (const std::string& name : kernels_in(native.get(), where_))
-            p_->names.push_back(name.starts_with("_cl_") && p_->source->kernel_named(name.substr(4)) != no_id
-                                    ? name.substr(4)
-                                    : name);
-        p_->native = std::move(native);
-        return p_;
+            program_->names.push_back(name.starts_with("_cl_") &&
+                                              program_->source->kernel_named(name.substr(4)) != no_id
+                                          ? name.substr(4)
+                                          : name);
+        program_->native = std::move(native);
+        return program_;
     }
 
     void read_source() {
-        p_->source = std::make_unique<parsed_source>(preprocessor::run(recipe_.main, environment_),
-                                                     q_.device().quirks.address_bits / 8, options_.rest);
-        const std::optional<source_failure>& failure = p_->source->text.failure;
+        program_->source =
+            std::make_unique<parsed_source>(preprocessor::run(recipe_.main, environment_),
+                                            queue_.device().quirks.address_bits / 8, options_.rest);
+        const std::optional<source_failure>& failure = program_->source->text.failure;
         if (failure && failure->past_limit)
             throw limit_error{subject(), where_, {"is past a limit: ", failure->reason}};
         if (failure && failure->is_broken)
@@ -226,8 +228,8 @@ private:
     }
 
     built_program build_source() {
-        const preprocessed& text = p_->source->text;
-        built_program built = compile(q_, guess_checks(text.guesses) + text.flat, options_.rest,
+        const preprocessed& text = program_->source->text;
+        built_program built = compile(queue_, guess_checks(text.guesses) + text.flat, options_.rest,
                                       !text.failure, recipe_.main.name, where_);
         if (!built.native) built.log = with_users_places(built.log, text);
         return built;
@@ -240,7 +242,7 @@ private:
         std::sort(names.begin(), names.end());
         bool found = false;
         std::size_t i = 0;
-        for (const auto& [question, guess] : p_->source->text.guesses) {
+        for (const auto& [question, guess] : program_->source->text.guesses) {
             const bool wrong =
                 std::binary_search(names.begin(), names.end(), join({wrong_guess_prefix, i++}));
             environment_.known[question] = guess != wrong;
@@ -253,11 +255,11 @@ private:
     std::string subject() const { return join({"the program '", recipe_.main.name, "'"}); }
 
     [[noreturn]] void refuse(const std::string& log) const {
-        const device_info& device = q_.device();
-        for (const token& t : p_->source->text.tokens) {
-            const scalar type = t.is_word() ? builtin_named(t.text).element : scalar::none;
+        const device_info& device = queue_.device();
+        for (const token& word : program_->source->text.tokens) {
+            const scalar type = word.is_word() ? builtin_named(word.text).element : scalar::none;
             const auto use = [&] {
-                return join({t.text, " at ", p_->source->text.files[t.file], ":", t.line});
+                return join({word.text, " at ", program_->source->text.files[word.file], ":", word.line});
             };
             if (type == scalar::f64 && !device.limits.has_double)
                 refuse_double(subject(), device, use(), where_);
@@ -267,15 +269,15 @@ private:
                                   {"uses ", use(), ", but ", device.name,
                                    " has no 64-bit integers (cles_khr_int64); use int, or another device"}};
         }
-        throw build_error{subject(), where_, {"does not build on ", q_.device().name, ":\n", log}};
+        throw build_error{subject(), where_, {"does not build on ", queue_.device().name, ":\n", log}};
     }
 
-    queue_state& q_;
+    queue_state& queue_;
     const program_recipe& recipe_;
     parsed_options options_;
     call_site where_;
     source_environment environment_;
-    std::shared_ptr<program_state> p_ = std::make_shared<program_state>();
+    std::shared_ptr<program_state> program_ = std::make_shared<program_state>();
     int readings_ = 0;
     bool any_wrong_ = false;
 };

@@ -69,13 +69,13 @@ private:
         double digits = 0;
         double divisor = 1;
         bool after_point = false;
-        for (const char c : text) {
-            if (c == '.' && !after_point) {
+        for (const char character : text) {
+            if (character == '.' && !after_point) {
                 after_point = true;
                 continue;
             }
-            if (c < '0' || c > '9') return 0;
-            digits = 10 * digits + (c - '0');
+            if (character < '0' || character > '9') return 0;
+            digits = 10 * digits + (character - '0');
             if (after_point) divisor *= 10;
         }
         return digits / divisor;

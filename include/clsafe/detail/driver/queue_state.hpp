@@ -25,8 +25,9 @@ struct queue_state : recorder {
     std::uint64_t poll_serial = 0;
 
     /// With a null `adopted`, makes a queue.
-    queue_state(std::shared_ptr<context_state> c, cl_command_queue adopted, queue_options o, call_site where)
-        : recorder{std::move(o), c->device}, context{std::move(c)}, made_at_{where} {
+    queue_state(std::shared_ptr<context_state> owner, cl_command_queue adopted, queue_options chosen_options,
+                call_site where)
+        : recorder{std::move(chosen_options), owner->device}, context{std::move(owner)}, made_at_{where} {
         context->health->require_alive("a queue", where);
         cl_int status = CL_SUCCESS;
         // On a GPU a queue's timer doubles the cost of a small transfer, and the host's clock does as well.
@@ -42,7 +43,8 @@ struct queue_state : recorder {
         own = context->own_queue(
             adopted ? adopted : create_queue(context->native.get(), device().id, has_timer, status));
         require(status, "creating a queue", where);
-        std::erase_if(context->queues, [](const std::weak_ptr<driver_queue>& l) { return l.expired(); });
+        std::erase_if(context->queues,
+                      [](const std::weak_ptr<driver_queue>& queue) { return queue.expired(); });
         context->queues.push_back(own);
         own->fault_reads = &fault_reads;
     }
@@ -57,8 +59,8 @@ struct queue_state : recorder {
         } catch (const kernel_error& fault) {
             print_last_fault(fault);
         } catch (const std::exception&) {  // Other queues of the context will report the loss.
-            for (watched_command& w : watched_)
-                if (w.owner && context->health->lost) keep_forever(std::move(w.owner));
+            for (watched_command& watched : watched_)
+                if (watched.owner && context->health->lost) keep_forever(std::move(watched.owner));
         }
         own->gate.abandon();
         const std::lock_guard lock{context->mutex};
@@ -70,14 +72,14 @@ struct queue_state : recorder {
 
     /// Calls `enqueue()`, which returns a status, in order and under the context's lock.
     template <class Enqueue>
-    [[nodiscard]] cl_int try_submit(const command& c, Enqueue enqueue) {
-        if (context->health->is_lost()) context->health->require_alive(c.what, c.where);
+    [[nodiscard]] cl_int try_submit(const command& description, Enqueue enqueue) {
+        if (context->health->is_lost()) context->health->require_alive(description.what, description.where);
         for (;;) {
             std::unique_lock lock = lock_settled();
             cl_int status = fence();
             if (status == CL_SUCCESS) status = enqueue();
             if (status == CL_SUCCESS) {
-                own->log.add(c);
+                own->log.add(description);
                 // The command is in, so a failure now must not look like a refusal that may be tried again.
                 return fence() == CL_SUCCESS ? CL_SUCCESS : CL_INVALID_OPERATION;
             }
@@ -90,26 +92,27 @@ struct queue_state : recorder {
     /// The same for a launch. `enqueue(event)` passes its argument on to the driver. That is `wanted`, unless
     /// that is null and the queue needs an event of its own.
     template <class Enqueue>
-    [[nodiscard]] cl_int try_launch(const command& c, cl_event* wanted, Enqueue enqueue) {
-        return try_submit(c, [&] {
-            return own->has_launched && !own->next_launch_is_first ? enqueue(wanted)
-                                                                   : launch_first(c, wanted, enqueue);
+    [[nodiscard]] cl_int try_launch(const command& description, cl_event* wanted, Enqueue enqueue) {
+        return try_submit(description, [&] {
+            return own->has_launched && !own->next_launch_is_first
+                       ? enqueue(wanted)
+                       : launch_first(description, wanted, enqueue);
         });
     }
 
-    /// Orders this queue after the last use of `b` on another. The caller holds the context's lock.
-    cl_int follow(block& b) {
-        if (b.last_queue == own) return CL_SUCCESS;
-        if (b.last_queue) {
-            if (b.last_queue->gate.unsettled) return other_queue_is_unsettled;
+    /// Orders this queue after the last use of `memory` on another. The caller holds the context's lock.
+    cl_int follow(block& memory) {
+        if (memory.last_queue == own) return CL_SUCCESS;
+        if (memory.last_queue) {
+            if (memory.last_queue->gate.unsettled) return other_queue_is_unsettled;
             cl_event raw = nullptr;
-            cl_int status = expect_faults_of(*b.last_queue);
-            if (status == CL_SUCCESS) status = b.last_queue->mark(raw);
+            cl_int status = expect_faults_of(*memory.last_queue);
+            if (status == CL_SUCCESS) status = memory.last_queue->mark(raw);
             const handle<cl_event> marker = context->own(raw);
             if (status == CL_SUCCESS) status = clEnqueueBarrierWithWaitList(native(), 1, &raw, nullptr);
             if (status != CL_SUCCESS) return status;
         }
-        b.last_queue = own;
+        memory.last_queue = own;
         return CL_SUCCESS;
     }
 
@@ -249,12 +252,12 @@ struct queue_state : recorder {
         std::size_t bytes = 0;
     };
 
-    void watch(watched_command w) {
+    void watch(watched_command watched) {
         constexpr std::size_t most_held = std::size_t{256} << 20;
         std::unique_lock lock{context->mutex};
-        const call_site where = w.what.where;
-        held_bytes_ += w.bytes;
-        watched_.push_back(std::move(w));
+        const call_site where = watched.what.where;
+        held_bytes_ += watched.bytes;
+        watched_.push_back(std::move(watched));
         collect(lock);
         while (held_bytes_ > most_held && watched_.size() > 2) {
             const shared_event oldest = watched_.front().event;
@@ -337,7 +340,7 @@ private:
 
     /// Enqueues the first launch since a wait, timed and with an event. The caller holds the context's lock.
     template <class Enqueue>
-    CLSAFE_OUT_OF_LINE cl_int launch_first(const command& c, cl_event* wanted, Enqueue& enqueue) {
+    CLSAFE_OUT_OF_LINE cl_int launch_first(const command& description, cl_event* wanted, Enqueue& enqueue) {
         const bool keeps_event = device().quirks.failure_shows_only_in_event && !own->first_launch;
         cl_event made = nullptr;
         own->next_launch_is_first = false;
@@ -347,7 +350,7 @@ private:
         own->first_launch_serial = own->log.serial() + 1;
         // A call that fails only after a long time has run the kernel, so the diagnosis must list it.
         const bool ran_and_failed = status != CL_SUCCESS && own->enqueue_seconds > 0.1;
-        if (ran_and_failed) own->log.add(c);
+        if (ran_and_failed) own->log.add(description);
         own->has_launched = status == CL_SUCCESS || ran_and_failed;
         if (status != CL_SUCCESS || !keeps_event) return status;
         if (wanted != nullptr && clRetainEvent(*wanted) == CL_SUCCESS) made = *wanted;
@@ -393,16 +396,16 @@ private:
         cl_int outcome = CL_COMPLETE;
         std::vector<std::shared_ptr<void>> owners;
         for (; !watched_.empty(); watched_.pop_front()) {
-            watched_command& w = watched_.front();
-            outcome = own->outcome_of(w.event.get());
+            watched_command& watched = watched_.front();
+            outcome = own->outcome_of(watched.event.get());
             if (outcome != CL_COMPLETE) break;
             if (observed()) {
-                const device_interval time = interval_of(w.event.get());
-                account(w.what, w.enqueued + time.delay, std::max(time.length, 0.0), true,
-                        w.what.is_kernel ? "fast launch" : "");
+                const device_interval time = interval_of(watched.event.get());
+                account(watched.what, watched.enqueued + time.delay, std::max(time.length, 0.0), true,
+                        watched.what.is_kernel ? "fast launch" : "");
             }
-            held_bytes_ -= w.bytes;
-            if (w.owner) owners.push_back(std::move(w.owner));
+            held_bytes_ -= watched.bytes;
+            if (watched.owner) owners.push_back(std::move(watched.owner));
         }
         lock.unlock();  // An owner may be a pinned array, whose release takes the lock.
         owners.clear();

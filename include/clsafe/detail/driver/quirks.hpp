@@ -106,11 +106,11 @@ struct driver_identity {
 constexpr unsigned release_number(std::string_view version) {
     unsigned numbers[2] = {0, 0};
     std::size_t current = 0;
-    for (const char c : version) {
-        if (c == '.' && current == 0)
+    for (const char character : version) {
+        if (character == '.' && current == 0)
             current = 1;
-        else if (c >= '0' && c <= '9')
-            numbers[current] = numbers[current] * 10 + static_cast<unsigned>(c - '0');
+        else if (character >= '0' && character <= '9')
+            numbers[current] = numbers[current] * 10 + static_cast<unsigned>(character - '0');
         else
             break;
     }

@@ -20,8 +20,8 @@ public:
     /// Under the context's lock. Queues that work for another share its profile.
     std::shared_ptr<std::vector<kernel_profile>> profile = std::make_shared<std::vector<kernel_profile>>();
 
-    recorder(queue_options o, const device_info& device)
-        : options{std::move(o)}, timer_unit_{1e-9 * device.quirks.timer_scale} {
+    recorder(queue_options chosen_options, const device_info& device)
+        : options{std::move(chosen_options)}, timer_unit_{1e-9 * device.quirks.timer_scale} {
         if (options.trace != nullptr) options.trace->name_track(track_, device.name);
     }
 
@@ -43,22 +43,25 @@ public:
     }
 
     /// Adds a transfer, a launch or a later slice of one. The caller holds the context's lock.
-    void account(const command& c, double start, double length, bool first_slice, std::string_view detail) {
+    void account(const command& description, double start, double length, bool first_slice,
+                 std::string_view detail) {
         if (options.trace != nullptr) {
             // A start is an estimate on the host's clock, and viewers drop a span that overlaps another.
             start = std::max(start, track_end_ + 1e-8);
             track_end_ = start + length;
-            options.trace->span(track_, c.is_kernel ? "kernel" : "transfer", c.what, start, length, c.where,
-                                detail);
+            options.trace->span(track_, description.is_kernel ? "kernel" : "transfer", description.what,
+                                start, length, description.where, detail);
         }
-        if (!c.is_kernel) return;
-        const auto found = std::find_if(profile->begin(), profile->end(),
-                                        [&](const kernel_profile& p) { return p.kernel == c.what; });
-        kernel_profile& p = found != profile->end() ? *found : profile->emplace_back(kernel_profile{c.what});
-        p.launches += first_slice ? 1 : 0;
-        ++p.slices;
-        p.device_time += seconds{length};
-        p.longest_slice = std::max(p.longest_slice, seconds{length});
+        if (!description.is_kernel) return;
+        const auto found = std::find_if(profile->begin(), profile->end(), [&](const kernel_profile& totals) {
+            return totals.kernel == description.what;
+        });
+        kernel_profile& totals =
+            found != profile->end() ? *found : profile->emplace_back(kernel_profile{description.what});
+        totals.launches += first_slice ? 1 : 0;
+        ++totals.slices;
+        totals.device_time += seconds{length};
+        totals.longest_slice = std::max(totals.longest_slice, seconds{length});
     }
 
 private:
@@ -70,9 +73,9 @@ private:
 /// Adds the time until its end to the host's track of the trace.
 class traced {
 public:
-    traced(const recorder& q, const char* category, std::string_view name, call_site where,
+    traced(const recorder& queue, const char* category, std::string_view name, call_site where,
            std::uint64_t bytes = 0)
-        : file_{q.options.trace},
+        : file_{queue.options.trace},
           category_{category},
           name_{name},
           where_{where},

@@ -12,17 +12,18 @@ public:
     static constexpr std::size_t most_written = 64 << 10;
 
     /// False if the transfer is better left to the driver. Otherwise host memory is free again on return.
-    bool transfer(const queue_ptr& q, const staged_transfer& t, const command& c) {
-        if (t.bytes > (t.to_device ? most_written : block_bytes) || q->out_of_order) return false;
+    bool transfer(const queue_ptr& queue, const staged_transfer& request, const command& description) {
+        if (request.bytes > (request.to_device ? most_written : block_bytes) || queue->out_of_order)
+            return false;
         const std::unique_lock lock{mutex_, std::try_to_lock};
-        char* const block = lock ? pinned_.get(*q, block_bytes / 64, c.where) : nullptr;
+        char* const block = lock ? pinned_.get(*queue, block_bytes / 64, description.where) : nullptr;
         if (block == nullptr) return false;
-        if (t.to_device) return write(q, t, c, block);
-        q->drain(c.what, c.where, [&](cl_event* event) {
-            const cl_int status = t.enqueue(0, t.bytes, block, CL_FALSE, event);
-            return status != CL_SUCCESS ? status : clFinish(q->native());
+        if (request.to_device) return write(queue, request, description, block);
+        queue->drain(description.what, description.where, [&](cl_event* event) {
+            const cl_int status = request.enqueue(0, request.bytes, block, CL_FALSE, event);
+            return status != CL_SUCCESS ? status : clFinish(queue->native());
         });
-        std::memcpy(t.host, block, t.bytes);
+        std::memcpy(request.host, block, request.bytes);
         return true;
     }
 
@@ -31,22 +32,24 @@ private:
 
     /// Writes fill the block from its start, and are waited for only when it is full. So it serves one queue,
     /// for as long as that lives.
-    bool write(const queue_ptr& q, const staged_transfer& t, const command& c, char* block) {
-        if (queue_ != q->own) {
+    bool write(const queue_ptr& queue, const staged_transfer& request, const command& description,
+               char* block) {
+        if (queue_ != queue->own) {
             if (!writer_.expired()) return false;
-            if (queue_) q->check(queue_->finish(), c.what, c.where);
-            writer_ = q;
-            queue_ = q->own;
+            if (queue_) queue->check(queue_->finish(), description.what, description.where);
+            writer_ = queue;
+            queue_ = queue->own;
         }
-        if (used_ + t.bytes > block_bytes) {
-            q->finish(c.what, c.where);
+        if (used_ + request.bytes > block_bytes) {
+            queue->finish(description.what, description.where);
             used_ = 0;
         }
-        char* const place = block + std::exchange(used_, used_ + divide_up(t.bytes, 512) * 512);
+        char* const place = block + std::exchange(used_, used_ + divide_up(request.bytes, 512) * 512);
         // A few pages reach the device sooner from the processor's caches.
-        t.bytes < (32 << 10) ? void(std::memcpy(place, t.host, t.bytes))
-                             : copy_for_bus(place, t.host, t.bytes);
-        q->check(t.enqueue(0, t.bytes, place, CL_FALSE, nullptr), c.what, c.where);
+        request.bytes < (32 << 10) ? void(std::memcpy(place, request.host, request.bytes))
+                                   : copy_for_bus(place, request.host, request.bytes);
+        queue->check(request.enqueue(0, request.bytes, place, CL_FALSE, nullptr), description.what,
+                     description.where);
         return true;
     }
 

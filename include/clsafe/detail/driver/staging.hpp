@@ -47,11 +47,11 @@ public:
     explicit deferred_pinned_block(std::size_t bytes) : bytes_{bytes} {}
 
     /// Null until the `worth` of all calls adds up to the block's size, or if the driver has no such memory.
-    char* get(queue_state& q, std::size_t worth, call_site where) {
+    char* get(queue_state& queue, std::size_t worth, call_site where) {
         seen_ += worth;
         if (!pinned_ && !unavailable_ && seen_ >= bytes_) {
             try {
-                pinned_.emplace(q, bytes_, where);
+                pinned_.emplace(queue, bytes_, where);
             } catch (const limit_error&) {
                 unavailable_ = true;
             }
@@ -71,25 +71,26 @@ public:
     static constexpr std::size_t least_bytes = 512 << 10;
 
     /// False if the transfer is better left to the driver. Otherwise host memory is free again on return.
-    bool transfer(queue_state& q, const staged_transfer& t, const command& c) {
-        if (t.unit > slot_bytes || q.out_of_order || most_threads() < 2) return false;
+    bool transfer(queue_state& queue, const staged_transfer& request, const command& description) {
+        if (request.unit > slot_bytes || queue.out_of_order || most_threads() < 2) return false;
         const std::lock_guard lock{mutex_};
-        memory_ = pinned_.get(q, t.bytes, c.where);
+        memory_ = pinned_.get(queue, request.bytes, description.where);
         if (memory_ == nullptr) return false;
-        if (!t.to_device) q.finish(c.what, c.where);
+        if (!request.to_device) queue.finish(description.what, description.where);
         // Smaller blocks let copying overlap the transfer sooner, but each costs a call to the driver.
-        const std::size_t wanted = std::clamp(t.bytes / 4, least_block_bytes, slot_bytes);
-        job active{q, t, std::max<std::size_t>(wanted / t.unit, 1) * t.unit};
+        const std::size_t wanted = std::clamp(request.bytes / 4, least_block_bytes, slot_bytes);
+        job active{queue, request, std::max<std::size_t>(wanted / request.unit, 1) * request.unit};
         for (std::size_t block = 0; block < slot_count; ++block)
-            slot_of(block).stage = t.to_device ? 2 * block + 1 : 0;
+            slot_of(block).stage = request.to_device ? 2 * block + 1 : 0;
         const double start = now();
-        team_.run(std::min(t.bytes / (2 * grain_bytes), most_threads()), [&](std::size_t worker) {
-            for (std::size_t block = 0; worker == 0 && !t.to_device && block < slot_count; ++block)
+        team_.run(std::min(request.bytes / (2 * grain_bytes), most_threads()), [&](std::size_t worker) {
+            for (std::size_t block = 0; worker == 0 && !request.to_device && block < slot_count; ++block)
                 pass_on(active, block, block);
             work(active);
         });
         first_slot_ += active.blocks;
-        if (active.status != CL_SUCCESS) q.fail(active.status, c.what, c.where, start);
+        if (active.status != CL_SUCCESS)
+            queue.fail(active.status, description.what, description.where, start);
         return true;
     }
 
@@ -156,16 +157,16 @@ private:
         for (std::size_t grain = 0; (grain = active.next_grain++) < active.blocks * active.grains;) {
             const std::size_t block = grain / active.grains;
             const std::size_t at = grain % active.grains * grain_bytes;
-            slot& s = slot_of(block);
+            slot& place = slot_of(block);
             poll_until(
-                [&] { return s.stage == 2 * block + (at == 0 ? 1 : 2) || active.status != CL_SUCCESS; });
+                [&] { return place.stage == 2 * block + (at == 0 ? 1 : 2) || active.status != CL_SUCCESS; });
             if (active.status != CL_SUCCESS) return;
             if (at == 0) {
-                if (cl_event event = s.busy.get();
+                if (cl_event event = place.busy.get();
                     event && !active.succeeded(active.queue.own->wait_for(event)))
                     return;
-                s.grains_left = active.grains;
-                s.stage = 2 * block + 2;
+                place.grains_left = active.grains;
+                place.stage = 2 * block + 2;
             }
             if (at < active.size_of(block)) {
                 char* const pinned = memory_of(block) + at;
@@ -176,7 +177,7 @@ private:
                 else
                     std::memcpy(host, pinned, bytes);
             }
-            if (--s.grains_left == 0)
+            if (--place.grains_left == 0)
                 pass_on(active, active.transfer.to_device ? block : block + slot_count, block + slot_count);
         }
     }

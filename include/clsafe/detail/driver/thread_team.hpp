@@ -35,7 +35,7 @@ public:
     thread_team& operator=(const thread_team&) = delete;
     ~thread_team() {
         announce([&] { closing_ = true; });
-        for (std::thread& t : threads_) t.join();
+        for (std::thread& thread : threads_) thread.join();
     }
 
     /// Calls `work(0)` on this thread, and `work(1)` to `work(size - 1)` on whichever thread is free first.

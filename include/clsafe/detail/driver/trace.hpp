@@ -24,22 +24,22 @@ inline std::size_t utf8_length(std::string_view text) {
 
 /// A byte that is not UTF-8 is taken as Latin-1.
 inline std::string json_string(std::string_view text) {
-    std::string out = "\"";
+    std::string quoted = "\"";
     for (std::size_t i = 0; i < text.size(); ++i) {
         const auto byte = static_cast<unsigned char>(text[i]);
         if (const std::size_t length = utf8_length(text.substr(i))) {
-            out += text.substr(i, length);
+            quoted += text.substr(i, length);
             i += length - 1;
         } else if (byte < 0x20 || byte >= 0x7f || byte == '"' || byte == '\\') {
             constexpr std::string_view hex_digits = "0123456789abcdef";
-            out += "\\u00";
-            out += hex_digits[byte >> 4];
-            out += hex_digits[byte & 15];
+            quoted += "\\u00";
+            quoted += hex_digits[byte >> 4];
+            quoted += hex_digits[byte & 15];
         } else {
-            out += text[i];
+            quoted += text[i];
         }
     }
-    return out + '"';
+    return quoted + '"';
 }
 
 class trace_file {
@@ -87,8 +87,9 @@ private:
     std::uint64_t nanoseconds(double time) const {
         return static_cast<std::uint64_t>(std::max(time - origin_, 0.0) * 1e9);
     }
-    static std::string in_microseconds(std::uint64_t ns) {
-        return join({ns / 1000, ".", ns / 100 % 10, ns / 10 % 10, ns % 10});
+    static std::string in_microseconds(std::uint64_t total_nanoseconds) {
+        return join({total_nanoseconds / 1000, ".", total_nanoseconds / 100 % 10, total_nanoseconds / 10 % 10,
+                     total_nanoseconds % 10});
     }
 
     /// The format lets the closing bracket be left out, as it must be in a pipe.

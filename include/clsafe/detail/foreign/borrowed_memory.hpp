@@ -60,7 +60,7 @@ private:
 class borrowed_memory {
 public:
     struct entry {
-        memory_span span;
+        memory_span view;
         cl_mem_object_type type = 0;
         memory_lifetimes::flag destroyed;
     };
@@ -72,18 +72,18 @@ public:
         return &found->second;
     }
 
-    const entry& borrow(const queue_ptr& q, cl_mem native, call_site where) {
+    const entry& borrow(const queue_ptr& queue, cl_mem native, call_site where) {
         if (const entry* known = find(native)) return *known;
-        require_adoptable(*q, native, clGetMemObjectInfo, CL_MEM_CONTEXT, "a kernel's argument", where);
+        require_adoptable(*queue, native, clGetMemObjectInfo, CL_MEM_CONTEXT, "a kernel's argument", where);
         const auto type = memory_property<cl_mem_object_type>(native, CL_MEM_TYPE, where);
         cl_mem parent = type == CL_MEM_OBJECT_BUFFER ? parent_of(native, where) : nullptr;
         std::shared_ptr<allocation> whole =
-            parent != nullptr ? borrow(q, parent, where).span.memory : nullptr;
-        std::shared_ptr<allocation> memory = describe(q, native, std::move(whole), where);
+            parent != nullptr ? borrow(queue, parent, where).view.memory : nullptr;
+        std::shared_ptr<allocation> memory = describe(queue, native, std::move(whole), where);
         if (type != CL_MEM_OBJECT_BUFFER) describe_image(*memory, where);
         const std::size_t bytes = memory->bytes;
         return entries_[native] = {
-                   {q, std::move(memory), 0, bytes}, type, memory_lifetimes::destruction_of(native)};
+                   {queue, std::move(memory), 0, bytes}, type, memory_lifetimes::destruction_of(native)};
     }
 
     /// Marks what is known of `native` as stale if the driver now describes that handle otherwise.
@@ -102,7 +102,7 @@ public:
 
 private:
     bool still_fits(const entry& known, call_site where) const {
-        const allocation& memory = *known.span.memory;
+        const allocation& memory = *known.view.memory;
         auto* const native = memory.native();
         if (memory_property<std::size_t>(native, CL_MEM_SIZE, where) != memory.bytes) return false;
         if (memory_property<cl_mem_object_type>(native, CL_MEM_TYPE, where) != known.type) return false;
@@ -113,7 +113,7 @@ private:
         if (parent == nullptr) return memory.whole == nullptr;
         confirm(parent, where);
         const entry* const whole = find(parent);
-        return whole != nullptr && whole->span.memory == memory.whole &&
+        return whole != nullptr && whole->view.memory == memory.whole &&
                memory_property<std::size_t>(native, CL_MEM_OFFSET, where) == memory.origin;
     }
 
@@ -128,19 +128,19 @@ private:
         return memory_property<cl_mem_flags>(native, CL_MEM_FLAGS, where) & CL_MEM_USE_HOST_PTR;
     }
 
-    static std::shared_ptr<allocation> describe(const queue_ptr& q, cl_mem native,
+    static std::shared_ptr<allocation> describe(const queue_ptr& queue, cl_mem native,
                                                 std::shared_ptr<allocation> whole, call_site where) {
         static const std::atomic<bool> never_release{true};
         block unowned;
         unowned.native = handle<cl_mem>{native, releaser{&never_release}};
         auto memory =
-            std::make_shared<allocation>(q->context, std::move(unowned), 0, where, std::move(whole));
+            std::make_shared<allocation>(queue->context, std::move(unowned), 0, where, std::move(whole));
         memory->exposed = true;
         memory->untouched = false;
         {
             // It is not the library's memory, and is described once for each queue.
-            const std::lock_guard lock{q->context->mutex};
-            q->context->live.erase(memory.get());
+            const std::lock_guard lock{queue->context->mutex};
+            queue->context->live.erase(memory.get());
         }
         memory->bytes = memory_property<std::size_t>(native, CL_MEM_SIZE, where);
         memory->flags = host_flag_of(native, where);

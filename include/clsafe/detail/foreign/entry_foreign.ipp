@@ -23,8 +23,8 @@ CLSAFE_API void read_includes(foreign_source& code, cl_context context, cl_devic
 
 CLSAFE_API foreign_object_ptr read_object(const source& code, std::string_view options, cl_context context,
                                           cl_device_id device, call_site where) {
-    const queue_ptr q = open_queue(context, device, {}, where);
-    const program_ptr read = program_builder::read_only(*q, recipe_of(code, false, options, ""), where);
+    const queue_ptr queue = open_queue(context, device, {}, where);
+    const program_ptr read = program_builder::read_only(*queue, recipe_of(code, false, options, ""), where);
     return std::make_shared<foreign_object>(foreign_object{std::move(read->source), read->driver_options});
 }
 
@@ -52,43 +52,47 @@ CLSAFE_API foreign_source_ptr source_of_binary(std::string_view binary) {
 
 CLSAFE_API void note_new_memory(cl_mem native) { memory_lifetimes::mark_destroyed(native); }
 
-CLSAFE_API raw_outcome launch_raw(foreign_queue& q, foreign_source& code, const raw_launch& launch) {
-    return q.launch(code, launch);
+CLSAFE_API raw_outcome launch_raw(foreign_queue& foreign, foreign_source& code, const raw_launch& launch) {
+    return foreign.launch(code, launch);
 }
 
 CLSAFE_API std::string describe_parameter(foreign_source& code, cl_context context, cl_device_id device,
                                           std::string_view kernel, std::size_t index, call_site where) {
-    const queue_ptr q = open_queue(context, device, {}, where);
-    const program_ptr program = code.build_for(*q, where).program;
+    const queue_ptr queue = open_queue(context, device, {}, where);
+    const program_ptr program = code.build_for(*queue, where).program;
     kernel_facts facts;
-    if (program) facts = facts_of(*make_kernel(q, program, name_in_source(*program, kernel), nullptr, where));
+    if (program)
+        facts = facts_of(*make_kernel(queue, program, name_in_source(*program, kernel), nullptr, where));
     if (index >= facts.parameters.size()) return join({"parameter ", index + 1});
-    const kernel_facts::parameter& p = facts.parameters[index];
-    const std::string takes = p.kind == binding::local     ? "a size of __local memory and a null pointer"
-                              : p.kind == binding::sampler ? "a cl_sampler"
-                              : p.kind != binding::value
-                                  ? "a cl_mem"
-                                  : join({p.type ? p.type.name() : "a value", " of ", p.size, " bytes"});
-    return join({"parameter ", index + 1, ", '", p.name, "', which takes ", takes});
+    const kernel_facts::parameter& parameter = facts.parameters[index];
+    const std::string takes =
+        parameter.kind == binding::local     ? "a size of __local memory and a null pointer"
+        : parameter.kind == binding::sampler ? "a cl_sampler"
+        : parameter.kind != binding::value
+            ? "a cl_mem"
+            : join({parameter.type ? parameter.type.name() : "a value", " of ", parameter.size, " bytes"});
+    return join({"parameter ", index + 1, ", '", parameter.name, "', which takes ", takes});
 }
 
-CLSAFE_API void settle(foreign_queue& q) { q.queue->settle(); }
+CLSAFE_API void settle(foreign_queue& foreign) { foreign.queue->settle(); }
 
-CLSAFE_API void collect_faults(foreign_queue& q, waiting how, call_site where) {
-    q.collect_faults(how, where);
+CLSAFE_API void collect_faults(foreign_queue& foreign, waiting how, call_site where) {
+    foreign.collect_faults(how, where);
 }
 
-CLSAFE_API bool can_wait(foreign_queue& q, waiting how, call_site where) { return q.can_wait(how, where); }
+CLSAFE_API bool can_wait(foreign_queue& foreign, waiting how, call_site where) {
+    return foreign.can_wait(how, where);
+}
 
-CLSAFE_API void note_plain_launch(foreign_queue& q, std::string_view kernel, call_site where) {
-    context_state& context = *q.queue->context;
+CLSAFE_API void note_plain_launch(foreign_queue& foreign, std::string_view kernel, call_site where) {
+    context_state& context = *foreign.queue->context;
     const char* const name = context.lasting_name(kernel);
     const std::lock_guard lock{context.mutex};
-    q.queue->own->log.add({name, where, true});
+    foreign.queue->own->log.add({name, where, true});
 }
 
-CLSAFE_API void note_wait(foreign_queue& q, std::string_view what, double length, call_site where) {
-    queue_state& queue = *q.queue;
+CLSAFE_API void note_wait(foreign_queue& foreign, std::string_view what, double length, call_site where) {
+    queue_state& queue = *foreign.queue;
     if (queue.options.trace != nullptr)
         queue.options.trace->span(0, "transfer", what, now() - length, length, where, "");
     // Otherwise the wait says nothing of some commands: a read of the fault log may have followed it.
@@ -96,20 +100,20 @@ CLSAFE_API void note_wait(foreign_queue& q, std::string_view what, double length
         queue.finished_up_to(queue.last_serial(), what, where);
 }
 
-CLSAFE_API void explain_failure(foreign_queue& q, cl_int status, std::string_view what, double waited,
+CLSAFE_API void explain_failure(foreign_queue& foreign, cl_int status, std::string_view what, double waited,
                                 call_site where) {
-    q.queue->fail(status, what, where, now() - waited);
+    foreign.queue->fail(status, what, where, now() - waited);
 }
 
 CLSAFE_API raw_outcome launch_unwatched(unwatched_kernel& kernel, cl_command_queue native,
                                         raw_launch& launch) {
     const call_site where = launch.where;
     if (native == nullptr || kernel.native == nullptr) return {};
-    const std::shared_ptr<unwatched_queue> q = unwatched_queues::get(native, where);
-    cl_device_id device = q->foreign.queue->device().id;
+    const std::shared_ptr<unwatched_queue> unwatched = unwatched_queues::get(native, where);
+    cl_device_id device = unwatched->foreign.queue->device().id;
     if (kernel.device != device) {
-        require_adoptable(*q->foreign.queue, kernel.native, clGetKernelInfo, CL_KERNEL_CONTEXT, "a kernel",
-                          where);
+        require_adoptable(*unwatched->foreign.queue, kernel.native, clGetKernelInfo, CL_KERNEL_CONTEXT,
+                          "a kernel", where);
         auto* const program =
             query<cl_program>(where, clGetKernelInfo, kernel.native, cl_uint{CL_KERNEL_PROGRAM});
         kernel.name = query_text(where, clGetKernelInfo, kernel.native, cl_uint{CL_KERNEL_FUNCTION_NAME});
@@ -118,47 +122,49 @@ CLSAFE_API raw_outcome launch_unwatched(unwatched_kernel& kernel, cl_command_que
     }
     launch.kernel = kernel.name;
 
-    const std::lock_guard lock{q->mutex};
+    const std::lock_guard lock{unwatched->mutex};
     // The caller's waits are not seen, so launches look for earlier faults, at most once in a millisecond.
-    if (has_unread_checks(*q->foreign.queue) && !q->foreign.queue->out_of_order && now() >= q->next_poll) {
-        q->next_poll = now() + 0.001;
-        poll_faults(*q->foreign.queue, where);
+    if (has_unread_checks(*unwatched->foreign.queue) && !unwatched->foreign.queue->out_of_order &&
+        now() >= unwatched->next_poll) {
+        unwatched->next_poll = now() + 0.001;
+        poll_faults(*unwatched->foreign.queue, where);
     }
-    return q->foreign.launch(*kernel.code, launch);
+    return unwatched->foreign.launch(*kernel.code, launch);
 }
 
 CLSAFE_API void finish_unwatched(cl_command_queue native, call_site where) {
     // Launches from other threads go on meanwhile.
-    const std::shared_ptr<unwatched_queue> q = unwatched_queues::get(native, where);
-    finish(*q->foreign.queue, where);
+    const std::shared_ptr<unwatched_queue> unwatched = unwatched_queues::get(native, where);
+    finish(*unwatched->foreign.queue, where);
 }
 
-CLSAFE_API void launch_with_handles(kernel_state& k, const queue_ptr& q, const launch_control* control,
-                                    const launch_range& items, std::span<const argument> arguments) {
-    const kernel_facts facts = facts_of(k);
+CLSAFE_API void launch_with_handles(kernel_state& kernel, const queue_ptr& queue,
+                                    const launch_control* control, const launch_range& items,
+                                    std::span<const argument> arguments) {
+    const kernel_facts facts = facts_of(kernel);
     std::vector<argument> typed(arguments.begin(), arguments.end());
-    std::vector<memory_span> spans(typed.size());
+    std::vector<memory_span> views(typed.size());
     std::vector<std::shared_ptr<sampler_state>> samplers;
     for (std::size_t i = 0; i < typed.size() && i < facts.parameters.size(); ++i) {
-        argument& a = typed[i];
-        if (a.type == nullptr || !a.type->untyped) continue;
+        argument& given = typed[i];
+        if (given.type == nullptr || !given.type->untyped) continue;
         const host_type* const element = raw_type(std::max<std::uint64_t>(facts.parameters[i].size, 1));
-        if (a.kind == argument_kind::local) {
-            a.type = element;
-            a.number = divide_up(a.number, element->size);
-        } else if (a.kind == argument_kind::sampler) {
-            samplers.push_back(sampler_like(q, read_as<cl_sampler>(a.data), items.where));
-            a = {{argument_kind::sampler, false, nullptr}, samplers.back().get(), 0};
-        } else if (a.kind == argument_kind::buffer && read_as<cl_mem>(a.data) == nullptr) {
-            a = {{argument_kind::null, false, nullptr}, nullptr, 0};
+        if (given.kind == argument_kind::local) {
+            given.type = element;
+            given.number = divide_up(given.number, element->size);
+        } else if (given.kind == argument_kind::sampler) {
+            samplers.push_back(sampler_like(queue, read_as<cl_sampler>(given.data), items.where));
+            given = {{argument_kind::sampler, false, nullptr}, samplers.back().get(), 0};
+        } else if (given.kind == argument_kind::buffer && read_as<cl_mem>(given.data) == nullptr) {
+            given = {{argument_kind::null, false, nullptr}, nullptr, 0};
         } else {
-            auto memory =
-                adopt_memory(*q, read_as<cl_mem>(a.data), memory_type_of(a.kind), "an argument", items.where);
-            spans[i] = {q, memory, 0, memory->bytes};
-            a = memory_argument(a.kind, spans[i], element);
+            auto memory = adopt_memory(*queue, read_as<cl_mem>(given.data), memory_type_of(given.kind),
+                                       "an argument", items.where);
+            views[i] = {queue, memory, 0, memory->bytes};
+            given = memory_argument(given.kind, views[i], element);
         }
     }
-    launch(k, q, control, items, typed);
+    launch(kernel, queue, control, items, typed);
 }
 
 }  // namespace clsafe::detail::core

@@ -22,11 +22,12 @@ struct foreign_kernel {
 class foreign_kernels {
 public:
     /// The result is valid until the next call.
-    foreign_kernel& get(const queue_ptr& q, foreign_source& code, std::string_view name, call_site where) {
+    foreign_kernel& get(const queue_ptr& queue, foreign_source& code, std::string_view name,
+                        call_site where) {
         if (latest_ != nullptr && latest_source_ == code.id && latest_->name == name) return *latest_;
         latest_ = nullptr;
         latest_source_ = code.id;
-        latest_ = &find_or_make(q, code, name, where);
+        latest_ = &find_or_make(queue, code, name, where);
         return *latest_;
     }
 
@@ -35,15 +36,15 @@ private:
     using generation = std::map<key, std::shared_ptr<foreign_kernel>>;
     static constexpr std::size_t generation_size = 256;
 
-    CLSAFE_OUT_OF_LINE foreign_kernel& find_or_make(const queue_ptr& q, foreign_source& code,
+    CLSAFE_OUT_OF_LINE foreign_kernel& find_or_make(const queue_ptr& queue, foreign_source& code,
                                                     std::string_view name, call_site where) {
         const key wanted{code.id, hash_text(name)};
         const auto found = young_.find(wanted);
         if (found != young_.end() && found->second->name == name) return *found->second;
 
-        const foreign_source::device_build build = code.build_for(*q, where);
+        const foreign_source::device_build build = code.build_for(*queue, where);
         std::shared_ptr<foreign_kernel> kernel = find(build.program, name);
-        if (!kernel) kernel = make(q, build, name, where);
+        if (!kernel) kernel = make(queue, build, name, where);
         if (young_.size() >= generation_size) old_ = std::exchange(young_, {});
         young_[wanted] = kernel;
         return *kernel;
@@ -58,7 +59,8 @@ private:
         return nullptr;
     }
 
-    static std::shared_ptr<foreign_kernel> make(const queue_ptr& q, const foreign_source::device_build& build,
+    static std::shared_ptr<foreign_kernel> make(const queue_ptr& queue,
+                                                const foreign_source::device_build& build,
                                                 std::string_view name, call_site where) {
         auto kernel = std::make_shared<foreign_kernel>();
         kernel->program = build.program;
@@ -67,7 +69,7 @@ private:
         if (!build.program) return kernel;
         try {
             kernel->state =
-                core::make_kernel(q, build.program, name_in_source(*build.program, name), nullptr, where);
+                core::make_kernel(queue, build.program, name_in_source(*build.program, name), nullptr, where);
         } catch (const device_error&) {
             throw;
         } catch (const error& refusal) {
@@ -78,10 +80,11 @@ private:
         const kernel_facts facts = core::facts_of(*kernel->state);
         kernel->arguments.emplace(facts);
         kernel->unprotected = facts.sealed_because;
-        for (const kernel_facts::parameter& p : facts.parameters)
-            if (kernel->unprotected.empty() && (p.kind == binding::foreign || p.kind == binding::unknown))
+        for (const kernel_facts::parameter& parameter : facts.parameters)
+            if (kernel->unprotected.empty() &&
+                (parameter.kind == binding::foreign || parameter.kind == binding::unknown))
                 kernel->unprotected =
-                    join({"its parameter '", p.name, "' is of a type that clsafe cannot pass"});
+                    join({"its parameter '", parameter.name, "' is of a type that clsafe cannot pass"});
         return kernel;
     }
 

@@ -71,10 +71,11 @@ private:
             return false;
         const extent& stated = latest_range_->stated_local();
         bool is_same = (launch.local != nullptr) == (stated[0] != 0);
-        for (cl_uint d = 0; d < launch.dimensions; ++d) {
-            is_same &= launch.global[d] == latest_range_->size()[d];
-            is_same &= launch.local == nullptr || launch.local[d] == stated[d];
-            is_same &= (launch.offset != nullptr ? launch.offset[d] : 0) == latest_range_->first()[d];
+        for (cl_uint dimension = 0; dimension < launch.dimensions; ++dimension) {
+            is_same &= launch.global[dimension] == latest_range_->size()[dimension];
+            is_same &= launch.local == nullptr || launch.local[dimension] == stated[dimension];
+            is_same &= (launch.offset != nullptr ? launch.offset[dimension] : 0) ==
+                       latest_range_->first()[dimension];
         }
         return is_same;
     }
@@ -83,11 +84,11 @@ private:
     CLSAFE_OUT_OF_LINE static std::optional<range> range_of(const raw_launch& launch) {
         if (launch.dimensions < 1 || launch.dimensions > 3 || launch.global == nullptr) return std::nullopt;
         extent size{1, 1, 1}, local{1, 1, 1}, offset{};
-        for (cl_uint d = 0; d < launch.dimensions; ++d) {
-            size[d] = launch.global[d];
-            if (launch.local != nullptr) local[d] = launch.local[d];
-            if (launch.offset != nullptr) offset[d] = launch.offset[d];
-            if (size[d] == 0 || local[d] == 0) return std::nullopt;
+        for (cl_uint dimension = 0; dimension < launch.dimensions; ++dimension) {
+            size[dimension] = launch.global[dimension];
+            if (launch.local != nullptr) local[dimension] = launch.local[dimension];
+            if (launch.offset != nullptr) offset[dimension] = launch.offset[dimension];
+            if (size[dimension] == 0 || local[dimension] == 0) return std::nullopt;
         }
         const range items =
             range_over(size.data(), launch.dimensions).offset(offset[0], offset[1], offset[2]);

@@ -61,11 +61,12 @@ inline argument number_at(const void* bytes, scalar type) {
 }
 
 /// The context's own sampler with the settings of `native`, whose handle the driver may reuse.
-inline std::shared_ptr<sampler_state> sampler_like(const queue_ptr& q, cl_sampler native, call_site where) {
+inline std::shared_ptr<sampler_state> sampler_like(const queue_ptr& queue, cl_sampler native,
+                                                   call_site where) {
     const auto ask = [&](cl_sampler_info key) {
         return query<cl_uint>(where, clGetSamplerInfo, native, key);
     };
-    return core::make_sampler(q, ask(CL_SAMPLER_NORMALIZED_COORDS) != 0, ask(CL_SAMPLER_ADDRESSING_MODE),
+    return core::make_sampler(queue, ask(CL_SAMPLER_NORMALIZED_COORDS) != 0, ask(CL_SAMPLER_ADDRESSING_MODE),
                               ask(CL_SAMPLER_FILTER_MODE), where);
 }
 
@@ -81,11 +82,11 @@ inline cl_mem_object_type memory_type_of(argument_kind kind) {
     return kind == argument_kind::buffer ? CL_MEM_OBJECT_BUFFER : image_type_of(kind).native;
 }
 
-/// An argument for memory whose elements have `element`'s size. It points to `span`.
-inline argument memory_argument(argument_kind kind, const memory_span& span, const host_type* element) {
+/// An argument for memory whose elements have `element`'s size. It points to `view`.
+inline argument memory_argument(argument_kind kind, const memory_span& view, const host_type* element) {
     const std::uint64_t length =
-        kind == argument_kind::buffer ? span.bytes / element->size : volume(span.memory->image_size);
-    return {{kind, false, element}, &span, length};
+        kind == argument_kind::buffer ? view.bytes / element->size : volume(view.memory->image_size);
+    return {{kind, false, element}, &view, length};
 }
 
 /// Converts the arguments of one kernel, launch after launch, without allocating.
@@ -93,12 +94,13 @@ class raw_arguments {
 public:
     explicit raw_arguments(const kernel_facts& facts)
         : latest_(facts.parameters.size()), samplers_(facts.parameters.size()) {
-        for (const kernel_facts::parameter& p : facts.parameters)
-            parameters_.push_back({p.kind, p.type, raw_type(std::max<std::uint64_t>(p.size, 1))});
+        for (const kernel_facts::parameter& parameter : facts.parameters)
+            parameters_.push_back(
+                {parameter.kind, parameter.type, raw_type(std::max<std::uint64_t>(parameter.size, 1))});
     }
 
     /// False if some argument is neither a value nor a memory object that the core can take.
-    bool convert(const queue_ptr& q, borrowed_memory& memory, const raw_launch& launch) {
+    bool convert(const queue_ptr& queue, borrowed_memory& memory, const raw_launch& launch) {
         // It never shrinks, so an argument that is still converted is still there.
         count_ = launch.arguments.size();
         if (converted_.size() < count_) converted_.resize(count_);
@@ -106,7 +108,7 @@ public:
             const raw_argument& raw = launch.arguments[i];
             if (raw.type == raw_argument::known::is_memory)
                 memory.confirm(read_as<cl_mem>(raw.data), launch.where);
-            if (!is_still_converted(raw, i) && !convert_one(q, memory, launch, i)) return false;
+            if (!is_still_converted(raw, i) && !convert_one(queue, memory, launch, i)) return false;
         }
         return true;
     }
@@ -134,7 +136,7 @@ private:
         return is_handle && read_as<cl_mem>(raw.data) == latest_[index].native && !*latest_[index].destroyed;
     }
 
-    bool convert_one(const queue_ptr& q, borrowed_memory& memory, const raw_launch& launch,
+    bool convert_one(const queue_ptr& queue, borrowed_memory& memory, const raw_launch& launch,
                      std::size_t index) {
         const raw_argument& raw = launch.arguments[index];
         // The launch refuses surplus arguments by their number.
@@ -146,11 +148,11 @@ private:
                                    (raw.type != raw_argument::known::is_integer || is_zero(raw));
         const bool takes_memory = is_buffer(parameter.kind) || is_image(parameter.kind);
         if (raw.type == raw_argument::known::is_memory || (takes_memory && may_be_handle))
-            return convert_memory(q, memory, launch, index, parameter);
+            return convert_memory(queue, memory, launch, index, parameter);
         if (raw.data == nullptr) {
             converted_[index] = local_memory(raw, parameter);
         } else if (parameter.kind == binding::sampler && may_be_handle) {
-            samplers_[index] = sampler_like(q, read_as<cl_sampler>(raw.data), launch.where);
+            samplers_[index] = sampler_like(queue, read_as<cl_sampler>(raw.data), launch.where);
             converted_[index] = {{argument_kind::sampler, false, nullptr}, samplers_[index].get(), 0};
         } else {
             converted_[index] = value(raw, parameter);
@@ -160,7 +162,7 @@ private:
 
     static bool is_zero(const raw_argument& raw) { return read_as<cl_mem>(raw.data) == nullptr; }
 
-    CLSAFE_OUT_OF_LINE bool convert_memory(const queue_ptr& q, borrowed_memory& memory,
+    CLSAFE_OUT_OF_LINE bool convert_memory(const queue_ptr& queue, borrowed_memory& memory,
                                            const raw_launch& launch, std::size_t index,
                                            const expected& parameter) {
         const raw_argument& raw = launch.arguments[index];
@@ -172,11 +174,11 @@ private:
         const borrowed_memory::entry* borrowed = memory.find(native);
         if (borrowed == nullptr) {
             if (launch.is_memory != nullptr && !launch.is_memory(native)) return false;
-            borrowed = &memory.borrow(q, native, launch.where);
+            borrowed = &memory.borrow(queue, native, launch.where);
         }
         const std::optional<argument_kind> kind = kind_of_memory(borrowed->type);
         if (!kind) return false;
-        converted_[index] = memory_argument(*kind, borrowed->span, parameter.raw);
+        converted_[index] = memory_argument(*kind, borrowed->view, parameter.raw);
         if (parameter.kind != binding::value) latest_[index] = {native, borrowed->destroyed};
         return true;
     }

@@ -29,11 +29,11 @@ struct foreign_source {
     const program_recipe recipe;
     const std::uint64_t id = unique_number();  ///< Unlike its address, this is never reused.
 
-    device_build build_for(queue_state& q, call_site where) {
+    device_build build_for(queue_state& queue, call_site where) {
         const std::lock_guard lock{mutex_};
         for (const device_build& known : builds_)
-            if (known.context == q.context) return known;
-        builds_.push_back(build(q, where));
+            if (known.context == queue.context) return known;
+        builds_.push_back(build(queue, where));
         return builds_.back();
     }
 
@@ -71,19 +71,19 @@ private:
         return flat;
     }
 
-    device_build build(queue_state& q, call_site where) const {
-        if (recipe.main.text.empty()) return {q.context, nullptr, why_empty_};
+    device_build build(queue_state& queue, call_site where) const {
+        if (recipe.main.text.empty()) return {queue.context, nullptr, why_empty_};
         program_recipe quiet = frozen_.value_or(recipe);
         quiet.options += " -w";  // Some drivers print warnings, and the caller has seen them once.
         try {
-            std::shared_ptr<program_state> program = program_builder::build(q, quiet, where);
+            std::shared_ptr<program_state> program = program_builder::build(queue, quiet, where);
             if (const auto& failure = program->source->text.failure)
-                return {q.context, nullptr, "its source cannot be read: " + failure->reason};
-            return {q.context, std::move(program), {}};
+                return {queue.context, nullptr, "its source cannot be read: " + failure->reason};
+            return {queue.context, std::move(program), {}};
         } catch (const build_error& refusal) {
-            return {q.context, nullptr, first_line_of(refusal)};
+            return {queue.context, nullptr, first_line_of(refusal)};
         } catch (const limit_error& refusal) {
-            return {q.context, nullptr, first_line_of(refusal)};
+            return {queue.context, nullptr, first_line_of(refusal)};
         }
     }
 

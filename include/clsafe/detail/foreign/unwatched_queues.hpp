@@ -59,11 +59,11 @@ private:
     }
 
     /// False if the queue is still busy.
-    static bool print_last_fault(unwatched_queue& q) {
-        const std::unique_lock lock{q.mutex, std::try_to_lock};
+    static bool print_last_fault(unwatched_queue& unwatched) {
+        const std::unique_lock lock{unwatched.mutex, std::try_to_lock};
         try {
-            if (!lock || !q.foreign.can_wait(waiting::must_be_tried, {})) return false;
-            q.foreign.collect_faults(waiting::is_safe, call_site::here());
+            if (!lock || !unwatched.foreign.can_wait(waiting::must_be_tried, {})) return false;
+            unwatched.foreign.collect_faults(waiting::is_safe, call_site::here());
         } catch (const device_error&) {
             // The program's own calls tell it of a lost device.
         } catch (const error& fault) {
@@ -76,8 +76,8 @@ private:
         unwatched_queues& self = instance();
         const std::unique_lock lock{self.mutex_, std::try_to_lock};
         if (!lock || driver_has_left_thread()) return;
-        for (const std::shared_ptr<unwatched_queue>& q : self.recent_)
-            if (core::has_unread_checks(*q->foreign.queue)) print_last_fault(*q);
+        for (const std::shared_ptr<unwatched_queue>& unwatched : self.recent_)
+            if (core::has_unread_checks(*unwatched->foreign.queue)) print_last_fault(*unwatched);
     }
 
     std::mutex mutex_;
