@@ -17,9 +17,11 @@ inline std::string options_as_given(std::string options) {
         {"-debug-info-kind=limited", "-g"},
         {"-dwarf-version=4", ""},
         {"-debugger-tuning=gdb", ""}};
-    for (const auto& [translated, given] : spellings)
-        for (std::size_t at = 0; (at = options.find(translated, at)) != std::string::npos;)
+    for (const auto& [translated, given] : spellings) {
+        for (std::size_t at = options.find(translated); at != std::string::npos;
+             at = options.find(translated, at))
             options.replace(at, translated.size(), given);
+    }
     return options;
 }
 
@@ -67,7 +69,8 @@ inline std::shared_ptr<program_state> adopt_built_program(queue_state& queue, cl
 /// The name that `program` lists a kernel under. PoCL prefixes one that is also the name of a built-in.
 inline std::string_view name_in_source(const program_state& program, std::string_view name) {
     const bool listed = std::find(program.names.begin(), program.names.end(), name) != program.names.end();
-    return !listed && name.starts_with("_cl_") ? name.substr(4) : name;
+    if (listed || !name.starts_with(pocl_kernel_prefix)) return name;
+    return name.substr(pocl_kernel_prefix.size());
 }
 
 inline std::string name_in_source(const program_state& program, cl_kernel native, call_site where) {

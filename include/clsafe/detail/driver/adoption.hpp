@@ -65,7 +65,8 @@ inline std::shared_ptr<allocation> adopt_memory(queue_state& queue, cl_mem nativ
     const bool is_buffer = type == CL_MEM_OBJECT_BUFFER;
     if (memory_property<cl_mem_object_type>(native, CL_MEM_TYPE, where) != type)
         throw error{what, where, {"is not a ", memory_type_text(type)}};
-    std::shared_ptr<allocation> memory, whole;
+    std::shared_ptr<allocation> memory;
+    std::shared_ptr<allocation> whole;
     {
         const std::lock_guard lock{queue.context->mutex};
         const auto known = queue.context->exposed.find(native);
@@ -73,8 +74,8 @@ inline std::shared_ptr<allocation> adopt_memory(queue_state& queue, cl_mem nativ
     }
     if (memory) return memory;
 
-    if (cl_mem parent = is_buffer ? parent_of(native, where) : nullptr)
-        whole = adopt_memory(queue, parent, type, what, where);
+    cl_mem parent = is_buffer ? parent_of(native, where) : nullptr;
+    if (parent != nullptr) whole = adopt_memory(queue, parent, type, what, where);
     const auto bytes = memory_property<std::size_t>(native, CL_MEM_SIZE, where);
     require(clRetainMemObject(native), what, where);
     memory = std::make_shared<allocation>(

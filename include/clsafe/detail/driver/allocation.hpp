@@ -9,7 +9,8 @@
 namespace clsafe::detail {
 
 struct mapped_region {
-    std::size_t offset, bytes;  ///< In the allocation's `root`.
+    std::size_t offset;  ///< From the start of the allocation's `root`.
+    std::size_t bytes;
     bool writable;
 
     bool overlaps(std::size_t start, std::size_t size) const {
@@ -30,7 +31,8 @@ struct allocation {
     std::shared_ptr<allocation> whole;  ///< What an adopted sub-buffer is a part of, from byte `origin`.
     std::shared_ptr<void> storage;      ///< Host memory that the buffer lies over.
     block memory;
-    std::size_t bytes = 0, origin = 0;
+    std::size_t bytes = 0;
+    std::size_t origin = 0;
     call_site where;
     cl_mem_flags flags = 0;  ///< Of adopted memory, and of images.
     extent image_size{};     ///< Zeros for a buffer.
@@ -38,8 +40,8 @@ struct allocation {
     std::vector<mapped_region> mapped;
 
     // For inspect/unwritten_map.hpp.
-    std::atomic<std::uint64_t> unwritten_version{
-        0};  ///< Of a `no_init` buffer: the `version` that it was made with.
+    /// The `version` that a `no_init` buffer was made with.
+    std::atomic<std::uint64_t> unwritten_version{0};
     std::atomic<std::uint32_t> inspected_writes{0};
     std::shared_ptr<allocation> written_map;  ///< Under the context's lock.
 
@@ -68,11 +70,11 @@ struct allocation {
         if (shared != context->exposed.end() && shared->second.expired()) context->exposed.erase(shared);
         if (context->live.erase(this) != 0) context->live_bytes -= bytes;
         const std::uint64_t pool_limit =
-            std::min(context->device.limits.global_memory / 4, std::uint64_t{4} << 30);
+            std::min(context->device.limits.global_memory / 4, most_pooled_bytes);
         if (!poolable || memory.capacity > pool_limit) return;
         context->pooled_bytes += memory.capacity;
         context->pool.push_back(std::move(memory));
-        context->trim_pool(pool_limit, 64);
+        context->trim_pool(pool_limit, most_pooled_blocks);
     }
 
     cl_mem native() const { return memory.native.get(); }
@@ -85,11 +87,14 @@ struct allocation {
     bool is_mapped() const { return root().mapped_count.load(std::memory_order_relaxed) != 0; }
 
     bool allows_host(bool to_write) const {
-        return (flags &
-                (CL_MEM_HOST_NO_ACCESS | (to_write ? CL_MEM_HOST_READ_ONLY : CL_MEM_HOST_WRITE_ONLY))) == 0;
+        const cl_mem_flags opposite_only = to_write ? CL_MEM_HOST_READ_ONLY : CL_MEM_HOST_WRITE_ONLY;
+        return (flags & (CL_MEM_HOST_NO_ACCESS | opposite_only)) == 0;
     }
 
 private:
+    static constexpr std::uint64_t most_pooled_bytes = std::uint64_t{4} << 30;
+    static constexpr std::size_t most_pooled_blocks = 64;
+
     /// Storage must outlive the commands on it, and the `cl_mem`, which other code may have retained.
     void let_go_of_storage() {
         if (context->health->lost || memory.last_queue->finish() != CL_SUCCESS)
@@ -109,7 +114,8 @@ inline bool expose(const std::shared_ptr<allocation>& memory) {
     const std::lock_guard lock{memory->context->mutex};
     memory->exposed = true;
     memory->context->exposed[memory->native()] = memory;
-    return memory->staged.exchange(false) || memory->untouched;
+    const bool was_staged = memory->staged.exchange(false);
+    return was_staged || memory->untouched;
 }
 
 inline memory_report report_memory(context_state& context) {

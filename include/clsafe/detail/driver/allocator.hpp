@@ -26,25 +26,22 @@ public:
     }
 
     static std::uint64_t limit(const queue_state& queue) {
-        return std::min<std::uint64_t>(queue.options.max_allocation != 0 ? queue.options.max_allocation
-                                                                         : queue.device().limits.allocation,
-                                       SIZE_MAX - 1);
+        const std::uint64_t chosen = queue.options.max_allocation;
+        return std::min<std::uint64_t>(chosen != 0 ? chosen : queue.device().limits.allocation, SIZE_MAX - 1);
     }
     std::size_t bytes() const { return static_cast<std::size_t>(bytes_); }
 
     std::shared_ptr<allocation> buffer() {
         // OpenCL 1.2 has no empty buffers, and a failed check may read a whole element at the start.
-        const auto capacity =
-            static_cast<std::size_t>(bytes_ == 0 ? std::max<std::uint64_t>(element_, 256) : bytes_);
+        const auto capacity = static_cast<std::size_t>(
+            bytes_ == 0 ? std::max<std::uint64_t>(element_, empty_buffer_bytes) : bytes_);
         block taken = from_pool(capacity);
         if (!taken.native) {
-            taken = create(
-                capacity,
-                [&](cl_int& status) {
-                    return clCreateBuffer(context_.native.get(), CL_MEM_READ_WRITE, capacity, nullptr,
-                                          &status);
-                },
-                [&](cl_mem memory) { return enqueue_fill(queue_, memory, "", 1, 0, 1); });
+            const auto make = [&](cl_int& status) {
+                return clCreateBuffer(context_.native.get(), CL_MEM_READ_WRITE, capacity, nullptr, &status);
+            };
+            const auto touch = [&](cl_mem memory) { return enqueue_zeros(queue_, memory, 1); };
+            taken = create(capacity, make, touch);
         }
         return std::make_shared<allocation>(queue_.context, std::move(taken), bytes(), where_);
     }
@@ -55,11 +52,12 @@ public:
         reserve();
         for (bool last_try = false;; last_try = true) {
             cl_int status = CL_SUCCESS;
-            block taken{context_.own(make(status)), capacity, unique_number(), queue_.own};
-            if (status == CL_SUCCESS) queue_.make_room(static_cast<double>(capacity) * 1e-10, where_);
-            if (status == CL_SUCCESS)
-                status = queue_.try_submit({what_, where_}, [&] { return touch(taken.native.get()); });
-            if (status == CL_SUCCESS) return taken;
+            block created{context_.own(make(status)), capacity, unique_number(), queue_.own};
+            if (status == CL_SUCCESS) {
+                queue_.make_room(static_cast<double>(capacity) * touch_seconds_per_byte, where_);
+                status = queue_.try_submit({what_, where_}, [&] { return touch(created.native.get()); });
+            }
+            if (status == CL_SUCCESS) return created;
             queue_.confirm_alive(status, what_, where_, now());
             const std::string said = context_.health->take_driver_message();
             if (last_try) refuse(join({"the driver has no room for it, with ", status_text(status), said}));
@@ -82,6 +80,10 @@ public:
     }
 
 private:
+    static constexpr std::uint64_t empty_buffer_bytes = 256;
+    /// A guess at the time that a driver needs to find room.
+    static constexpr double touch_seconds_per_byte = 1e-10;
+
     /// The smallest pooled block that wastes at most an eighth, or an empty one.
     block from_pool(std::size_t least) {
         const std::lock_guard lock{context_.mutex};
@@ -111,7 +113,9 @@ private:
     queue_state& queue_;
     context_state& context_;
     const char* what_;
-    std::uint64_t count_, element_, bytes_;
+    std::uint64_t count_;
+    std::uint64_t element_;
+    std::uint64_t bytes_;
     call_site where_;
 };
 

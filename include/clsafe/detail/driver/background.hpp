@@ -20,7 +20,8 @@ public:
         if (context_registry::exit_has_begun()) return false;
         watch_this_thread();
         // Counting first means that an exit either sees this job, or is seen by it.
-        if (++shared.running > shared.most_running || shared.closers != 0) {
+        const unsigned with_this_job = ++shared.running;
+        if (with_this_job > shared.most_running || shared.closers != 0) {
             --shared.running;
             return false;
         }
@@ -56,7 +57,8 @@ private:
         /// It gives up rather than hang, as on Windows the threads may be gone already.
         void close() {
             ++closers;
-            const double deadline = now() + 30;
+            constexpr double longest_wait_seconds = 30;
+            const double deadline = now() + longest_wait_seconds;
             while (running != 0 && now() < deadline)
                 std::this_thread::sleep_for(std::chrono::milliseconds{1});
         }

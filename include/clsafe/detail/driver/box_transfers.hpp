@@ -11,7 +11,8 @@ namespace clsafe::detail {
 /// The host's side of a box. Pitches are in bytes, and are 0 if there is no padding.
 struct host_box {
     void* data;
-    std::size_t row_pitch = 0, plane_pitch = 0;
+    std::size_t row_pitch = 0;
+    std::size_t plane_pitch = 0;
 };
 
 /// Transfers a box of `bytes`, which is cut only between its planes, or between the rows of a flat one.
@@ -128,13 +129,15 @@ inline void transfer_checked_box(const memory_span& view, std::size_t element, c
                          where,
                          {"takes the buffer as ", extent_text(shape, dimensions), ", but it has ",
                           view.bytes / element, " elements"}};
-    for (std::size_t dimension = 0; dimension < 3 && !part.empty(); ++dimension)
-        if (saturating_sum(part.first()[dimension], part.size()[dimension]) > shape[dimension])
+    for (std::size_t dimension = 0; dimension < 3 && !part.empty(); ++dimension) {
+        const std::uint64_t end = saturating_sum(part.first()[dimension], part.size()[dimension]);
+        if (end > shape[dimension])
             throw size_error{what,
                              where,
                              {"of ", extent_text(part.size(), dimensions), " elements from ",
                               extent_text(part.first(), dimensions), " does not lie within ",
                               extent_text(shape, dimensions)}};
+    }
     const host_box box = checked_host_box(host, element, part, what, where);
     if (part.empty()) return;
     if (view.memory->is_image()) return transfer_pixels(view, element, part, box, to_device, where);

@@ -39,7 +39,7 @@ public:
 
     std::string load(std::string_view key) const {
         if (!is_on()) return {};
-        const std::string entry = read_file(path(key), most_bytes / 4).value_or("");
+        const std::string entry = read_file(path(key), most_entry_bytes).value_or("");
         std::string binary{decode(entry, key)};
         std::error_code ignored;
         if (!binary.empty())
@@ -54,15 +54,22 @@ public:
         std::error_code ignored;
         if (!is_on()) return false;
         const bool seen = std::filesystem::exists(path(key), ignored);
-        return write(key, "") && (seen || is_chosen_);
+        const bool marked = write(key, "");
+        return marked && (seen || is_chosen_);
     }
 
     void store(std::string_view key, std::string_view binary) const {
-        if (!binary.empty() && key.size() + binary.size() < most_bytes / 4 && write(key, encode(key, binary)))
-            prune();
+        if (binary.empty() || key.size() + binary.size() >= most_entry_bytes) return;
+        const bool written = write(key, encode(key, binary));
+        if (written) prune();
     }
 
 private:
+    static constexpr std::uint64_t most_entry_bytes = most_bytes / 4;
+    static constexpr std::uint64_t least_counted_bytes = 64 << 10;
+    /// Marks count towards the limit too, so about one in this many prunes the cache.
+    static constexpr std::uint64_t marks_per_pruning = 32;
+
     /// The XDG base directory specification has relative paths ignored.
     static std::filesystem::path default_folder() {
         for (const auto& [variable, below] :
@@ -91,10 +98,12 @@ private:
                            std::fflush(file.get()) == 0;
         file.reset();
         if (whole) std::filesystem::rename(draft, path(key), failed);
-        if (whole && !failed && entry.empty() && unique % 32 == 0) prune();
-        if (whole && !failed) return true;
-        std::filesystem::remove(draft, failed);
-        return false;
+        if (!whole || failed) {
+            std::filesystem::remove(draft, failed);
+            return false;
+        }
+        if (entry.empty() && unique % marks_per_pruning == 0) prune();
+        return true;
     }
 
     /// Removes the entries used longest ago. Each counts as at least 64 KiB, which bounds their number too.
@@ -102,14 +111,17 @@ private:
         std::multimap<std::filesystem::file_time_type, std::pair<std::filesystem::path, std::uint64_t>>
             by_age;
         std::uint64_t total = 0;
-        std::error_code failed, ignored;
-        for (std::filesystem::directory_iterator i{folder_, failed}, end; !failed && i != end;
-             i.increment(failed)) {
-            if (i->path().extension() != ".clsafe") continue;
-            const std::uint64_t bytes = std::max<std::uint64_t>(i->file_size(ignored), 65536);
+        std::error_code failed;
+        std::error_code ignored;
+        const std::filesystem::directory_iterator end;
+        for (std::filesystem::directory_iterator file{folder_, failed}; !failed && file != end;
+             file.increment(failed)) {
+            if (file->path().extension() != ".clsafe") continue;
+            const std::uint64_t bytes =
+                std::max<std::uint64_t>(file->file_size(ignored), least_counted_bytes);
             if (ignored) continue;
             total += bytes;
-            by_age.insert({i->last_write_time(ignored), {i->path(), bytes}});
+            by_age.insert({file->last_write_time(ignored), {file->path(), bytes}});
         }
         for (const auto& [last_used, entry] : by_age) {
             if (total <= most_bytes) break;

@@ -74,10 +74,13 @@ inline std::string status_text(cl_int status) {
         "WORK_GROUP_SIZE WORK_ITEM_SIZE GLOBAL_OFFSET EVENT_WAIT_LIST EVENT OPERATION GL_OBJECT BUFFER_SIZE "
         "MIP_LEVEL GLOBAL_WORK_SIZE PROPERTY IMAGE_DESCRIPTOR COMPILER_OPTIONS LINKER_OPTIONS "
         "DEVICE_PARTITION_COUNT";
-    const bool invalid = status <= -30;
-    if (status >= 0 || status < -68 || (status < -19 && !invalid)) return join({"error ", status});
-    for (cl_int skipped = invalid ? -11 : -1; skipped > status; --skipped)
-        names.remove_prefix(names.find(' ') + 1);
+    const bool invalid = status <= CL_INVALID_VALUE && status >= CL_INVALID_DEVICE_PARTITION_COUNT;
+    const bool is_in_first_run = status <= CL_DEVICE_NOT_FOUND && status >= CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
+    if (!invalid && !is_in_first_run) return join({"error ", status});
+    constexpr cl_int names_in_first_run = -CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
+    const cl_int index =
+        invalid ? names_in_first_run + (CL_INVALID_VALUE - status) : CL_DEVICE_NOT_FOUND - status;
+    for (cl_int i = 0; i < index; ++i) names.remove_prefix(names.find(' ') + 1);
     return join({invalid ? "CL_INVALID_" : "CL_", names.substr(0, names.find(' ')), " (", status, ")"});
 }
 

@@ -25,7 +25,8 @@ public:
         std::uint8_t& place =
             last_place_[static_cast<unsigned>(description.where.line) % std::size(last_place_)];
         if (!entries_[place].is(description)) place = place_for(description);
-        entries_[place] = {description, ++serial_};
+        ++serial_;
+        entries_[place] = {description, serial_};
     }
 
     std::uint64_t serial() const { return serial_; }
@@ -65,7 +66,8 @@ private:
     }
 
     static constexpr std::uint8_t capacity = 16;
-    std::uint64_t serial_ = 0, finished_ = 0;
+    std::uint64_t serial_ = 0;
+    std::uint64_t finished_ = 0;
     std::uint8_t last_place_[32] = {};  ///< By the line of the call.
     entry entries_[capacity];
 };

@@ -69,13 +69,17 @@ inline std::string program_binary(cl_program program, cl_device_id device, call_
     std::vector<char*> targets;
     binaries.reserve(sizes.size());
     targets.reserve(sizes.size());
-    for (const std::size_t size : sizes) targets.push_back(binaries.emplace_back(size, '\0').data());
+    for (const std::size_t size : sizes) {
+        binaries.emplace_back(size, '\0');
+        targets.push_back(binaries.back().data());
+    }
     require(clGetProgramInfo(program, CL_PROGRAM_BINARIES, targets.size() * sizeof(char*), targets.data(),
                              nullptr),
             "getting a binary", where);
     const auto index =
         static_cast<std::size_t>(std::find(devices.begin(), devices.end(), device) - devices.begin());
-    return binaries.empty() ? std::string{} : std::move(binaries[index < binaries.size() ? index : 0]);
+    if (binaries.empty()) return {};
+    return std::move(binaries[index < binaries.size() ? index : 0]);
 }
 
 inline std::vector<std::string> kernels_in(cl_program program, call_site where) {
@@ -84,15 +88,20 @@ inline std::vector<std::string> kernels_in(cl_program program, call_site where) 
         return names;
     const std::string list =
         query_text(where, clGetProgramInfo, program, cl_uint{CL_PROGRAM_KERNEL_NAMES}) + ';';
-    for (std::size_t at = 0, end; (end = list.find(';', at)) != std::string::npos; at = end + 1)
-        if (end > at) names.push_back(list.substr(at, end - at));
+    for (std::size_t start = 0; start < list.size();) {
+        const std::size_t end = list.find(';', start);
+        if (end > start) names.push_back(list.substr(start, end - start));
+        start = end + 1;
+    }
     return names;
 }
 
 /// A driver that builds within 10 ms has a good cache of its own.
 inline bool worth_caching(const device_info& device, cl_program program, double build_time, call_site where) {
+    constexpr double fast_build_seconds = 0.01;
     const std::size_t most_kernels = device.quirks.most_kernels_to_cache;
-    return build_time > 0.01 && most_kernels != 0 && kernels_in(program, where).size() <= most_kernels;
+    return build_time > fast_build_seconds && most_kernels != 0 &&
+           kernels_in(program, where).size() <= most_kernels;
 }
 
 /// The settings through which drivers take more build options from the environment, one a line.
@@ -124,9 +133,11 @@ inline built_program compile(const queue_state& queue, const std::string& text, 
         join({device.platform_name, "\n", device.name, "\n", device.version, "\n", device.driver_version,
               "\n", device.extensions, "\n", added_options, options, "\n", text});
     try {
-        if (const std::string binary = cache.load(key); !binary.empty())
-            if (built_program cached = compile_binary(queue, binary, options, where); cached.native)
-                return cached;
+        const std::string binary = cache.load(key);
+        if (!binary.empty()) {
+            built_program cached = compile_binary(queue, binary, options, where);
+            if (cached.native) return cached;
+        }
     } catch (const device_error&) {
         // Whatever the driver dislikes in a binary, the source remains.
     }

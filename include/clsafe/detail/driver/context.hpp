@@ -33,15 +33,18 @@ struct context_state {
     std::vector<std::weak_ptr<driver_queue>> queues;
     std::weak_ptr<driver_queue> pinning_queue;
     std::set<const allocation*> live;
-    std::map<cl_mem, std::weak_ptr<allocation>>
-        exposed;  ///< So that adopting a handle again finds its state.
-    std::uint64_t live_bytes = 0, peak_bytes = 0, pooled_bytes = 0;
+    /// The memory whose handle other code has, so that adopting a handle again finds its state.
+    std::map<cl_mem, std::weak_ptr<allocation>> exposed;
+    std::uint64_t live_bytes = 0;
+    std::uint64_t peak_bytes = 0;
+    std::uint64_t pooled_bytes = 0;
     std::vector<block> pool;  ///< Oldest first.
     std::vector<std::pair<const char*, std::size_t>> pinned;
     std::set<std::string, std::less<>> kernel_names;
     /// By their settings, of which there are few. PoCL 7 frees a sampler that a queued launch still needs.
     std::map<std::array<cl_uint, 3>, handle<cl_sampler>> samplers;
-    std::unique_ptr<context_part> programs, staging;
+    std::unique_ptr<context_part> programs;
+    std::unique_ptr<context_part> staging;
 
     template <class Object>
     handle<Object*> own(Object* object) const {

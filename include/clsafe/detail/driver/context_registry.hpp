@@ -91,7 +91,8 @@ private:
         std::unique_lock lock{mutex_};
         const std::vector<entry> entries = entries_;
         lock.unlock();
-        const double deadline = now() + 10;
+        constexpr double longest_wait_seconds = 10;
+        const double deadline = now() + longest_wait_seconds;
         bool driver_leaves = false;
         for (const entry& registered : entries) {
             const std::shared_ptr<context_state> context = registered.context.lock();
@@ -151,13 +152,16 @@ private:
     static void CL_CALLBACK notify(const char* text, const void*, std::size_t, void* listener) {
         context_registry& self = instance();
         const std::lock_guard lock{self.listeners_mutex_};
-        for (const std::weak_ptr<device_health>& weak : self.listeners_)
-            if (const auto health = weak.lock(); health.get() == listener && text != nullptr)
-                health->note_driver_message(text);
+        for (const std::weak_ptr<device_health>& weak : self.listeners_) {
+            const std::shared_ptr<device_health> health = weak.lock();
+            if (health.get() == listener && text != nullptr) health->note_driver_message(text);
+        }
     }
 
-    std::mutex mutex_, listeners_mutex_;
-    std::atomic<bool> has_sentinel_{false}, exiting_{false};
+    std::mutex mutex_;
+    std::mutex listeners_mutex_;
+    std::atomic<bool> has_sentinel_{false};
+    std::atomic<bool> exiting_{false};
     std::atomic<bool (*)(cl_context)> waits_for_program_{nullptr};
     bool locked_at_fork_ = false;
     std::vector<entry> entries_;

@@ -105,9 +105,12 @@ inline device_info describe_device(cl_device_id id, call_site where) {
     device.extensions = text(CL_DEVICE_EXTENSIONS);
     const auto type = query<cl_device_type>(where, clGetDeviceInfo, id, cl_device_info{CL_DEVICE_TYPE});
     const std::string name = lower_case(device.name);
-    device.type = (type & CL_DEVICE_TYPE_GPU) != 0   ? device_type::gpu
-                  : (type & CL_DEVICE_TYPE_CPU) != 0 ? device_type::cpu
-                                                     : device_type::accelerator;
+    if ((type & CL_DEVICE_TYPE_GPU) != 0)
+        device.type = device_type::gpu;
+    else if ((type & CL_DEVICE_TYPE_CPU) != 0)
+        device.type = device_type::cpu;
+    else
+        device.type = device_type::accelerator;
     for (const char* mark : {"oclgrind", "llvmpipe", "simulat", "emulat", "basic render"})
         if (contains(name, mark)) device.type = device_type::simulator;
     if (device.version.starts_with("OpenCL 1.0") || device.version.starts_with("OpenCL 1.1"))
@@ -117,8 +120,8 @@ inline device_info describe_device(cl_device_id id, call_site where) {
     device.limits = read_limits(device, where);
     device.quirks = read_quirks(device, where);
     cl_device_id parent = nullptr;
-    clGetDeviceInfo(id, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent,
-                    nullptr);  // OpenCL 1.1 has no such query.
+    // The status is ignored, because OpenCL 1.1 has no such query.
+    clGetDeviceInfo(id, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent, nullptr);
     if (parent != nullptr && clRetainDevice(id) == CL_SUCCESS)
         device.reference = {id, [](cl_device_id held) { clReleaseDevice(held); }};
     return device;
@@ -171,7 +174,9 @@ inline bool matches_request(const device_info& device, std::size_t index, const 
 
 /// Lower is better: a usable device, then by type, then one with memory of its own.
 inline int rank_of(const device_info& device) {
-    return (device.unusable.empty() ? 0 : 100) + 2 * static_cast<int>(device.type) +
+    constexpr int unusable_penalty = 100;
+    constexpr int type_weight = 2;
+    return (device.unusable.empty() ? 0 : unusable_penalty) + type_weight * static_cast<int>(device.type) +
            (device.limits.shares_host_memory ? 1 : 0);
 }
 

@@ -26,7 +26,9 @@ inline std::string list_in_flight(const std::vector<command>& commands) {
 }
 
 inline std::string likely_cause(const loss_evidence& evidence) {
-    bool any_kernel = false, all_checked = true, any_smallest = false;
+    bool any_kernel = false;
+    bool all_checked = true;
+    bool any_smallest = false;
     for (const command& description : evidence.in_flight) {
         any_kernel |= description.is_kernel;
         all_checked &= description.checked || !description.is_kernel;
@@ -34,8 +36,10 @@ inline std::string likely_cause(const loss_evidence& evidence) {
     }
     const std::string said = lower_case(evidence.driver_says);
     const char* const find_stray = "run with CLSAFE_BOUNDS=always to have the access named";
+    constexpr double shortest_watchdog_seconds = 0.1;
     const auto suits_watchdog = [&](double time) {
-        return evidence.has_watchdog != watchdog::absent && time > std::max(2 * evidence.budget, 0.1);
+        return evidence.has_watchdog != watchdog::absent &&
+               time > std::max(2 * evidence.budget, shortest_watchdog_seconds);
     };
 
     if (evidence.status == CL_MEM_OBJECT_ALLOCATION_FAILURE || evidence.status == CL_OUT_OF_HOST_MEMORY ||

@@ -19,7 +19,8 @@ CLSAFE_API memory_span adopt_buffer(const queue_ptr& queue, cl_mem native, std::
     const char* const what = "an adopted buffer";
     std::shared_ptr<allocation> memory = adopt_memory(*queue, native, CL_MEM_OBJECT_BUFFER, what, where);
     const std::size_t capacity = memory->bytes;
-    if (count ? *count > capacity / element : capacity % element != 0)
+    const bool fits = count ? *count <= capacity / element : capacity % element == 0;
+    if (!fits)
         throw size_error{what,
                          where,
                          {"has ", bytes_text(capacity), ", which is not ",
@@ -35,13 +36,12 @@ CLSAFE_API memory_span allocate_over(const queue_ptr& queue, std::uint64_t count
     const std::size_t capacity = std::max(source.bytes(), element);
     const std::shared_ptr<void> storage = make(capacity);
     if (!storage) source.refuse("the driver has no room for it");
-    block created = source.create(
-        capacity,
-        [&](cl_int& status) {
-            return clCreateBuffer(queue->context->native.get(), CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
-                                  capacity, storage.get(), &status);
-        },
-        [&](cl_mem memory) { return enqueue_fill(*queue, memory, "", 1, 0, capacity); });
+    const auto make_buffer = [&](cl_int& status) {
+        return clCreateBuffer(queue->context->native.get(), CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, capacity,
+                              storage.get(), &status);
+    };
+    const auto touch = [&](cl_mem buffer) { return enqueue_zeros(*queue, buffer, capacity); };
+    block created = source.create(capacity, make_buffer, touch);
     auto memory = std::make_shared<allocation>(queue->context, std::move(created), source.bytes(), where);
     memory->storage = storage;
     return {queue, std::move(memory), 0, source.bytes()};
@@ -54,12 +54,13 @@ CLSAFE_API std::shared_ptr<void> allocate_pinned(const queue_ptr& queue, std::ui
     auto pinned = std::make_shared<pinned_block>(*queue, bytes, where);
     const std::pair<const char*, std::size_t> entry{pinned->data(), bytes};
     std::memset(pinned->data(), 0, bytes);
-    std::shared_ptr<void> owner{pinned->data(), [context = queue->context, pinned, entry](void*) mutable {
-                                    std::unique_lock lock{context->mutex};
-                                    std::erase(context->pinned, entry);
-                                    lock.unlock();
-                                    pinned.reset();
-                                }};
+    auto unpin = [context = queue->context, pinned, entry](void*) mutable {
+        std::unique_lock lock{context->mutex};
+        std::erase(context->pinned, entry);
+        lock.unlock();
+        pinned.reset();
+    };
+    std::shared_ptr<void> owner{pinned->data(), std::move(unpin)};
     const std::lock_guard lock{queue->context->mutex};
     queue->context->pinned.push_back(entry);
     return owner;
@@ -70,8 +71,8 @@ CLSAFE_API cl_mem native_memory(const memory_span& view, call_site where) {
     const command description{"handing out a buffer", where};
     require_unmapped(*view.memory, description.what, where, false);
     const bool pending = expose(view.memory);
-    view.queue->check(view.queue->try_submit(description, [&] { return use(*view.queue, *view.memory); }),
-                      description.what, where);
+    const cl_int status = view.queue->try_submit(description, [&] { return use(*view.queue, *view.memory); });
+    view.queue->check(status, description.what, where);
     // The caller may use it on any queue.
     if (pending) view.queue->finish(description.what, where);
     return view.memory->native();
@@ -90,11 +91,12 @@ CLSAFE_API void read(const memory_span& from, void* host, call_site where) {
 }
 
 CLSAFE_API void prepare_host(const memory_span& from, void* host) {
-    if (from.bytes < (std::size_t{8} << 20) || from.queue->device().type != device_type::gpu) return;
+    constexpr std::size_t large_read_bytes = std::size_t{8} << 20;
+    if (from.bytes < large_read_bytes || from.queue->device().type != device_type::gpu) return;
     if (from.queue->context->health->lost) return;
     clFlush(from.queue->native());
-    from.queue->context->part<staging>(from.queue->context->staging)
-        .down.touch(static_cast<char*>(host), from.bytes);
+    staging& routes = from.queue->context->part<staging>(from.queue->context->staging);
+    routes.down.touch(static_cast<char*>(host), from.bytes);
 }
 
 CLSAFE_API event_ptr transfer_async(const memory_span& view, void* host, bool to_device,

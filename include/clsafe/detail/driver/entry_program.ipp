@@ -48,10 +48,8 @@ CLSAFE_API program_ptr link(queue_state& queue, std::span<const program_state* c
 CLSAFE_API program_ptr build_binary(queue_state& queue, std::span<const unsigned char> binary,
                                     call_site where) {
     queue.context->health->require_alive("a build", where);
-    return sourceless_program(
-        queue,
-        compile_binary(queue, {reinterpret_cast<const char*>(binary.data()), binary.size()}, "", where),
-        where);
+    const std::string_view bytes{reinterpret_cast<const char*>(binary.data()), binary.size()};
+    return sourceless_program(queue, compile_binary(queue, bytes, "", where), where);
 }
 
 CLSAFE_API program_ptr build_native(queue_state& queue, cl_program native, const char* options,

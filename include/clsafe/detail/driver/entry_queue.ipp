@@ -92,12 +92,12 @@ CLSAFE_API std::vector<kernel_profile> profile_of(queue_state& queue, call_site 
     queue.finish("a profile", where);
     const std::lock_guard lock{queue.context->mutex};
     std::vector<kernel_profile> sorted;
-    for (const kernel_profile& profile : *queue.profile)
-        sorted.insert(std::find_if(sorted.begin(), sorted.end(),
-                                   [&](const kernel_profile& other) {
-                                       return other.device_time < profile.device_time;
-                                   }),
-                      profile);
+    for (const kernel_profile& profile : *queue.profile) {
+        const auto is_shorter = [&](const kernel_profile& other) {
+            return other.device_time < profile.device_time;
+        };
+        sorted.insert(std::find_if(sorted.begin(), sorted.end(), is_shorter), profile);
+    }
     return sorted;
 }
 
@@ -156,7 +156,10 @@ CLSAFE_API bool is_done(event_state& event, bool wait, call_site where) {
 
 CLSAFE_API void wait_on_device(queue_state& queue, event_state& event, call_site where) {
     // OpenCL has no events between contexts.
-    if (event.queue->context != queue.context) return void(is_done(event, true, where));
+    if (event.queue->context != queue.context) {
+        is_done(event, true, where);
+        return;
+    }
     cl_event native = event.native.get();
     const command description{"a wait for an event", where};
     const cl_int status = queue.try_submit(description, [&] {

@@ -51,7 +51,11 @@ public:
     // These four need no lock.
     cl_mem log() const { return log_.get(); }
     std::uint64_t id() const { return id_; }
-    std::uint32_t new_serial() { return static_cast<std::uint32_t>(serials_++ % 0x7fffffff) + 1; }
+    std::uint32_t new_serial() {
+        constexpr std::uint32_t largest_serial = 0x7fffffff;
+        const std::uint64_t earlier = serials_++;
+        return static_cast<std::uint32_t>(earlier % largest_serial) + 1;
+    }
     bool has_seen_fault() const { return *static_cast<const volatile std::uint32_t*>(status_.get()) != 0; }
 
     /// Notes a launch that has just been enqueued.
@@ -132,7 +136,8 @@ private:
 
     std::vector<checked_launch> launches_;  ///< Those after the first `confirmed_`, in the queue's order.
 
-    std::uint64_t requested_ = 0, confirmed_ = 0;  ///< Counts of launches.
+    std::uint64_t requested_ = 0;  ///< How many launches have a read of the log enqueued behind them.
+    std::uint64_t confirmed_ = 0;  ///< How many launches need no further look.
     std::vector<std::uint32_t> zeros_;
     std::mutex throwing_;
 };

@@ -79,9 +79,13 @@ inline std::optional<std::string> read_file(const std::filesystem::path& path, s
     if (!file) return std::nullopt;
     std::string text;
     char chunk[16384];
-    while (const std::size_t got = text.size() > limit ? 0 : std::fread(chunk, 1, sizeof chunk, file.get()))
+    while (text.size() <= limit) {
+        const std::size_t got = std::fread(chunk, 1, sizeof chunk, file.get());
+        if (got == 0) break;
         text.append(chunk, got);
-    return std::ferror(file.get()) != 0 ? std::nullopt : std::optional{std::move(text)};
+    }
+    if (std::ferror(file.get()) != 0) return std::nullopt;
+    return text;
 }
 
 }  // namespace clsafe::detail

@@ -9,6 +9,9 @@ namespace clsafe::detail {
 /// window at a time, and on a GPU a far window is a buffer of its own.
 inline constexpr std::size_t fill_window = std::size_t{1} << 30;
 
+/// The size of OpenCL's widest type, which is the longest pattern that `clEnqueueFillBuffer` takes.
+inline constexpr std::size_t widest_fill_pattern = 128;
+
 /// Calls `enqueue(event)`, with an event only where a fill needs one to work.
 template <class Enqueue>
 cl_int with_fill_event(const queue_state& queue, Enqueue enqueue) {
@@ -46,9 +49,9 @@ inline cl_int fill_in_window(const queue_state& queue, cl_mem memory, const void
 inline cl_int enqueue_fill(const queue_state& queue, cl_mem memory, const void* value, std::size_t size,
                            std::size_t offset, std::size_t bytes) {
     // Drivers fill a pattern at a time: GPUs have a fast path for words, and CPUs gain up to the widest.
-    unsigned char pattern[128];
-    std::size_t width =
-        queue.device().type == device_type::gpu ? std::max<std::size_t>(size, 4) : sizeof pattern;
+    unsigned char pattern[widest_fill_pattern];
+    std::size_t width = queue.device().type == device_type::gpu ? std::max<std::size_t>(size, sizeof(cl_uint))
+                                                                : sizeof pattern;
     while (offset % width != 0 && width > size) width /= 2;
     for (std::size_t i = 0; i < width; ++i) pattern[i] = static_cast<const unsigned char*>(value)[i % size];
     cl_int status = CL_SUCCESS;
@@ -60,6 +63,11 @@ inline cl_int enqueue_fill(const queue_state& queue, cl_mem memory, const void* 
         bytes -= part;
     }
     return status;
+}
+
+/// Sets the first `bytes` of a buffer to zero.
+inline cl_int enqueue_zeros(const queue_state& queue, cl_mem memory, std::size_t bytes) {
+    return enqueue_fill(queue, memory, "", 1, 0, bytes);
 }
 
 inline cl_int zero_pixels(const queue_state& queue, cl_mem image, const extent& size) {

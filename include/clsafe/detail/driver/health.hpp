@@ -75,8 +75,10 @@ private:
     }
 
     mutable std::mutex mutex_;
-    std::string cause_, driver_says_;
-    std::atomic<bool> has_message_{false}, forked_{false};
+    std::string cause_;
+    std::string driver_says_;
+    std::atomic<bool> has_message_{false};
+    std::atomic<bool> forked_{false};
     std::atomic<cl_int> failed_command_{CL_SUCCESS};
 };
 

@@ -42,8 +42,8 @@ inline std::pair<const char*, std::size_t> channel_order_of(cl_image_format form
         {"CL_Rx", 0},   {"CL_RGx", 0},   {"CL_RGBx", 0},  {"CL_DEPTH", 1},     {"CL_DEPTH_STENCIL", 0},
         {"CL_sRGB", 3}, {"CL_sRGBx", 4}, {"CL_sRGBA", 4}, {"CL_sBGRA", 4},     {"CL_ABGR", 4}};
     const std::size_t index = format.image_channel_order - CL_R;
-    return index < std::size(orders) ? orders[index]
-                                     : std::pair<const char*, std::size_t>{"another channel order", 0};
+    if (index >= std::size(orders)) return {"another channel order", 0};
+    return orders[index];
 }
 
 inline std::string format_text(cl_image_format format) {

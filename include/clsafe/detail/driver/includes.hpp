@@ -12,7 +12,8 @@ struct program_recipe {
     named_text main;
     std::vector<named_text> embedded;
     bool is_file = false;
-    std::string options, defines;
+    std::string options;
+    std::string defines;
     bool operator==(const program_recipe&) const = default;
 };
 
@@ -38,7 +39,8 @@ public:
     /// Whether every answer would be the same now.
     bool is_fresh() const {
         return std::all_of(answers_.begin(), answers_.end(), [&](const auto& answer) {
-            return search(answer.first.first, answer.first.second) == answer.second;
+            const auto& [name, from] = answer.first;
+            return search(name, from) == answer.second;
         });
     }
 
@@ -53,7 +55,8 @@ private:
         const bool from_main = from == recipe_->main.name;
         const std::filesystem::path beside =
             (from_main && !recipe_->is_file ? "" : path_of(from).parent_path()) / path_of(name);
-        if (from_main ? recipe_->is_file : embedded(from) == nullptr) {
+        const bool includer_is_on_disk = from_main ? recipe_->is_file : embedded(from) == nullptr;
+        if (includer_is_on_disk) {
             if (std::optional<named_text> file = on_disk(beside)) return file;
         } else {
             for (const std::string& wanted : {utf8_of(beside.lexically_normal()), name})

@@ -24,10 +24,15 @@ public:
     mapped_span& operator=(const mapped_span&) = delete;
     ~mapped_span() {
         allocation& memory = view_.memory->root();
-        // A buffer that the driver will not unmap stays marked: its next use says so, and it is not pooled.
-        if (host_ != nullptr && !driver_has_left_thread() && !unmap() && !unmap()) {
-            memory.exposed = true;
-            return;
+        if (host_ != nullptr && !driver_has_left_thread()) {
+            bool unmapped = unmap();
+            if (!unmapped) unmapped = unmap();
+            // A buffer that the driver twice refuses to unmap stays marked as mapped, so its next use reports
+            // that. It is also kept out of the pool.
+            if (!unmapped) {
+                memory.exposed = true;
+                return;
+            }
         }
         const std::lock_guard lock{memory.context->mutex};
         memory.mapped.erase(std::find(memory.mapped.begin(), memory.mapped.end(), region_));
@@ -39,8 +44,8 @@ public:
         const command description{"a mapping", where_};
         const traced span{queue, "transfer", description.what, where_, view_.bytes};
         if (region_.writable) view_.memory->version = unique_number();
-        queue.check(queue.try_submit(description, [&] { return use(queue, *view_.memory); }),
-                    description.what, where_);
+        const cl_int ordered = queue.try_submit(description, [&] { return use(queue, *view_.memory); });
+        queue.check(ordered, description.what, where_);
         queue.drain(description.what, where_, [&](cl_event* event) {
             const cl_map_flags also_read = view_.memory->allows_host(false) ? CL_MAP_READ : 0;
             cl_int status = CL_SUCCESS;
@@ -62,8 +67,9 @@ private:
             const cl_int status = queue.try_submit(description, [&] {
                 const cl_int ordered = use(queue, *view_.memory);
                 if (ordered != CL_SUCCESS) return ordered;
-                return unmapped = clEnqueueUnmapMemObject(queue.native(), view_.memory->native(), host_, 0,
-                                                          nullptr, nullptr);
+                unmapped = clEnqueueUnmapMemObject(queue.native(), view_.memory->native(), host_, 0, nullptr,
+                                                   nullptr);
+                return unmapped;
             });
             if (status != CL_SUCCESS) queue.confirm_alive(status, description.what, where_, now());
             return unmapped == CL_SUCCESS;

@@ -55,7 +55,7 @@ CLSAFE_OUT_OF_LINE inline cl_int order_and_zero(queue_state& queue, allocation& 
     if (status != CL_SUCCESS || !memory.untouched) return status;
     if (memory.zeroed && !overwrites_all) {
         status = memory.is_image() ? zero_pixels(queue, memory.native(), memory.image_size)
-                                   : enqueue_fill(queue, memory.native(), "", 1, 0, memory.bytes);
+                                   : enqueue_zeros(queue, memory.native(), memory.bytes);
         if (status == CL_SUCCESS && queue.out_of_order)
             status = clEnqueueBarrierWithWaitList(queue.native(), 0, nullptr, nullptr);
     }
@@ -65,9 +65,8 @@ CLSAFE_OUT_OF_LINE inline cl_int order_and_zero(queue_state& queue, allocation& 
 
 /// Readies memory for a command on `queue`. The caller holds the context's lock.
 inline cl_int use(queue_state& queue, allocation& memory, bool overwrites_all = false) {
-    return !memory.untouched && memory.root().memory.last_queue == queue.own
-               ? CL_SUCCESS
-               : order_and_zero(queue, memory, overwrites_all);
+    if (!memory.untouched && memory.root().memory.last_queue == queue.own) return CL_SUCCESS;
+    return order_and_zero(queue, memory, overwrites_all);
 }
 
 }  // namespace clsafe::detail

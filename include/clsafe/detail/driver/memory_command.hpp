@@ -66,9 +66,8 @@ public:
         }
         try {
             const double start = now();
-            if (const cl_int status = staged() ? CL_SUCCESS : queue_.block_and_confirm(blocking);
-                status != CL_SUCCESS)
-                queue_.fail(status, command_.what, command_.where, start);
+            const cl_int status = staged() ? CL_SUCCESS : queue_.block_and_confirm(blocking);
+            if (status != CL_SUCCESS) queue_.fail(status, command_.what, command_.where, start);
         } catch (...) {
             const std::lock_guard lock{queue_.context->mutex};
             view_.memory->untouched |= skipped_zeroing_;
@@ -83,9 +82,11 @@ public:
 
     /// Bounds the backlog, by a guess at the command's time.
     void make_room() {
-        queue_.make_room(
-            static_cast<double>(view_.bytes) * (queue_.device().type == device_type::gpu ? 1e-11 : 2e-10),
-            command_.where);
+        constexpr double gpu_seconds_per_byte = 1e-11;
+        constexpr double other_seconds_per_byte = 2e-10;
+        const bool is_gpu = queue_.device().type == device_type::gpu;
+        const double seconds_per_byte = is_gpu ? gpu_seconds_per_byte : other_seconds_per_byte;
+        queue_.make_room(static_cast<double>(view_.bytes) * seconds_per_byte, command_.where);
     }
     const command& description() const { return command_; }
 
@@ -111,7 +112,9 @@ private:
     const memory_span& view_;
     queue_state& queue_;
     command command_;
-    bool writes_, skipped_zeroing_ = false, may_stage_ = true;
+    bool writes_;
+    bool skipped_zeroing_ = false;
+    bool may_stage_ = true;
     traced trace_;
 };
 

@@ -9,6 +9,9 @@
 
 namespace clsafe::detail {
 
+/// PoCL puts this before the name of a kernel that is also the name of a built-in function.
+inline constexpr std::string_view pocl_kernel_prefix = "_cl_";
+
 /// What the analysis knows of one kernel. All kernel objects of a program share it.
 struct kernel_code {
     std::unique_ptr<const kernel_summary> summary;
@@ -108,7 +111,7 @@ public:
             std::rotate(found, found + 1, store.recent.end());
         } else {
             store.recent.push_back(program_builder{queue, recipe, where}.run(store));
-            if (store.recent.size() > 32) store.recent.erase(store.recent.begin());
+            if (store.recent.size() > most_recent_programs) store.recent.erase(store.recent.begin());
         }
         return store.recent.back();
     }
@@ -144,6 +147,10 @@ public:
     }
 
 private:
+    static constexpr std::size_t most_recent_programs = 32;
+    static constexpr std::size_t most_kept_answers = 4096;
+    static constexpr int most_readings = 64;
+
     program_builder(queue_state& queue, const program_recipe& recipe, call_site where)
         : queue_{queue}, recipe_{recipe}, options_{parse_options(recipe.options)}, where_{where} {}
 
@@ -167,9 +174,12 @@ private:
         // repeated.
         read_source();
         built_program built = build_source();
-        if (!program_->source->text.guesses.empty() && (!built.native || learn(built.native.get()))) {
-            settle_guesses(built.native ? "" : built.log);
-            if (built.native || any_wrong_) built = build_source();
+        if (!program_->source->text.guesses.empty()) {
+            const bool must_settle = !built.native || learn(built.native.get());
+            if (must_settle) {
+                settle_guesses(built.native ? "" : built.log);
+                if (built.native || any_wrong_) built = build_source();
+            }
         }
         if (!built.native) refuse(built.log);
         return finish(store, std::move(built.native));
@@ -190,7 +200,8 @@ private:
 
     /// Reads the source until it needs no guess. `earlier_log` is that of a build that failed, if any.
     void settle_guesses(const std::string& earlier_log) {
-        for (read_source(); !program_->source->text.guesses.empty(); read_source()) {
+        read_source();
+        while (!program_->source->text.guesses.empty()) {
             const built_program probe =
                 compile(queue_,
                         guess_checks(program_->source->text.guesses) +
@@ -198,17 +209,19 @@ private:
                         options_.rest, true, "conditions", where_);
             if (!probe.native) refuse(earlier_log.empty() ? probe.log : earlier_log);
             learn(probe.native.get());
+            read_source();
         }
     }
 
     std::shared_ptr<program_state> finish(program_store& store, handle<cl_program> native) {
-        if (environment_.known.size() < 4096) store.answers_by_options[options_.rest] = environment_.known;
-        // PoCL prefixes the name of a kernel that is also that of a built-in.
-        for (const std::string& name : kernels_in(native.get(), where_))
-            program_->names.push_back(name.starts_with("_cl_") &&
-                                              program_->source->kernel_named(name.substr(4)) != no_id
-                                          ? name.substr(4)
-                                          : name);
+        if (environment_.known.size() < most_kept_answers)
+            store.answers_by_options[options_.rest] = environment_.known;
+        for (const std::string& name : kernels_in(native.get(), where_)) {
+            const bool was_prefixed =
+                name.starts_with(pocl_kernel_prefix) &&
+                program_->source->kernel_named(name.substr(pocl_kernel_prefix.size())) != no_id;
+            program_->names.push_back(was_prefixed ? name.substr(pocl_kernel_prefix.size()) : name);
+        }
         program_->native = std::move(native);
         return program_;
     }
@@ -222,7 +235,8 @@ private:
             throw limit_error{subject(), where_, {"is past a limit: ", failure->reason}};
         if (failure && failure->is_broken)
             throw build_error{subject(), where_, {"cannot be read: ", failure->reason}};
-        if (++readings_ > 64)
+        ++readings_;
+        if (readings_ > most_readings)
             throw limit_error{
                 subject(), where_, {"has more than 64 levels of conditions on the compiler's own macros"}};
     }
@@ -243,8 +257,8 @@ private:
         bool found = false;
         std::size_t i = 0;
         for (const auto& [question, guess] : program_->source->text.guesses) {
-            const bool wrong =
-                std::binary_search(names.begin(), names.end(), join({wrong_guess_prefix, i++}));
+            const bool wrong = std::binary_search(names.begin(), names.end(), join({wrong_guess_prefix, i}));
+            ++i;
             environment_.known[question] = guess != wrong;
             found |= wrong;
         }

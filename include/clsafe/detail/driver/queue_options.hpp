@@ -39,6 +39,8 @@ struct queue_options {
     }
 
 private:
+    static constexpr double default_slice_seconds = 0.05;
+
     /// The mode that was set in code, or else the one that the variable names. The first is the default.
     template <class Mode>
     static Mode mode_from(const std::optional<Mode>& wanted, const char* variable,
@@ -48,7 +50,8 @@ private:
         std::string names;
         for (const auto& named : modes) {
             if (given.empty() || given == named.first) return named.second;
-            if (!names.empty()) names += &named + 1 == modes.end() ? " or " : ", ";
+            const bool is_last = &named + 1 == modes.end();
+            if (!names.empty()) names += is_last ? " or " : ", ";
             names += named.first;
         }
         throw error{"a queue", where, {"found ", variable, "=", given, ", but it takes ", names}};
@@ -56,7 +59,7 @@ private:
 
     static double slice_from(const settings& wanted, call_site where) {
         const std::string milliseconds = environment("CLSAFE_SLICE_MS").value_or("");
-        if (!wanted.slice && milliseconds.empty()) return 0.05;
+        if (!wanted.slice && milliseconds.empty()) return default_slice_seconds;
         const double time = wanted.slice ? wanted.slice->count() : decimal(milliseconds) / 1000;
         if (time > 0) return time;
         throw error{"a queue",

@@ -94,9 +94,8 @@ struct queue_state : recorder {
     template <class Enqueue>
     [[nodiscard]] cl_int try_launch(const command& description, cl_event* wanted, Enqueue enqueue) {
         return try_submit(description, [&] {
-            return own->has_launched && !own->next_launch_is_first
-                       ? enqueue(wanted)
-                       : launch_first(description, wanted, enqueue);
+            if (own->has_launched && !own->next_launch_is_first) return enqueue(wanted);
+            return launch_first(description, wanted, enqueue);
         });
     }
 
@@ -160,7 +159,8 @@ struct queue_state : recorder {
         cl_event closing = nullptr;
         cl_int status = CL_SUCCESS;
         if constexpr (std::is_invocable_v<Block, cl_event*>) {
-            status = block_until_done(std::exchange(needs_marker, false) ? &closing : nullptr);
+            status = block_until_done(needs_marker ? &closing : nullptr);
+            needs_marker = false;  // The command's own event stands in for the marker.
         } else {
             if constexpr (std::is_same_v<Block, finish_call>)
                 needs_marker = needs_marker && !has_closing_event();
@@ -309,7 +309,8 @@ struct queue_state : recorder {
 
 private:
     /// A command takes its share of a batch by its time, and a batch has at most 4096 commands.
-    static constexpr std::uint32_t full_batch = 1 << 24, least_share = full_batch / 4096;
+    static constexpr std::uint32_t full_batch = 1 << 24;
+    static constexpr std::uint32_t least_share = full_batch / 4096;
 
     /// Takes the context's lock at a moment when no launch in this queue may be paused.
     std::unique_lock<std::mutex> lock_settled() const {
@@ -349,7 +350,8 @@ private:
         own->enqueue_seconds = now() - own->launching_since;
         own->first_launch_serial = own->log.serial() + 1;
         // A call that fails only after a long time has run the kernel, so the diagnosis must list it.
-        const bool ran_and_failed = status != CL_SUCCESS && own->enqueue_seconds > 0.1;
+        constexpr double long_enqueue_seconds = 0.1;
+        const bool ran_and_failed = status != CL_SUCCESS && own->enqueue_seconds > long_enqueue_seconds;
         if (ran_and_failed) own->log.add(description);
         own->has_launched = status == CL_SUCCESS || ran_and_failed;
         if (status != CL_SUCCESS || !keeps_event) return status;

@@ -93,7 +93,12 @@ struct driver_quirks {
 
 /// What a device says of itself, as far as the table needs it.
 struct driver_identity {
-    std::string_view platform, device, version, driver_version, profile, extensions;
+    std::string_view platform;
+    std::string_view device;
+    std::string_view version;
+    std::string_view driver_version;
+    std::string_view profile;
+    std::string_view extensions;
     bool is_cpu = false;
     bool is_gpu = false;  ///< A real one, not a simulator.
     std::size_t parameter_bytes = 1024;

@@ -31,12 +31,14 @@ public:
         cl_ulong times[3] = {};
         const cl_profiling_info keys[3] = {CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START,
                                            CL_PROFILING_COMMAND_END};
-        for (int i = options.trace != nullptr ? 0 : 1; i < 3 && has_timer; ++i)
+        const int first_needed =
+            options.trace != nullptr ? 0 : 1;  // Only a trace needs the time of the enqueue.
+        for (int i = first_needed; i < 3 && has_timer; ++i)
             if (clGetEventProfilingInfo(event, keys[i], sizeof times[i], &times[i], nullptr) != CL_SUCCESS)
                 return {};
         const auto [queued, start, end] = times;
         const double length = end > start ? timer_unit_ * static_cast<double>(end - start) : 0;
-        if (length < 1e-7) return {};  // Some drivers answer with placeholders.
+        if (length < shortest_real_seconds) return {};  // Some drivers answer with placeholders.
         const double delay =
             queued != 0 && queued < start ? timer_unit_ * static_cast<double>(start - queued) : 0;
         return {delay, length};
@@ -47,7 +49,7 @@ public:
                  std::string_view detail) {
         if (options.trace != nullptr) {
             // A start is an estimate on the host's clock, and viewers drop a span that overlaps another.
-            start = std::max(start, track_end_ + 1e-8);
+            start = std::max(start, track_end_ + span_gap_seconds);
             track_end_ = start + length;
             options.trace->span(track_, description.is_kernel ? "kernel" : "transfer", description.what,
                                 start, length, description.where, detail);
@@ -65,6 +67,9 @@ public:
     }
 
 private:
+    static constexpr double shortest_real_seconds = 1e-7;
+    static constexpr double span_gap_seconds = 1e-8;
+
     double timer_unit_;  ///< In seconds.
     std::uint64_t track_ = unique_number();
     double track_end_ = 0;

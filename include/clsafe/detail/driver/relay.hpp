@@ -16,7 +16,8 @@ public:
         if (request.bytes > (request.to_device ? most_written : block_bytes) || queue->out_of_order)
             return false;
         const std::unique_lock lock{mutex_, std::try_to_lock};
-        char* const block = lock ? pinned_.get(*queue, block_bytes / 64, description.where) : nullptr;
+        char* const block =
+            lock ? pinned_.get(*queue, block_bytes / transfers_before_pinning, description.where) : nullptr;
         if (block == nullptr) return false;
         if (request.to_device) return write(queue, request, description, block);
         queue->drain(description.what, description.where, [&](cl_event* event) {
@@ -29,6 +30,9 @@ public:
 
 private:
     static constexpr std::size_t block_bytes = std::size_t{2} << 20;
+    static constexpr std::size_t transfers_before_pinning = 64;
+    static constexpr std::size_t write_alignment = 512;
+    static constexpr std::size_t least_uncached_bytes = 32 << 10;
 
     /// Writes fill the block from its start, and are waited for only when it is full. So it serves one queue,
     /// for as long as that lives.
@@ -44,10 +48,13 @@ private:
             queue->finish(description.what, description.where);
             used_ = 0;
         }
-        char* const place = block + std::exchange(used_, used_ + divide_up(request.bytes, 512) * 512);
+        char* const place = block + used_;
+        used_ += divide_up(request.bytes, write_alignment) * write_alignment;
         // A few pages reach the device sooner from the processor's caches.
-        request.bytes < (32 << 10) ? void(std::memcpy(place, request.host, request.bytes))
-                                   : copy_for_bus(place, request.host, request.bytes);
+        if (request.bytes < least_uncached_bytes)
+            std::memcpy(place, request.host, request.bytes);
+        else
+            copy_for_bus(place, request.host, request.bytes);
         queue->check(request.enqueue(0, request.bytes, place, CL_FALSE, nullptr), description.what,
                      description.where);
         return true;
@@ -62,8 +69,10 @@ private:
 
 /// One of each for each direction, so that an upload and a download overlap.
 struct staging final : context_part {
-    staging_ring up, down;
-    relay small_up, small_down;
+    staging_ring up;
+    staging_ring down;
+    relay small_up;
+    relay small_down;
 };
 
 }  // namespace clsafe::detail

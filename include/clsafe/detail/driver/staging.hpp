@@ -22,7 +22,7 @@ namespace clsafe::detail {
 inline void copy_for_bus(char* aligned, const char* from, std::size_t bytes) {
     std::size_t at = 0;
 #ifdef __SSE2__
-    for (; at + 16 <= bytes; at += 16)
+    for (; at + sizeof(__m128i) <= bytes; at += sizeof(__m128i))
         _mm_stream_si128(reinterpret_cast<__m128i*>(aligned + at),
                          _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
     _mm_sfence();
@@ -81,11 +81,12 @@ public:
         const std::size_t wanted = std::clamp(request.bytes / 4, least_block_bytes, slot_bytes);
         job active{queue, request, std::max<std::size_t>(wanted / request.unit, 1) * request.unit};
         for (std::size_t block = 0; block < slot_count; ++block)
-            slot_of(block).stage = request.to_device ? 2 * block + 1 : 0;
+            slot_of(block).stage = request.to_device ? assigned_to(block) : 0;
         const double start = now();
         team_.run(std::min(request.bytes / (2 * grain_bytes), most_threads()), [&](std::size_t worker) {
-            for (std::size_t block = 0; worker == 0 && !request.to_device && block < slot_count; ++block)
-                pass_on(active, block, block);
+            if (worker == 0 && !request.to_device) {
+                for (std::size_t block = 0; block < slot_count; ++block) pass_on(active, block, block);
+            }
             work(active);
         });
         first_slot_ += active.blocks;
@@ -97,20 +98,30 @@ public:
     /// Takes the page faults of fresh memory on several threads.
     void touch(char* host, std::size_t bytes) {
         const std::lock_guard lock{mutex_};
-        const std::size_t threads = std::clamp<std::size_t>(bytes >> 21, 1, most_threads());
+        constexpr std::size_t bytes_per_thread = std::size_t{2} << 20;
+        constexpr std::size_t page_bytes = 4096;
+        const std::size_t threads = std::clamp<std::size_t>(bytes / bytes_per_thread, 1, most_threads());
         team_.run(threads, [&](std::size_t worker) {
-            for (std::size_t at = bytes / threads * worker; at < bytes / threads * (worker + 1); at += 4096)
+            const std::size_t share = bytes / threads;
+            for (std::size_t at = share * worker; at < share * (worker + 1); at += page_bytes)
                 static_cast<volatile char*>(host)[at] = 0;
         });
     }
 
 private:
-    static constexpr std::size_t slot_count = 7, slot_bytes = std::size_t{4} << 20, grain_bytes = 64 << 10;
+    static constexpr std::size_t slot_count = 7;
+    static constexpr std::size_t slot_bytes = std::size_t{4} << 20;
+    static constexpr std::size_t grain_bytes = 64 << 10;
     static constexpr std::size_t least_block_bytes = std::size_t{1} << 20;
+
+    /// The stage of a slot once `block` has only the slot's `busy` command left to wait for.
+    static constexpr std::size_t assigned_to(std::size_t block) { return 2 * block + 1; }
+    /// The stage of a slot once `block` may be copied.
+    static constexpr std::size_t ready_for(std::size_t block) { return 2 * block + 2; }
 
     struct slot {
         handle<cl_event> busy;  ///< The last command that reads or fills it.
-        /// 2b + 1 once block b has only `busy` to wait for, and 2b + 2 once it may be copied.
+        /// A value of `assigned_to` or `ready_for`, or 0 before either.
         std::atomic<std::size_t> stage{0};
         std::atomic<std::size_t> grains_left{0};
     };
@@ -134,7 +145,8 @@ private:
 
     static std::size_t most_threads() {
         static const std::size_t cores = std::thread::hardware_concurrency();
-        return std::min<std::size_t>(cores - cores / 8, 14);
+        constexpr std::size_t thread_limit = 14;
+        return std::min(cores - cores / 8, thread_limit);
     }
 
     slot& slot_of(std::size_t block) { return slots_[(first_slot_ + block) % slot_count]; }
@@ -146,27 +158,29 @@ private:
     void pass_on(job& active, std::size_t moved, std::size_t next) {
         if (moved >= active.blocks) return;
         cl_event event = nullptr;
-        if (active.succeeded(active.transfer.enqueue(moved * active.block_bytes, active.size_of(moved),
-                                                     memory_of(moved), CL_FALSE, &event)))
-            active.succeeded(clFlush(active.queue.native()));
+        const cl_int enqueued = active.transfer.enqueue(moved * active.block_bytes, active.size_of(moved),
+                                                        memory_of(moved), CL_FALSE, &event);
+        if (active.succeeded(enqueued)) active.succeeded(clFlush(active.queue.native()));
         slot_of(moved).busy = active.queue.context->own(event);
-        slot_of(moved).stage = 2 * next + 1;
+        slot_of(moved).stage = assigned_to(next);
     }
 
     void work(job& active) {
-        for (std::size_t grain = 0; (grain = active.next_grain++) < active.blocks * active.grains;) {
+        for (;;) {
+            const std::size_t grain = active.next_grain++;
+            if (grain >= active.blocks * active.grains) return;
             const std::size_t block = grain / active.grains;
             const std::size_t at = grain % active.grains * grain_bytes;
             slot& place = slot_of(block);
-            poll_until(
-                [&] { return place.stage == 2 * block + (at == 0 ? 1 : 2) || active.status != CL_SUCCESS; });
+            // The thread with a block's first grain waits for the slot's command, and the others wait for it.
+            const std::size_t awaited = at == 0 ? assigned_to(block) : ready_for(block);
+            poll_until([&] { return place.stage == awaited || active.status != CL_SUCCESS; });
             if (active.status != CL_SUCCESS) return;
             if (at == 0) {
-                if (cl_event event = place.busy.get();
-                    event && !active.succeeded(active.queue.own->wait_for(event)))
-                    return;
+                cl_event event = place.busy.get();
+                if (event != nullptr && !active.succeeded(active.queue.own->wait_for(event))) return;
                 place.grains_left = active.grains;
-                place.stage = 2 * block + 2;
+                place.stage = ready_for(block);
             }
             if (at < active.size_of(block)) {
                 char* const pinned = memory_of(block) + at;
@@ -177,7 +191,8 @@ private:
                 else
                     std::memcpy(host, pinned, bytes);
             }
-            if (--place.grains_left == 0)
+            const std::size_t grains_left = --place.grains_left;
+            if (grains_left == 0)
                 pass_on(active, active.transfer.to_device ? block : block + slot_count, block + slot_count);
         }
     }

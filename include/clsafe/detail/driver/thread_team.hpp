@@ -16,9 +16,12 @@ namespace clsafe::detail {
 /// Waking a thread takes as long as moving megabytes, so a short wait stays awake. False if it is not short.
 template <class Condition>
 bool spin_until(Condition holds) {
-    const double end = now() + 1e-3;
-    for (; !holds(); std::this_thread::yield())
+    constexpr double short_wait_seconds = 1e-3;
+    const double end = now() + short_wait_seconds;
+    while (!holds()) {
         if (now() > end) return false;
+        std::this_thread::yield();
+    }
     return true;
 }
 
@@ -64,10 +67,12 @@ private:
 
     void serve() {
         const auto called = [&] { return closing_ || unclaimed_ > 0; };
-        for (; !closing_; perform_unclaimed()) {
-            if (spin_until(called)) continue;
-            std::unique_lock lock{mutex_};
-            wake_.wait(lock, called);
+        while (!closing_) {
+            if (!spin_until(called)) {
+                std::unique_lock lock{mutex_};
+                wake_.wait(lock, called);
+            }
+            perform_unclaimed();
         }
     }
 
@@ -90,7 +95,8 @@ private:
     std::condition_variable wake_;
     std::vector<std::thread> threads_;
     const std::function<void(std::size_t)>* work_ = nullptr;
-    std::atomic<std::size_t> unclaimed_{0}, unfinished_{0};
+    std::atomic<std::size_t> unclaimed_{0};
+    std::atomic<std::size_t> unfinished_{0};
     std::atomic<bool> closing_{false};
     std::exception_ptr failure_;
 };

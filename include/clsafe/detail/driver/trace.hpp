@@ -12,11 +12,18 @@ namespace clsafe::detail {
 inline std::size_t utf8_length(std::string_view text) {
     const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
     const unsigned lead = byte(0);
-    const std::size_t length = lead < 0xc2 || lead > 0xf4 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    if (length == 0 || length > text.size()) return 0;
-    // These rule out overlong forms, surrogates and code points past U+10FFFF.
-    const unsigned least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-    const unsigned most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+    if (lead < 0xc2 || lead > 0xf4) return 0;
+    std::size_t length = 2;
+    if (lead >= 0xe0) length = 3;
+    if (lead >= 0xf0) length = 4;
+    if (length > text.size()) return 0;
+    // The range of the second byte depends on the first.
+    unsigned least = 0x80;
+    unsigned most = 0xbf;
+    if (lead == 0xe0) least = 0xa0;  // Less is an overlong form.
+    if (lead == 0xf0) least = 0x90;  // Less is an overlong form.
+    if (lead == 0xed) most = 0x9f;   // More is a surrogate.
+    if (lead == 0xf4) most = 0x8f;   // More is past U+10FFFF.
     for (std::size_t i = 2; i < length; ++i)
         if ((byte(i) & 0xc0) != 0x80) return 0;
     return byte(1) >= least && byte(1) <= most ? length : 0;
@@ -52,20 +59,24 @@ public:
         const std::lock_guard lock{mutex};
         std::error_code ignored;
         const std::filesystem::path path = std::filesystem::absolute(path_of(name), ignored);
-        for (const auto& file : *files)
-            if (file->path_ == path ? std::filesystem::exists(path, ignored)
-                                    : std::filesystem::equivalent(file->path_, path, ignored))
-                return *file;
+        for (const auto& file : *files) {
+            const bool is_same_file = file->path_ == path
+                                          ? std::filesystem::exists(path, ignored)
+                                          : std::filesystem::equivalent(file->path_, path, ignored);
+            if (is_same_file) return *file;
+        }
         file_ptr opened = name.find('\0') == std::string::npos ? open_file(path, true) : nullptr;
         if (!opened) throw error{"a queue", where, {"cannot write the trace file '", name, "'"}};
-        return **files->emplace(files->begin(), new trace_file{path, std::move(opened)});
+        files->emplace(files->begin(), new trace_file{path, std::move(opened)});
+        return *files->front();
     }
 
     /// Track 0 is the calling host thread; any other is a queue. Times are those of `now()`.
     void span(std::uint64_t track, std::string_view category, std::string_view name, double start,
               double length, call_site where, std::string_view detail) {
         static thread_local const std::uint64_t thread = unique_number();
-        const std::uint64_t first = nanoseconds(start), last = nanoseconds(start + length);
+        const std::uint64_t first = nanoseconds(start);
+        const std::uint64_t last = nanoseconds(start + length);
         append(
             join({R"({"ph":"X","pid":)", track == 0 ? 1 : 2, R"(,"tid":)", track == 0 ? thread : track,
                   R"(,"cat":")", category, R"(","name":)", json_string(name), R"(,"ts":)",

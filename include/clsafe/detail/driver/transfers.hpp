@@ -10,10 +10,11 @@ namespace clsafe::detail {
 inline auto span_transfer(const memory_span& view, bool to_device) {
     return
         [&view, to_device](std::size_t at, std::size_t size, void* host, cl_bool blocking, cl_event* event) {
-            return to_device ? clEnqueueWriteBuffer(view.queue->native(), view.memory->native(), blocking,
-                                                    view.offset + at, size, host, 0, nullptr, event)
-                             : clEnqueueReadBuffer(view.queue->native(), view.memory->native(), blocking,
-                                                   view.offset + at, size, host, 0, nullptr, event);
+            if (to_device)
+                return clEnqueueWriteBuffer(view.queue->native(), view.memory->native(), blocking,
+                                            view.offset + at, size, host, 0, nullptr, event);
+            return clEnqueueReadBuffer(view.queue->native(), view.memory->native(), blocking,
+                                       view.offset + at, size, host, 0, nullptr, event);
         };
 }
 
@@ -28,10 +29,9 @@ inline void copy_apart(const memory_span& to, const memory_span& from, call_site
     command.make_room();
     command.submit(to.memory != from.memory, [&] {
         const cl_int status = use(*to.queue, *from.memory);
-        return status != CL_SUCCESS
-                   ? status
-                   : clEnqueueCopyBuffer(to.queue->native(), from.memory->native(), to.memory->native(),
-                                         from.offset, to.offset, to.bytes, 0, nullptr, nullptr);
+        if (status != CL_SUCCESS) return status;
+        return clEnqueueCopyBuffer(to.queue->native(), from.memory->native(), to.memory->native(),
+                                   from.offset, to.offset, to.bytes, 0, nullptr, nullptr);
     });
 }
 
@@ -50,16 +50,19 @@ inline memory_span spare_for(const memory_span& view, const char* what, call_sit
 inline void transfer_now(const memory_span& view, void* host, bool to_device, call_site where) {
     if (view.bytes == 0) return;
     const char* const what = to_device ? "a write" : "a read";
-    if (view.memory->allows_host(to_device))
-        return memory_command{view, what, to_device, where}.transfer(true, host, view.bytes, 1,
-                                                                     span_transfer(view, to_device));
+    if (view.memory->allows_host(to_device)) {
+        memory_command command{view, what, to_device, where};
+        command.transfer(true, host, view.bytes, 1, span_transfer(view, to_device));
+        return;
+    }
     require_unmapped(*view.memory, what, where, to_device);
     const memory_span spare = spare_for(view, what, where);
-    for (std::size_t done = 0, bytes = 0; done < view.bytes; done += bytes) {
-        bytes = std::min(spare.bytes, view.bytes - done);
+    for (std::size_t done = 0; done < view.bytes;) {
+        const std::size_t bytes = std::min(spare.bytes, view.bytes - done);
         if (!to_device) copy_apart(part_of(spare, 0, bytes), part_of(view, done, bytes), where);
         transfer_now(part_of(spare, 0, bytes), static_cast<char*>(host) + done, to_device, where);
         if (to_device) copy_apart(part_of(view, done, bytes), part_of(spare, 0, bytes), where);
+        done += bytes;
     }
 }
 

@@ -21,7 +21,8 @@ public:
         std::unique_lock lock{self.mutex_};
         flag& entry = self.flags_[native];
         if (entry) return entry;
-        flag destroyed = entry = std::make_shared<std::atomic<bool>>(false);
+        entry = std::make_shared<std::atomic<bool>>(false);
+        flag destroyed = entry;
         lock.unlock();
         const cl_int status = clSetMemObjectDestructorCallback(native, on_destruction, destroyed.get());
         if (status != CL_SUCCESS) mark_destroyed(native);
@@ -82,8 +83,10 @@ public:
         std::shared_ptr<allocation> memory = describe(queue, native, std::move(whole), where);
         if (type != CL_MEM_OBJECT_BUFFER) describe_image(*memory, where);
         const std::size_t bytes = memory->bytes;
-        return entries_[native] = {
-                   {queue, std::move(memory), 0, bytes}, type, memory_lifetimes::destruction_of(native)};
+        entry borrowed{{queue, std::move(memory), 0, bytes}, type, memory_lifetimes::destruction_of(native)};
+        entry& kept = entries_[native];
+        kept = std::move(borrowed);
+        return kept;
     }
 
     /// Marks what is known of `native` as stale if the driver now describes that handle otherwise.
@@ -97,7 +100,7 @@ public:
     void tidy() {
         if (entries_.size() < tidy_at_) return;
         std::erase_if(entries_, [](const auto& known) { return known.second.destroyed->load(); });
-        tidy_at_ = 2 * entries_.size() + 64;
+        tidy_at_ = 2 * entries_.size() + least_entries_to_tidy;
     }
 
 private:
@@ -149,8 +152,10 @@ private:
         return memory;
     }
 
+    static constexpr std::size_t least_entries_to_tidy = 64;
+
     std::map<cl_mem, entry> entries_;
-    std::size_t tidy_at_ = 64;
+    std::size_t tidy_at_ = least_entries_to_tidy;
 };
 
 }  // namespace clsafe::detail

@@ -56,6 +56,14 @@ CLSAFE_API raw_outcome launch_raw(foreign_queue& foreign, foreign_source& code, 
     return foreign.launch(code, launch);
 }
 
+/// What `clSetKernelArg` must be given for a parameter, in words.
+inline std::string expected_argument_text(const kernel_facts::parameter& parameter) {
+    if (parameter.kind == binding::local) return "a size of __local memory and a null pointer";
+    if (parameter.kind == binding::sampler) return "a cl_sampler";
+    if (parameter.kind != binding::value) return "a cl_mem";
+    return join({parameter.type ? parameter.type.name() : "a value", " of ", parameter.size, " bytes"});
+}
+
 CLSAFE_API std::string describe_parameter(foreign_source& code, cl_context context, cl_device_id device,
                                           std::string_view kernel, std::size_t index, call_site where) {
     const queue_ptr queue = open_queue(context, device, {}, where);
@@ -65,12 +73,7 @@ CLSAFE_API std::string describe_parameter(foreign_source& code, cl_context conte
         facts = facts_of(*make_kernel(queue, program, name_in_source(*program, kernel), nullptr, where));
     if (index >= facts.parameters.size()) return join({"parameter ", index + 1});
     const kernel_facts::parameter& parameter = facts.parameters[index];
-    const std::string takes =
-        parameter.kind == binding::local     ? "a size of __local memory and a null pointer"
-        : parameter.kind == binding::sampler ? "a cl_sampler"
-        : parameter.kind != binding::value
-            ? "a cl_mem"
-            : join({parameter.type ? parameter.type.name() : "a value", " of ", parameter.size, " bytes"});
+    const std::string takes = expected_argument_text(parameter);
     return join({"parameter ", index + 1, ", '", parameter.name, "', which takes ", takes});
 }
 
@@ -123,10 +126,11 @@ CLSAFE_API raw_outcome launch_unwatched(unwatched_kernel& kernel, cl_command_que
     launch.kernel = kernel.name;
 
     const std::lock_guard lock{unwatched->mutex};
+    constexpr double poll_interval_seconds = 0.001;
     // The caller's waits are not seen, so launches look for earlier faults, at most once in a millisecond.
     if (has_unread_checks(*unwatched->foreign.queue) && !unwatched->foreign.queue->out_of_order &&
         now() >= unwatched->next_poll) {
-        unwatched->next_poll = now() + 0.001;
+        unwatched->next_poll = now() + poll_interval_seconds;
         poll_faults(*unwatched->foreign.queue, where);
     }
     return unwatched->foreign.launch(*kernel.code, launch);

@@ -45,7 +45,10 @@ private:
         const foreign_source::device_build build = code.build_for(*queue, where);
         std::shared_ptr<foreign_kernel> kernel = find(build.program, name);
         if (!kernel) kernel = make(queue, build, name, where);
-        if (young_.size() >= generation_size) old_ = std::exchange(young_, {});
+        if (young_.size() >= generation_size) {
+            old_ = std::move(young_);
+            young_.clear();
+        }
         young_[wanted] = kernel;
         return *kernel;
     }
@@ -88,7 +91,8 @@ private:
         return kernel;
     }
 
-    generation young_, old_;
+    generation young_;
+    generation old_;
     foreign_kernel* latest_ = nullptr;  ///< It is in the young generation.
     std::uint64_t latest_source_ = 0;
 };

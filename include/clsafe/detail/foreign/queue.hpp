@@ -83,7 +83,9 @@ private:
     /// Nothing for sizes that the driver should judge, as they are invalid or empty.
     CLSAFE_OUT_OF_LINE static std::optional<range> range_of(const raw_launch& launch) {
         if (launch.dimensions < 1 || launch.dimensions > 3 || launch.global == nullptr) return std::nullopt;
-        extent size{1, 1, 1}, local{1, 1, 1}, offset{};
+        extent size{1, 1, 1};
+        extent local{1, 1, 1};
+        extent offset{};
         for (cl_uint dimension = 0; dimension < launch.dimensions; ++dimension) {
             size[dimension] = launch.global[dimension];
             if (launch.local != nullptr) local[dimension] = launch.local[dimension];
@@ -125,7 +127,8 @@ private:
                              host_waits_ == waiting::is_safe;
         const bool was_held = queue->own->gate.is_closed();
         terms_.wants_verdict = false;
-        terms_.first = terms_.last = nullptr;
+        terms_.first = nullptr;
+        terms_.last = nullptr;
         try {
             core::launch(*kernel.state, queue, &control_, {items, launch.where}, kernel.arguments->all());
         } catch (...) {
@@ -138,7 +141,10 @@ private:
         // Settling is a wait that the program has not prepared for.
         if (outcome.is_held && (!was_held || !launch.wait_list.empty())) flush_sources(launch);
         outcome.fault = std::exchange(terms_.finding, nullptr);  // A stray index, found below, explains more.
-        if (std::exchange(terms_.was_decided_anew, false)) tell_of_gaps(kernel, outcome);
+        if (terms_.was_decided_anew) {
+            terms_.was_decided_anew = false;
+            tell_of_gaps(kernel, outcome);
+        }
         outcome.first = terms_.first;
         outcome.last = terms_.last;
         outcome.wait_forgone = wait_allowed_ == false;
@@ -154,7 +160,10 @@ private:
     /// Its own verdict is therefore asked for, ever more rarely.
     CLSAFE_OUT_OF_LINE bool may_hide_faults(const foreign_kernel& kernel) {
         const auto found = faulty_kernels_.find(kernel.name);
-        return found != faulty_kernels_.end() && is_check_due(++found->second);
+        if (found == faulty_kernels_.end()) return false;
+        std::uint64_t& launches_since_fault = found->second;
+        ++launches_since_fault;
+        return is_check_due(launches_since_fault);
     }
 
     CLSAFE_OUT_OF_LINE void tell_of_gaps(foreign_kernel& kernel, raw_outcome& outcome) const {
@@ -188,13 +197,15 @@ private:
     /// Waits for the queue for a limited time. While a marker that it gave up on is pending, it does not try
     /// again.
     bool becomes_idle(call_site where) {
-        constexpr double patience = 1, eager = 0.001;
+        constexpr double longest_wait_seconds = 1;
+        constexpr double spin_seconds = 0.001;
         if (stuck_marker_ && !has_ended(stuck_marker_.get())) return false;
         stuck_marker_ = queue->marker(where);
-        for (const double start = now(); !has_ended(stuck_marker_.get());) {
+        const double start = now();
+        while (!has_ended(stuck_marker_.get())) {
             const double waited = now() - start;
-            if (waited > patience) return false;
-            if (waited < eager)
+            if (waited > longest_wait_seconds) return false;
+            if (waited < spin_seconds)
                 std::this_thread::yield();
             else
                 std::this_thread::sleep_for(std::chrono::microseconds{200});

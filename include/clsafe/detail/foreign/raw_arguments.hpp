@@ -203,7 +203,7 @@ private:
 
     /// The caller's type, if it has an integer's bits for a `float` or `double`, or the reverse.
     static const host_type* contradicting_type(const raw_argument& raw, scalar wanted) {
-        const bool narrow = raw.size == 4;
+        const bool narrow = raw.size == sizeof(float);
         if (raw.type == raw_argument::known::is_real && is_integer(wanted))
             return narrow ? &host_type_of<float> : &host_type_of<double>;
         if (raw.type == raw_argument::known::is_integer && (wanted == scalar::f32 || wanted == scalar::f64))

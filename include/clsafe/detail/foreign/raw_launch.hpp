@@ -25,7 +25,9 @@ struct raw_launch {
     std::string_view kernel;
     std::span<const raw_argument> arguments;
     cl_uint dimensions = 0;
-    const std::size_t *offset = nullptr, *global = nullptr, *local = nullptr;
+    const std::size_t* offset = nullptr;
+    const std::size_t* global = nullptr;
+    const std::size_t* local = nullptr;
     std::span<const cl_event> wait_list;
     bool wants_events = false;
     call_site where;
@@ -47,7 +49,8 @@ struct raw_outcome {
     bool wait_forgone = false;  ///< It should have been timed, but the host could not wait.
     bool is_held = false;       ///< The queue needs settling.
     /// The caller releases these. `first` is null unless the launch ran as several commands.
-    cl_event first = nullptr, last = nullptr;
+    cl_event first = nullptr;
+    cl_event last = nullptr;
     std::vector<std::string> uninspected;  ///< What inspection left out, each with its reason.
     /// The kernel's accesses. Empty unless this is its first launch, or one is open that never was before.
     std::vector<access_report> accesses;

@@ -47,7 +47,8 @@ struct foreign_source {
     /// Whether "include" follows a `#`, or ends `__has_include`.
     bool has_includes() const {
         const std::string_view text = recipe.main.text;
-        for (std::size_t at = 1; (at = text.find("include", at)) != std::string_view::npos; ++at) {
+        for (std::size_t at = text.find("include", 1); at != std::string_view::npos;
+             at = text.find("include", at + 1)) {
             const std::size_t before = text.find_last_not_of(" \t", at - 1);
             if (before != std::string_view::npos && (text[before] == '#' || text[before] == '_')) return true;
         }
