@@ -44,6 +44,8 @@ struct releaser {
 template <class Native>
 using handle = std::unique_ptr<std::remove_pointer_t<Native>, releaser>;
 
+using shared_event = std::shared_ptr<std::remove_pointer_t<cl_event>>;
+
 // OpenCL 1.2 has only these calls, and the user may have included the headers with them deprecated.
 #ifdef __GNUC__
 #pragma GCC diagnostic push

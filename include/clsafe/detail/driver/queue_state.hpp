@@ -1,16 +1,26 @@
-// A queue: enqueuing in order, waiting, bounding the backlog, and telling a lost device from a refused call.
+// The state behind a `clsafe::queue`. Every command and every wait of the library goes through it.
+//
+// A command goes in through `try_submit` or `try_launch`. They take the context's lock, let paused launches
+// finish first (launch_gate.hpp), keep the order even on an out-of-order queue, and log the command. Each
+// logged command gets the next number, which is called its serial.
+//
+// A wait goes through `drain`, `finish` or `wait`. Afterwards `finished_up_to` lets go of what the finished
+// commands held (watched_commands.hpp), and throws any fault that a checked launch has recorded
+// (fault_watch.hpp). `make_room` waits by itself when too much work is pending (backlog.hpp).
+//
+// A status other than success ends in `fail`, which finds out whether the driver only refused one call or the
+// device is lost, and throws an error that says so.
 #pragma once
 
 #include <cstdio>
-#include <deque>
 
+#include "backlog.hpp"
 #include "context_registry.hpp"
 #include "fault_watch.hpp"
 #include "recorder.hpp"
+#include "watched_commands.hpp"
 
 namespace clsafe::detail {
-
-using shared_event = std::shared_ptr<std::remove_pointer_t<cl_event>>;
 
 /// What a wait does with a fault that a checked launch has recorded.
 enum class on_fault : std::uint8_t { throw_it, leave_it };
@@ -59,8 +69,7 @@ struct queue_state : recorder {
         } catch (const kernel_error& fault) {
             print_last_fault(fault);
         } catch (const std::exception&) {  // Other queues of the context will report the loss.
-            for (watched_command& watched : watched_)
-                if (watched.owner && context->health->lost) keep_forever(std::move(watched.owner));
+            if (context->health->lost) watched_.keep_memory_forever();
         }
         own->gate.abandon();
         const std::lock_guard lock{context->mutex};
@@ -136,8 +145,7 @@ struct queue_state : recorder {
         context->health->require_alive(what, where);
         std::unique_lock lock = lock_settled();
         const std::uint64_t serial = own->log.serial();
-        backlog_.store(0, std::memory_order_relaxed);
-        const shared_event batch = std::move(previous_batch_);
+        const shared_event batch_marker = backlog_.clear();
         cl_int status = request_faults();
         lock.unlock();
         const double start = now();
@@ -235,36 +243,24 @@ struct queue_state : recorder {
     /// Call before a command that nothing will wait for. Commands are flushed in batches of at most a
     /// slice's time, since a batch may share one watchdog period, and at most two batches are unfinished.
     void make_room(double seconds, call_site where, const foreign_launch* foreign = nullptr) {
-        const double scaled = seconds * shares_per_second_;
-        const std::uint64_t share = scaled >= full_batch   ? full_batch
-                                    : scaled > least_share ? static_cast<std::uint64_t>(scaled)
-                                                           : least_share;
-        if (backlog_.fetch_add(share, std::memory_order_relaxed) + share > full_batch)
-            end_batch(share, where, foreign);
+        const std::uint64_t share = backlog_.share_of(seconds);
+        const bool fits = backlog_.add(share);
+        if (!fits) end_batch(share, where, foreign);
     }
 
-    /// A command that is looked at again when it has ended: to time it, or to let go of its host memory.
-    struct watched_command {
-        shared_event event;
-        command what;
-        double enqueued = 0;
-        std::shared_ptr<void> owner;
-        std::size_t bytes = 0;
-    };
-
+    /// Has a command looked at again when it has ended. It waits if pending commands hold too much host
+    /// memory.
     void watch(watched_command watched) {
-        constexpr std::size_t most_held = std::size_t{256} << 20;
         std::unique_lock lock{context->mutex};
         const call_site where = watched.what.where;
-        held_bytes_ += watched.bytes;
-        watched_.push_back(std::move(watched));
-        collect(lock);
-        while (held_bytes_ > most_held && watched_.size() > 2) {
-            const shared_event oldest = watched_.front().event;
+        watched_.add(std::move(watched));
+        watched_.collect(*own, *this, lock);
+        while (watched_.holds_too_much()) {
+            const shared_event oldest = watched_.oldest_event();
             lock.unlock();
             wait(oldest.get(), "a transfer", where);
             lock.lock();
-            collect(lock);
+            watched_.collect(*own, *this, lock);
         }
     }
 
@@ -278,7 +274,7 @@ struct queue_state : recorder {
     void finished_up_to(std::uint64_t serial, std::string_view what, call_site where,
                         on_fault policy = on_fault::throw_it) {
         std::unique_lock lock{context->mutex};
-        const cl_int status = watched_.empty() ? CL_SUCCESS : collect(lock);
+        const cl_int status = watched_.empty() ? CL_SUCCESS : watched_.collect(*own, *this, lock);
         if (status != CL_SUCCESS) {
             lock.unlock();
             fail(status, what, where, now());
@@ -308,10 +304,6 @@ struct queue_state : recorder {
     }
 
 private:
-    /// A command takes its share of a batch by its time, and a batch has at most 4096 commands.
-    static constexpr std::uint32_t full_batch = 1 << 24;
-    static constexpr std::uint32_t least_share = full_batch / 4096;
-
     /// Takes the context's lock at a moment when no launch in this queue may be paused.
     std::unique_lock<std::mutex> lock_settled() const {
         std::unique_lock lock{context->mutex};
@@ -379,50 +371,22 @@ private:
     CLSAFE_OUT_OF_LINE void end_batch(std::uint64_t next_share, call_site where,
                                       const foreign_launch* foreign) {
         std::unique_lock lock{context->mutex};
-        std::uint64_t serial = own->log.serial();
-        backlog_.store(next_share, std::memory_order_relaxed);
+        const std::uint64_t serial = own->log.serial();
+        backlog_.open_batch(next_share);
         lock.unlock();
-        shared_event batch = marker(where);
+        closed_batch latest{marker(where), serial};
         lock.lock();
-        std::swap(batch, previous_batch_);
-        std::swap(serial, previous_serial_);
+        const closed_batch previous = backlog_.replace_previous(std::move(latest));
         lock.unlock();
-        if (!batch || (foreign != nullptr && !foreign->may_wait())) return;
-        wait(batch.get(), "earlier work", where);
-        finished_up_to(serial, "earlier work", where,
+        if (!previous.marker || (foreign != nullptr && !foreign->may_wait())) return;
+        wait(previous.marker.get(), "earlier work", where);
+        finished_up_to(previous.serial, "earlier work", where,
                        foreign != nullptr ? on_fault::leave_it : on_fault::throw_it);
     }
 
-    /// Takes the watched commands that have ended off the list. One that failed stays, and is reported.
-    cl_int collect(std::unique_lock<std::mutex>& lock) {
-        cl_int outcome = CL_COMPLETE;
-        std::vector<std::shared_ptr<void>> owners;
-        for (; !watched_.empty(); watched_.pop_front()) {
-            watched_command& watched = watched_.front();
-            outcome = own->outcome_of(watched.event.get());
-            if (outcome != CL_COMPLETE) break;
-            if (observed()) {
-                const device_interval time = interval_of(watched.event.get());
-                account(watched.what, watched.enqueued + time.delay, std::max(time.length, 0.0), true,
-                        watched.what.is_kernel ? "fast launch" : "");
-            }
-            held_bytes_ -= watched.bytes;
-            if (watched.owner) owners.push_back(std::move(watched.owner));
-        }
-        lock.unlock();  // An owner may be a pinned array, whose release takes the lock.
-        owners.clear();
-        lock.lock();
-        return std::min(outcome, CL_SUCCESS);
-    }
-
     call_site made_at_;
-    double shares_per_second_ = full_batch / options.slice;
-    std::atomic<std::uint64_t> backlog_{0};
-    shared_event previous_batch_;
-    std::uint64_t previous_serial_ = 0;
-
-    std::deque<watched_command> watched_;
-    std::size_t held_bytes_ = 0;
+    queue_backlog backlog_{options.slice};
+    watched_commands watched_;
 };
 
 struct event_state {
