@@ -5,7 +5,7 @@
 // those, or says why it cannot, and the caller then launches the plain way. It builds its own copy of the
 // program, and keeps no reference to the caller's programs, kernels or memory.
 //
-// These are apart from core.hpp so that other programs do not compile them.
+// These are separate from core.hpp so that other programs do not compile them.
 #pragma once
 
 #include "foreign/raw_launch.hpp"

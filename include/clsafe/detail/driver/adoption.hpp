@@ -1,11 +1,16 @@
-// Memory that other code made. One handle has one state, however often it is adopted.
+// Adopts buffers and images that other code has made.
+//
+// `adopt_memory` checks that the handle belongs to the queue's context, retains it, and asks the driver for
+// its size and flags. The context remembers the result, so one handle has one `allocation`, however often it
+// is adopted. A sub-buffer's parent is adopted with it.
 #pragma once
 
 #include "images.hpp"
 
 namespace clsafe::detail {
 
-/// `get` and `key` ask for the object's context.
+/// Throws unless `native` belongs to the queue's context. `get` is the clGet*Info function for such an
+/// object, and `key` asks it for the context.
 template <class Native, class Get>
 void require_adoptable(const queue_state& queue, Native native, Get get, cl_uint key, const char* what,
                        call_site where) {
@@ -25,7 +30,7 @@ Value memory_property(cl_mem native, cl_mem_info key, call_site where) {
 inline cl_mem parent_of(cl_mem native, call_site where) {
     auto* const parent = memory_property<cl_mem>(native, CL_MEM_ASSOCIATED_MEMOBJECT, where);
     if (parent == nullptr) return nullptr;
-    // A driver may name a parent that it does not answer for: one of its own, or one that was released.
+    // A driver may name a parent that cannot be queried: an internal buffer, or one that was released.
     std::size_t size = 0;
     const cl_int status = clGetMemObjectInfo(parent, CL_MEM_SIZE, sizeof size, &size, nullptr);
     return status != CL_INVALID_MEM_OBJECT ? parent : nullptr;
@@ -52,7 +57,7 @@ inline void describe_image(allocation& image, call_site where) {
     image.format = format_of_image(image.native(), where);
 }
 
-/// "buffer", or such as "2-D image array".
+/// The type in words, such as "buffer" or "2-D image array".
 inline std::string memory_type_text(cl_mem_object_type native) {
     for (const image_type& type : image_types)
         if (type.native == native) return join({type.dimensions, "-D image", type.is_array ? " array" : ""});
@@ -82,7 +87,7 @@ inline std::shared_ptr<allocation> adopt_memory(queue_state& queue, cl_mem nativ
         queue.context, block{queue.context->own(native), bytes, unique_number(), queue.own}, bytes, where,
         whole);
     memory->untouched = false;
-    memory->exposed = true;  // Should a query fail, the pool must not get it.
+    memory->exposed = true;  // This keeps it out of the pool if a query below throws.
     memory->flags = memory_property<cl_mem_flags>(native, CL_MEM_FLAGS, where);
     if (whole) memory->origin = memory_property<std::size_t>(native, CL_MEM_OFFSET, where);
     if (!is_buffer) describe_image(*memory, where);

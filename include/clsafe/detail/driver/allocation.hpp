@@ -1,4 +1,4 @@
-// The device memory behind a buffer or an image, and its entry in the context's ledger.
+// The device memory behind a buffer or an image, and its entry in the context's list of live memory.
 //
 // Buffers and views share one `allocation`. When the last of them goes, its `cl_mem` joins the context's
 // pool, unless other code may still hold the handle.
@@ -20,12 +20,13 @@ struct mapped_region {
 };
 
 struct allocation {
-    // What a warm launch reads comes first.
+    // The members that a warm launch reads come first, so that they are close together in memory.
     std::atomic<std::uint64_t> version{unique_number()};  ///< Changes when the host changes the contents.
     std::atomic<std::uint32_t> mapped_count{0};
     std::atomic<bool> exposed{false};  ///< Other code has the handle: it may write at any time, or keep it.
-    bool untouched = true;             ///< This and `mapped` are under the context's lock.
-    std::atomic<bool> staged{false};   ///< A write has returned sooner than the driver's own would have.
+    /// No command has used it yet. This and `mapped` are under the context's lock.
+    bool untouched = true;
+    std::atomic<bool> staged{false};  ///< A write has returned sooner than the driver's own would have.
     bool zeroed = false;  ///< Zeroing is put off until the first use, which often overwrites it all.
     std::shared_ptr<context_state> context;
     std::shared_ptr<allocation> whole;  ///< What an adopted sub-buffer is a part of, from byte `origin`.
@@ -34,7 +35,7 @@ struct allocation {
     std::size_t bytes = 0;
     std::size_t origin = 0;
     call_site where;
-    cl_mem_flags flags = 0;  ///< Of adopted memory, and of images.
+    cl_mem_flags flags = 0;  ///< Set only for adopted memory and for images.
     extent image_size{};     ///< Zeros for a buffer.
     cl_image_format format{};
     std::vector<mapped_region> mapped;
@@ -80,7 +81,8 @@ struct allocation {
     cl_mem native() const { return memory.native.get(); }
     bool is_image() const { return image_size[0] != 0; }
 
-    /// Holds what a buffer and its sub-buffers share: the last queue, the mappings and the ledger's entry.
+    /// Holds what a buffer and its sub-buffers share: the last queue, the mappings and the entry in the
+    /// context's list of live memory.
     allocation& root() { return whole ? *whole : *this; }
     const allocation& root() const { return whole ? *whole : *this; }
 

@@ -100,7 +100,8 @@ private:
         return taken;
     }
 
-    /// Refuses what the device cannot hold, and otherwise releases pooled blocks until it can.
+    /// Throws if the request does not fit beside the live memory. Otherwise it releases pooled blocks until
+    /// the request fits beside those too.
     void reserve() {
         const std::uint64_t total = context_.device.limits.global_memory;
         std::unique_lock lock{context_.mutex};

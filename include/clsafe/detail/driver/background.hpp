@@ -14,7 +14,7 @@ namespace clsafe::detail {
 
 class background {
 public:
-    /// Returns false if the job was not started. It must not throw.
+    /// Returns false if the job was not started. The job must not throw.
     static bool start(std::function<void()> job) {
         state& shared = instance();
         if (context_registry::exit_has_begun()) return false;
@@ -54,7 +54,8 @@ private:
             std::atexit([] { instance().close(); });
         }
 
-        /// It gives up rather than hang, as on Windows the threads may be gone already.
+        /// Waits for the running jobs. It gives up after a while, as on Windows their threads may be gone
+        /// already.
         void close() {
             ++closers;
             constexpr double longest_wait_seconds = 30;
@@ -70,8 +71,9 @@ private:
         return *shared;
     }
 
-    /// A compiler makes some static objects late, and those go before any handler that was registered earlier
-    /// runs. The exiting thread's own objects go before them all.
+    /// Makes this thread wait for the jobs when it ends. The `atexit` handler alone would be too late: a
+    /// compiler creates some static objects late, and those are destroyed before an earlier handler runs. The
+    /// thread-local objects of the exiting thread are destroyed before any of them.
     static void watch_this_thread() {
 #ifndef _WIN32
         struct sentinel {

@@ -15,8 +15,8 @@ struct host_box {
     std::size_t plane_pitch = 0;
 };
 
-/// Transfers a box of `bytes`, which is cut only between its planes, or between the rows of a flat one.
-/// `enqueue(first, size, host, blocking, event)` enqueues a smaller box.
+/// Transfers a box of `bytes` bytes. Staging may cut it into layers: its planes, or its rows if it has only
+/// one plane. `enqueue(first, size, host, blocking, event)` enqueues a smaller box.
 template <class Enqueue>
 void transfer_layers(const memory_span& view, const extent& first, const extent& size, const host_box& host,
                      std::size_t bytes, bool to_device, call_site where, Enqueue enqueue) {

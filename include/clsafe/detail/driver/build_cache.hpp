@@ -14,12 +14,12 @@ class build_cache {
 public:
     static constexpr std::uint64_t most_bytes = std::uint64_t{256} << 20;
 
-    /// With no `chosen` folder, the user's cache folder; with an empty one, no cache.
+    /// Without a `chosen` folder it uses the user's cache folder. An empty name turns the cache off.
     explicit build_cache(const std::optional<std::string>& chosen) : is_chosen_{chosen.has_value()} {
         try {
             folder_ = chosen ? path_of(*chosen) : default_folder();
         } catch (const std::system_error&) {
-            // On Windows, a name that is not valid Unicode. The cache stays off.
+            // On Windows, a name that is not valid Unicode throws. The cache then stays off.
         }
     }
 
@@ -48,8 +48,9 @@ public:
         return binary;
     }
 
-    /// Getting a binary can cost many builds, so unless the folder was asked for, a first build only leaves a
-    /// mark.
+    /// Whether the binary should be stored now. Getting one can take as long as many builds. So unless the
+    /// user chose the folder, a first build only leaves a mark, which is an empty entry, and the second
+    /// stores it.
     bool wants(std::string_view key) const {
         std::error_code ignored;
         if (!is_on()) return false;
@@ -70,7 +71,7 @@ private:
     /// Marks count towards the limit too, so about one in this many prunes the cache.
     static constexpr std::uint64_t marks_per_pruning = 32;
 
-    /// The XDG base directory specification has relative paths ignored.
+    /// Relative paths are ignored, as the XDG base directory specification requires.
     static std::filesystem::path default_folder() {
         for (const auto& [variable, below] :
              {std::pair{"XDG_CACHE_HOME", "clsafe"}, {"LOCALAPPDATA", "clsafe"}, {"HOME", ".cache/clsafe"}}) {
@@ -87,7 +88,7 @@ private:
     bool write(std::string_view key, std::string_view entry) const {
         std::error_code failed;
         create_private_folder(folder_);
-        // Release 0.1.0 left the default folder readable by everyone.
+        // The default folder may already exist and be readable by everyone, as release 0.1.0 creates it so.
         if (!is_chosen_) std::filesystem::permissions(folder_, std::filesystem::perms::owner_all, failed);
         const auto unique =
             static_cast<std::uint64_t>(now() * 1e9) ^ reinterpret_cast<std::uintptr_t>(&failed);

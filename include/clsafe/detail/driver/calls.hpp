@@ -1,4 +1,8 @@
-// Ownership of OpenCL objects, queries, and the names of error codes.
+// The small helpers through which the core uses OpenCL's C API.
+//
+// A `handle` owns one reference to an OpenCL object. `query`, `query_list` and `query_text` call a clGet*Info
+// function and return its answer. `require` turns a failed status into an exception, in which `status_text`
+// names the code.
 #pragma once
 
 #include <atomic>
@@ -86,7 +90,8 @@ inline std::string status_text(cl_int status) {
     return join({invalid ? "CL_INVALID_" : "CL_", names.substr(0, names.find(' ')), " (", status, ")"});
 }
 
-/// For a call that involves no queue, and so cannot be a sign of a lost device.
+/// Throws unless `status` is success. Use it only for a call that involves no queue, and so cannot be a sign
+/// of a lost device.
 inline void require(cl_int status, std::string_view what, call_site where) {
     if (status == CL_SUCCESS) return;
     const bool exhausted = status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
@@ -121,7 +126,7 @@ std::string query_text(call_site where, Get get, Keys... keys) {
     return text.data();
 }
 
-/// A failed command has ended too.
+/// Whether a command has ended, with success or not.
 inline bool has_ended(cl_event event) {
     cl_int state = CL_COMPLETE;
     if (clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr) != CL_SUCCESS)
@@ -129,7 +134,8 @@ inline bool has_ended(cl_event event) {
     return state <= CL_COMPLETE;
 }
 
-/// For memory that a lost device may still use, or that only its driver can free.
+/// Never frees `memory`. This is for memory that a lost device may still use, or that only its driver can
+/// free.
 inline void keep_forever(std::shared_ptr<void> memory) {
     static std::mutex mutex;
     static auto* const kept = new std::vector<std::shared_ptr<void>>;

@@ -55,7 +55,7 @@ private:
         }
     };
 
-    /// Its own entry, or else the oldest.
+    /// The index of the entry that already has this command, or else of the oldest entry.
     CLSAFE_OUT_OF_LINE std::uint8_t place_for(const command& description) const {
         std::uint8_t oldest = 0;
         for (std::uint8_t i = 0; i < capacity; ++i) {
@@ -68,7 +68,7 @@ private:
     static constexpr std::uint8_t capacity = 16;
     std::uint64_t serial_ = 0;
     std::uint64_t finished_ = 0;
-    std::uint8_t last_place_[32] = {};  ///< By the line of the call.
+    std::uint8_t last_place_[32] = {};  ///< The entry last used from each source line, modulo the size.
     entry entries_[capacity];
 };
 

@@ -1,4 +1,4 @@
-// A device and its context, with what all queues on them share: the ledger of live memory, the pool of
+// A device and its context, with what all queues on them share: the list of live memory, the pool of
 // released buffers, the samplers, and the parts that other files add, such as built programs.
 #pragma once
 
@@ -18,7 +18,8 @@ struct block {
     std::shared_ptr<driver_queue> last_queue;
 };
 
-/// Parts of a context that the layers above add when first needed. They go before the context does.
+/// A part of a context that a higher layer adds when it is first needed. It is destroyed before the
+/// `cl_context` is released.
 struct context_part {
     virtual ~context_part() = default;
 };
@@ -41,7 +42,8 @@ struct context_state {
     std::vector<block> pool;  ///< Oldest first.
     std::vector<std::pair<const char*, std::size_t>> pinned;
     std::set<std::string, std::less<>> kernel_names;
-    /// By their settings, of which there are few. PoCL 7 frees a sampler that a queued launch still needs.
+    /// One sampler for each combination of settings, of which there are few. They are kept as long as the
+    /// context, because PoCL 7 frees a released sampler that a queued launch still needs.
     std::map<std::array<cl_uint, 3>, handle<cl_sampler>> samplers;
     std::unique_ptr<context_part> programs;
     std::unique_ptr<context_part> staging;
@@ -75,6 +77,7 @@ struct context_state {
         return alive;
     }
 
+    /// A copy of a kernel's name that lives as long as the context.
     const char* lasting_name(std::string_view name) {
         const std::lock_guard lock{mutex};
         return kernel_names.emplace(name).first->c_str();

@@ -1,7 +1,7 @@
 // The contexts of this process, and what happens to them when it forks or exits.
 //
-// Queues that are made apart get the same context for a device, so that they share buffers and builds. The
-// registry does not keep a context alive.
+// Queues that are made separately get the same context for a device, so that they share buffers and builds.
+// The registry does not keep a context alive.
 #pragma once
 
 #include <cstdio>
@@ -13,7 +13,7 @@ namespace clsafe::detail {
 
 class context_registry {
 public:
-    /// With a null `adopted`, the library's own context for the device.
+    /// The state of the context `adopted`. If that is null, it is the library's own context for the device.
     static std::shared_ptr<context_state> get(const device_info& device, cl_context adopted,
                                               call_site where) {
         if (!device.unusable.empty())
@@ -69,7 +69,8 @@ private:
     }
 
     /// A CPU driver compiles and runs on threads of its own, and crashes if static objects, its own among
-    /// them, are destroyed meanwhile. A thread's objects go before those, so one of them lets the work end.
+    /// them, are destroyed meanwhile. Thread-local objects are destroyed before static ones, so the
+    /// destructor of one waits for the work to end.
     static void watch_for_exit() {
 #ifndef _WIN32  // There the driver's threads may be gone by then.
         struct sentinel {
@@ -84,7 +85,8 @@ private:
 #endif
     }
 
-    /// It gives up rather than hang: commands may wait for an event that is never set.
+    /// Waits for the queues of every device that is not a GPU. It gives up after a while, because commands
+    /// may wait for an event that is never set.
     void let_work_end() {
         has_sentinel_ = false;
         if (locked_at_fork_) return;
@@ -113,7 +115,7 @@ private:
         driver_has_left_thread() = driver_leaves;
     }
 
-    /// That may take a build, which is not possible later.
+    /// Finishing a paused launch may need a build, which is not possible later in the exit.
     static void finish_paused_launch(driver_queue& queue) {
         try {
             if (queue.gate.is_closed()) queue.gate.settle();

@@ -1,4 +1,8 @@
 // Lists the devices of all platforms, reads their limits and quirks, and chooses one for a queue.
+//
+// `describe_device` asks the driver once for all that the library needs to know, and returns it as a
+// `device_info`. `choose_device` takes the devices that match the user's request, and picks the one that
+// `rank_of` puts first.
 #pragma once
 
 #include <algorithm>
@@ -62,7 +66,7 @@ inline std::uint64_t default_thread_stack() {
     return bytes;
 }
 
-/// They are part of OpenCL 2 and optional in OpenCL 3.
+/// Work-groups of unequal size are part of OpenCL 2 and optional in OpenCL 3.
 inline bool has_non_uniform_groups(const device_info& device) {
     if (device.version.starts_with("OpenCL 1.")) return false;
     if (device.version.starts_with("OpenCL 2.")) return true;

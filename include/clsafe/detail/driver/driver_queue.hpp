@@ -19,7 +19,7 @@ class expected_reads;
 struct driver_queue {
     handle<cl_command_queue> native;
     std::shared_ptr<device_health> health;
-    bool finish_returns_early = false;  ///< The quirk of that name.
+    bool finish_returns_early = false;  ///< A copy of `driver_quirks::finish_returns_early`.
 
     launch_gate gate;
 
@@ -31,8 +31,8 @@ struct driver_queue {
     /// It runs pieces of `chunked` data. Each piece's fault must be thrown by its own worker, and by no
     /// other.
     bool is_stream_worker = false;
-    bool has_launched = false;          ///< Since the last wait that left the queue idle.
-    bool next_launch_is_first = false;  ///< Even though `has_launched` is set.
+    bool has_launched = false;          ///< There was a launch since the last wait that left it idle.
+    bool next_launch_is_first = false;  ///< Treat the next launch as a first, despite `has_launched`.
     double launching_since = 0;         ///< When the first of those launches was enqueued.
     double enqueue_seconds = 0;         ///< How long its enqueue took. Some drivers run the kernel inside it.
 
@@ -82,7 +82,9 @@ struct driver_queue {
         const cl_int outcome = outcome_of(first_launch.get());
         if (outcome == CL_COMPLETE) {
             first_launch.reset();
-            next_launch_is_first = true;  // Also after a wait on another queue, or a blocking write.
+            // The next launch needs an event, even if this look came from a wait on another queue or from a
+            // blocking write.
+            next_launch_is_first = true;
         }
         return std::min(outcome, CL_SUCCESS);
     }

@@ -1,4 +1,7 @@
-// Entry points: buffers, images, samplers and pinned arrays.
+// Defines the entry points of core.hpp for buffers, images, samplers and pinned arrays.
+//
+// Most of them take a `memory_span`, which is a range of bytes in an allocation together with a queue, and
+// pass it on to the header that does the work, such as transfers.hpp, copies.hpp or mappings.hpp.
 #pragma once
 
 #include "adoption.hpp"

@@ -1,4 +1,7 @@
-// Entry points: programs.
+// Defines the entry points of core.hpp for programs.
+//
+// Those that take a source copy it and its options into a `program_recipe`, and pass that on to programs.hpp
+// or linking.hpp. The others start from a binary or from a handle.
 #pragma once
 
 #include "adopted_programs.hpp"

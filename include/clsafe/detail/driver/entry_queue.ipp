@@ -1,4 +1,7 @@
-// Entry points: devices, queues and events.
+// Defines the entry points of core.hpp for devices, queues and events.
+//
+// Opening a queue chooses a device (devices.hpp), finds its context (context_registry.hpp) and makes a
+// `queue_state`. Most of the other functions pass the call on to that state.
 #pragma once
 
 #include "../launch/watch.hpp"

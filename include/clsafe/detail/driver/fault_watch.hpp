@@ -19,7 +19,7 @@ struct checked_launch {
     bool waited_for = false;   ///< The error will come from the call that launched it.
 };
 
-/// Knows enough of a launch to word its fault.
+/// Knows enough about a launch to write the error message for its fault.
 class fault_describer {
 public:
     virtual ~fault_describer() = default;
@@ -149,7 +149,8 @@ public:
     /// Null until the queue's first checked launch. It needs no lock.
     fault_watch* own() const { return own_address_.load(std::memory_order_acquire); }
 
-    /// Another thread may have been first.
+    /// Makes `made` the queue's own log, unless another thread has set one first. Returns the one that is
+    /// kept.
     fault_watch& keep_own(const std::shared_ptr<fault_watch>& made) {
         if (!own_) own_ = made;
         own_address_ = own_.get();
@@ -164,7 +165,8 @@ public:
         return status;
     }
 
-    /// For a queue whose command `serial` follows the commands of another queue up to `followed`.
+    /// Also expects the reads of another queue, because this queue's command `serial` follows that queue's
+    /// commands up to `followed`.
     void inherit(const expected_reads& other, std::uint64_t serial, std::uint64_t followed = UINT64_MAX) {
         if (&other == this) return;
         std::erase_if(reads_, [](const read& known) { return known.watch->is_confirmed(known.launches); });
@@ -191,8 +193,8 @@ public:
 private:
     struct read {
         std::shared_ptr<fault_watch> watch;
-        std::uint64_t launches;  ///< That it follows.
-        std::uint64_t serial;    ///< It has ended once a wait for this command of the queue has.
+        std::uint64_t launches;  ///< How many checked launches were enqueued before the read.
+        std::uint64_t serial;    ///< A wait for this command of the queue covers the read too.
     };
     std::atomic<fault_watch*> own_address_{nullptr};
     std::shared_ptr<fault_watch> own_;

@@ -1,4 +1,7 @@
-// Whole files and environment variables, in UTF-8 on every system.
+// Reads and creates files, and reads environment variables.
+//
+// Names and values are UTF-8 on every system. On Windows that takes the wide-character functions, so the rest
+// of the library goes through these helpers.
 #pragma once
 
 #include <cstdio>

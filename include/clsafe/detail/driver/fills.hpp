@@ -1,4 +1,7 @@
 // Enqueues fills, in the forms that every driver gets right and runs fast.
+//
+// `enqueue_fill` repeats the value into a wider pattern, which drivers fill faster, and cuts a long fill into
+// windows. These functions return the driver's status, and leave locking and ordering to the caller.
 #pragma once
 
 #include "queue_state.hpp"

@@ -1,4 +1,7 @@
 // What is known of each image format: its name, the size of its pixels, and the function that reads it.
+//
+// A format is a channel order and a channel type, and each is looked up in a table. A pixel's size is the
+// number of channels times the size of one, except for packed types, which give the whole size.
 #pragma once
 
 #include "calls.hpp"

@@ -1,4 +1,7 @@
 // Creates images, after checking their size and format against what the device has.
+//
+// An image is an `allocation` that also has a size and a format. It comes from the same allocator as a
+// buffer, and is zeroed when it is first used (memory_access.hpp).
 #pragma once
 
 #include "box_transfers.hpp"

@@ -1,4 +1,7 @@
 // Finds the files that a program includes.
+//
+// The preprocessor asks an `include_finder` for each `#include`. The finder keeps its answers, so it can
+// later tell whether a file has changed and the program must be built again.
 #pragma once
 
 #include "../lex/options.hpp"
@@ -72,7 +75,8 @@ private:
         if (!std::filesystem::is_regular_file(path, failed)) return std::nullopt;
         std::optional<std::string> text = read_file(path, max_source_bytes);
         if (!text) return std::nullopt;
-        // One name for each file, for #pragma once; through a link, the tidy name would be another file.
+        // `#pragma once` needs one name for each file, so the path is normalised, unless a symbolic link
+        // makes the normalised path lead to another file.
         const bool tidy = std::filesystem::equivalent(path, path.lexically_normal(), failed);
         return named_text{utf8_of(tidy ? path.lexically_normal() : path), std::move(*text)};
     }

@@ -1,9 +1,12 @@
 // Keeps other commands out of a queue while launches in it may have paused.
 //
-// A launch that carries fuel need not be waited for. Launches behind it are gated: they test one word, and do
-// nothing if it has paused. Until the host has looked at that word, the queue is unsettled, and only gated
-// launches may enter it. Any other command first has it settled: the host waits, finishes a paused launch,
-// and enqueues again those that did nothing. launch/held_launches.hpp does that.
+// A launch that carries fuel, which is a limit on its loop iterations, pauses by itself when that runs out.
+// So the host need not wait for it. The launches behind it are gated: they test one word in device memory,
+// and do nothing if it says that a launch has paused.
+//
+// Until the host has looked at that word, the queue is unsettled, and only gated launches may enter it.
+// Before any other command, the queue is settled: the host waits, finishes a paused launch, and enqueues
+// again those that did nothing. launch/held_launches.hpp does that.
 #pragma once
 
 #include <atomic>
@@ -15,7 +18,8 @@
 
 namespace clsafe::detail {
 
-/// No driver's status. A command needs the results of another queue, which must be settled first.
+/// A status of the library's own, which no driver returns. It means that a command needs the results of
+/// another queue, which must be settled first.
 inline constexpr cl_int other_queue_is_unsettled = -90001;
 
 class unsettled_work {
@@ -61,7 +65,7 @@ public:
         if (!unsettled) work.reset();
     }
 
-    /// For a queue that goes away.
+    /// Drops any unsettled work, when the queue is destroyed.
     void abandon() {
         const std::lock_guard held{*this};
         unsettled = false;

@@ -1,4 +1,4 @@
-// Compiles sources apart and links them, with the driver's own linker.
+// Compiles sources separately and links them, with the driver's own linker.
 //
 // The driver's linker says whether the objects link. But a kernel may call code of another object, and the
 // analysis must see that code. So the program that runs is built from the objects' merged sources

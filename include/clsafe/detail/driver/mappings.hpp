@@ -1,4 +1,8 @@
-// Parts of buffers that are mapped into host memory.
+// Maps parts of buffers into host memory.
+//
+// A `mapped_span` records its region in the allocation, so that a command or another mapping that conflicts
+// with it is refused. `map_elements` returns a pointer that owns the mapping, and the region is unmapped when
+// the last copy of that pointer is destroyed.
 #pragma once
 
 #include "transfers.hpp"

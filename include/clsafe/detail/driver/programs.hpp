@@ -1,4 +1,11 @@
 // A program: its source as the device's compiler sees it, its build, and the builds derived from it.
+//
+// The analysis must read the same code as the driver, so the library preprocesses the source itself. A
+// condition such as `#ifdef cl_khr_fp16` depends on the compiler's own macros, and the preprocessor guesses
+// the answer. `program_builder` adds a check of each guess to the text that it builds: a kernel that exists
+// only if the guess was wrong. If such a kernel appears, the source is read again with the right answers.
+//
+// A derived build is one of generated code, such as a variant of a kernel with bounds checks.
 #pragma once
 
 #include "../analysis/index/build_model.hpp"
@@ -154,9 +161,9 @@ private:
     program_builder(queue_state& queue, const program_recipe& recipe, call_site where)
         : queue_{queue}, recipe_{recipe}, options_{parse_options(recipe.options)}, where_{where} {}
 
-    /// A good guess saves a build.
+    /// The macros that the device's compiler probably defines. A good guess saves a build.
     static std::string likely_macros(const device_info& device) {
-        // "OpenCL 3.0 ..."
+        // The version reads "OpenCL 3.0 ...", with its digits at 7 and 9, and the macro for that is 300.
         const std::string version =
             device.version.size() < 10 ? "120" : std::string{device.version[7], device.version[9], '0'};
         return join(
@@ -170,8 +177,8 @@ private:
 
     std::shared_ptr<program_state> run(program_store& store) {
         prepare(store);
-        // The build itself checks the guesses. Only if one was wrong are they settled apart, and the build
-        // repeated.
+        // The build itself checks the guesses. Only if one was wrong are they settled in builds of their own,
+        // and the build repeated.
         read_source();
         built_program built = build_source();
         if (!program_->source->text.guesses.empty()) {

@@ -1,4 +1,7 @@
 // A queue's `settings`, completed from the environment and the defaults.
+//
+// A value that is set in code comes first, then its `CLSAFE_` variable, and then the default. All are read
+// once, when the queue is made, and a value that is not understood throws.
 #pragma once
 
 #include "trace.hpp"

@@ -1,4 +1,4 @@
-// The state behind a `clsafe::queue`. Every command and every wait of the library goes through it.
+// The state behind a `clsafe::queue`. It enqueues commands in order, waits for them, and explains failures.
 //
 // A command goes in through `try_submit` or `try_launch`. They take the context's lock, let paused launches
 // finish first (launch_gate.hpp), keep the order even on an out-of-order queue, and log the command. Each
@@ -34,13 +34,14 @@ struct queue_state : recorder {
     shared_event poll_marker;  ///< Follows a read of the fault log that nothing waits for.
     std::uint64_t poll_serial = 0;
 
-    /// With a null `adopted`, makes a queue.
+    /// Retains the queue `adopted`, or creates a new one if that is null.
     queue_state(std::shared_ptr<context_state> owner, cl_command_queue adopted, queue_options chosen_options,
                 call_site where)
         : recorder{std::move(chosen_options), owner->device}, context{std::move(owner)}, made_at_{where} {
         context->health->require_alive("a queue", where);
         cl_int status = CL_SUCCESS;
-        // On a GPU a queue's timer doubles the cost of a small transfer, and the host's clock does as well.
+        // On a GPU, a queue's timer doubles the cost of a small transfer, and the host's clock is as good a
+        // measure.
         has_timer = observed() || device().type != device_type::gpu;
         if (adopted != nullptr) {
             const auto properties = query<cl_command_queue_properties>(where, clGetCommandQueueInfo, adopted,
@@ -98,8 +99,8 @@ struct queue_state : recorder {
         }
     }
 
-    /// The same for a launch. `enqueue(event)` passes its argument on to the driver. That is `wanted`, unless
-    /// that is null and the queue needs an event of its own.
+    /// Like `try_submit`, for a launch. `enqueue(event)` must pass `event` on to the driver. It is `wanted`,
+    /// or the queue's own event if `wanted` is null and the queue needs one.
     template <class Enqueue>
     [[nodiscard]] cl_int try_launch(const command& description, cl_event* wanted, Enqueue enqueue) {
         return try_submit(description, [&] {
@@ -264,7 +265,7 @@ struct queue_state : recorder {
         }
     }
 
-    /// Numbers the latest command.
+    /// The serial of the latest command.
     std::uint64_t last_serial() const {
         const std::lock_guard lock{context->mutex};
         return own->log.serial();
@@ -292,12 +293,12 @@ struct queue_state : recorder {
     /// Throws a fault that an earlier wait has left.
     void throw_seen_fault(std::string_view what, call_site where) { finished_up_to(0, what, where); }
 
-    /// See launch_gate.hpp. Every command and wait does this by itself.
+    /// Lets paused launches finish (launch_gate.hpp). Every command and wait does this by itself.
     void settle() const {
         if (own->gate.is_closed()) own->gate.settle();
     }
 
-    /// Only the queues that may hold a paused launch are waited for.
+    /// Settles every queue of the context. Only those that may hold a paused launch are waited for.
     CLSAFE_OUT_OF_LINE void settle_all_queues() const {
         for (const std::shared_ptr<driver_queue>& queue : context->all_queues())
             if (queue->gate.is_closed()) queue->gate.settle();
@@ -352,7 +353,8 @@ private:
         return status;
     }
 
-    /// Of every queue, since what this one waited for may have needed another's results.
+    /// Checks the first launch of every queue, since what this one waited for may have needed another's
+    /// results.
     cl_int check_first_launches() const {
         if (!device().quirks.failure_shows_only_in_event) return CL_SUCCESS;
         const std::lock_guard lock{context->mutex};
@@ -364,6 +366,7 @@ private:
         return CL_SUCCESS;
     }
 
+    /// Makes an out-of-order queue run what follows after what it already has.
     cl_int fence() const {
         return out_of_order ? clEnqueueBarrierWithWaitList(native(), 0, nullptr, nullptr) : CL_SUCCESS;
     }

@@ -1,4 +1,8 @@
 // The times of a queue's commands, for its profile and its track of the trace.
+//
+// A `recorder` is the base of a queue's state. It reads a command's time from its event, adds it to the
+// kernel's totals, and writes it to the trace file if there is one. `traced` does the same for time that the
+// host spends, as in a build, but only for the trace.
 #pragma once
 
 #include <algorithm>
@@ -31,8 +35,8 @@ public:
         cl_ulong times[3] = {};
         const cl_profiling_info keys[3] = {CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START,
                                            CL_PROFILING_COMMAND_END};
-        const int first_needed =
-            options.trace != nullptr ? 0 : 1;  // Only a trace needs the time of the enqueue.
+        // Only a trace needs the time of the enqueue.
+        const int first_needed = options.trace != nullptr ? 0 : 1;
         for (int i = first_needed; i < 3 && has_timer; ++i)
             if (clGetEventProfilingInfo(event, keys[i], sizeof times[i], &times[i], nullptr) != CL_SUCCESS)
                 return {};

@@ -34,8 +34,8 @@ private:
     static constexpr std::size_t write_alignment = 512;
     static constexpr std::size_t least_uncached_bytes = 32 << 10;
 
-    /// Writes fill the block from its start, and are waited for only when it is full. So it serves one queue,
-    /// for as long as that lives.
+    /// Writes fill the block from its start, and are waited for only when it is full. So the block serves
+    /// only one queue, for as long as that queue lives.
     bool write(const queue_ptr& queue, const staged_transfer& request, const command& description,
                char* block) {
         if (queue_ != queue->own) {

@@ -2,8 +2,8 @@
 // A driver does the same on one thread, and so reaches a fraction of the bus's rate.
 //
 // A transfer is cut into blocks, which take turns in a ring of slots of pinned memory. While the bus moves
-// one slot, threads copy another between the slot and the user's memory, a grain at a time. The thread that
-// copies a block's last grain enqueues that slot's next transfer.
+// one slot, threads copy another between the slot and the user's memory, 64 KiB (a grain) at a time. The
+// thread that copies a block's last grain enqueues that slot's next transfer.
 #pragma once
 
 #include <cstring>
@@ -18,7 +18,8 @@
 
 namespace clsafe::detail {
 
-/// Copies past the processor's caches where it can: the bus reads from them far slower than from memory.
+/// Copies without going through the processor's caches where it can, because the bus reads from them far more
+/// slowly than from memory.
 inline void copy_for_bus(char* aligned, const char* from, std::size_t bytes) {
     std::size_t at = 0;
 #ifdef __SSE2__

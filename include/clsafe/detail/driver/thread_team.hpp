@@ -1,4 +1,7 @@
-// Threads that run one function together. They start when first needed.
+// Threads that run one function together. They start when they are first needed.
+//
+// `run` publishes a number of tasks, and each thread, the caller included, claims them by counting that
+// number down. Between runs a thread spins for a moment and then sleeps.
 #pragma once
 
 #include <atomic>
@@ -13,7 +16,8 @@
 
 namespace clsafe::detail {
 
-/// Waking a thread takes as long as moving megabytes, so a short wait stays awake. False if it is not short.
+/// Waits for a condition without sleeping, because waking a thread takes as long as moving megabytes. Returns
+/// false if the condition does not hold soon.
 template <class Condition>
 bool spin_until(Condition holds) {
     constexpr double short_wait_seconds = 1e-3;

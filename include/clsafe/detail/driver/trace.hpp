@@ -1,4 +1,7 @@
-// A timeline in the Trace Event format. The file is complete JSON after every event.
+// Writes a timeline in the Trace Event format, with a track for each host thread and each queue.
+//
+// Each event is written with the closing bracket after it, and the next one overwrites that bracket. So the
+// file is complete JSON after every event.
 #pragma once
 
 #include <algorithm>

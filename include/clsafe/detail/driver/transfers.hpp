@@ -6,7 +6,7 @@
 
 namespace clsafe::detail {
 
-/// Enqueues a part of a span's transfer.
+/// Returns a function that enqueues a part of the transfer of `view`. It refers to `view`.
 inline auto span_transfer(const memory_span& view, bool to_device) {
     return
         [&view, to_device](std::size_t at, std::size_t size, void* host, cl_bool blocking, cl_event* event) {
@@ -24,6 +24,7 @@ inline memory_span part_of(const memory_span& view, std::size_t offset, std::siz
 
 inline constexpr std::size_t copy_step = std::size_t{32} << 20;
 
+/// Copies between two views of one context that do not overlap.
 inline void copy_apart(const memory_span& to, const memory_span& from, call_site where) {
     memory_command command{to, "a copy", true, where};
     command.make_room();
@@ -46,7 +47,8 @@ inline memory_span spare_for(const memory_span& view, const char* what, call_sit
     return new_span(view.queue, what, spare_bytes(view), 1, where);
 }
 
-/// Memory whose flags keep the host out is reached through a spare buffer.
+/// Returns when the host memory is no longer needed. Memory whose flags forbid access by the host is reached
+/// through a spare buffer.
 inline void transfer_now(const memory_span& view, void* host, bool to_device, call_site where) {
     if (view.bytes == 0) return;
     const char* const what = to_device ? "a write" : "a read";

@@ -1,4 +1,7 @@
 // The library's own kernels that stand for those of other code on one queue.
+//
+// A launch names a source and a kernel. The first time, the source is built, and the library makes its own
+// kernel or notes why it cannot. Later launches find that again, and the latest one needs no search.
 #pragma once
 
 #include "raw_arguments.hpp"
@@ -9,7 +12,7 @@ namespace clsafe::detail {
 /// One kernel of a source on one queue. All `cl_kernel`s of that name share it, so a program that makes a
 /// kernel for each launch still has warm launches.
 struct foreign_kernel {
-    std::shared_ptr<program_state> program;  ///< With `name`, what it is found by.
+    std::shared_ptr<program_state> program;  ///< This and `name` identify the kernel.
     std::string name;
     core::kernel_ptr state;
     std::optional<raw_arguments> arguments;

@@ -35,7 +35,8 @@ struct foreign_queue {
         host_waits_ = launch.host_waits;
         if (!launch.wait_list.empty() && waits_for_user_event(launch.wait_list))
             host_waits_ = waiting::is_unsafe;
-        // There the core puts barriers around a launch, and they would hold up commands that need not wait.
+        // On an out-of-order queue the core puts barriers around a launch, and they would hold up commands
+        // that need not wait.
         if (queue->out_of_order && host_waits_ == waiting::is_unsafe) {
             outcome.unprotected = "its queue is out of order, and a user event was pending";
             return outcome;
@@ -80,7 +81,7 @@ private:
         return is_same;
     }
 
-    /// Nothing for sizes that the driver should judge, as they are invalid or empty.
+    /// Returns nothing if the sizes are invalid or empty, so that the driver judges them.
     CLSAFE_OUT_OF_LINE static std::optional<range> range_of(const raw_launch& launch) {
         if (launch.dimensions < 1 || launch.dimensions > 3 || launch.global == nullptr) return std::nullopt;
         extent size{1, 1, 1};
@@ -156,8 +157,9 @@ private:
         }
     }
 
-    /// A wait tells only of the earliest fault, so a kernel that keeps straying would hide those behind it.
-    /// Its own verdict is therefore asked for, ever more rarely.
+    /// A wait reports only the earliest fault, so a kernel that keeps going out of bounds would hide the
+    /// faults behind it. Launches of such a kernel are therefore waited for by themselves, at growing
+    /// intervals.
     CLSAFE_OUT_OF_LINE bool may_hide_faults(const foreign_kernel& kernel) {
         const auto found = faulty_kernels_.find(kernel.name);
         if (found == faulty_kernels_.end()) return false;
@@ -222,7 +224,7 @@ private:
     /// The kernels that have had a fault, with their launches since the first.
     std::map<std::string, std::uint64_t> faulty_kernels_;
 
-    // Of the launch under way.
+    // These describe the launch that is under way.
     foreign_launch terms_;
     launch_control control_;
     const raw_launch* current_ = nullptr;

@@ -1,4 +1,8 @@
 // A launch as the C API states it, and what became of it.
+//
+// The caller fills in a `raw_launch` from the arguments of `clSetKernelArg` and `clEnqueueNDRangeKernel`, and
+// passes it to `core::launch_raw`. The `raw_outcome` says whether the library has launched it. If not, the
+// caller launches it the plain way.
 #pragma once
 
 #include <exception>
@@ -58,7 +62,7 @@ struct raw_outcome {
     std::exception_ptr fault;  ///< What the device found in this launch or an earlier one.
 };
 
-/// Releases an event, also if it is null.
+/// Releases an event, unless it is null.
 inline void release_if_set(cl_event event) {
     if (event != nullptr) clReleaseEvent(event);
 }
