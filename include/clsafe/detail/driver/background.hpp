@@ -31,7 +31,7 @@ public:
                 owned = nullptr;
                 --shared.running;
             }}.detach();
-        } catch (const std::system_error&) {
+        } catch (const std::exception&) {
             --shared.running;
             return false;
         }

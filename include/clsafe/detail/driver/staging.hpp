@@ -145,7 +145,8 @@ private:
     };
 
     static std::size_t most_threads() {
-        static const std::size_t cores = std::thread::hardware_concurrency();
+        // The count is 0 where it is not known.
+        static const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
         constexpr std::size_t thread_limit = 14;
         return std::min(cores - cores / 8, thread_limit);
     }

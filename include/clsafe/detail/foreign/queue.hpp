@@ -139,8 +139,6 @@ private:
         }
         outcome.launched = true;
         outcome.is_held = queue->own->gate.is_closed();
-        // Settling is a wait that the program has not prepared for.
-        if (outcome.is_held && (!was_held || !launch.wait_list.empty())) flush_sources(launch);
         outcome.fault = std::exchange(terms_.finding, nullptr);  // A stray index, found below, explains more.
         if (terms_.was_decided_anew) {
             terms_.was_decided_anew = false;
@@ -150,6 +148,8 @@ private:
         outcome.last = terms_.last;
         outcome.wait_forgone = wait_allowed_ == false;
         try {
+            // Settling is a wait that the program has not prepared for.
+            if (outcome.is_held && (!was_held || !launch.wait_list.empty())) flush_sources(launch);
             if (!faulty_kernels_.empty()) terms_.wants_verdict |= may_hide_faults(kernel);
             if (terms_.wants_verdict && may_wait_in_launch()) core::finish(*queue, launch.where);
         } catch (const error&) {
