@@ -31,6 +31,7 @@ struct constant_choice {
     bool fits = true;
 };
 
+/// `own_bytes` is the size of the program's own `__constant` variables, which count as one more argument.
 inline constant_choice choose_constants(std::span<const constant_argument> arguments, std::uint64_t own_bytes,
                                         const constant_limits& limits) {
     std::vector<bool> moved(arguments.size());
@@ -43,7 +44,8 @@ inline constant_choice choose_constants(std::span<const constant_argument> argum
 
     constant_choice choice;
     for (;;) {
-        std::uint64_t allocated = 0, passed = 0;
+        std::uint64_t allocated = 0;
+        std::uint64_t passed = 0;
         std::size_t count = 0;
         const constant_argument* largest = nullptr;
         for (std::size_t i = 0; i < arguments.size(); ++i) {
