@@ -1,4 +1,7 @@
 // Text for messages and generated source. Nothing here depends on the locale.
+//
+// `join` concatenates text and integers: `join({"has ", 3, " elements"})`. The `constexpr` searches and the
+// hash also run while a source is read at compile time, so they use plain pointers and few statements.
 #pragma once
 
 #include <cstdint>
@@ -19,19 +22,24 @@ public:
     text_piece(const char* text) : text_{text} {}
     template <class Integer>
     requires std::is_integral_v<Integer> text_piece(Integer number)
-        : bits_{static_cast<std::uint64_t>(number)}, form_{std::is_signed_v<Integer> ? 'i' : 'u'} {}
+        : bits_{static_cast<std::uint64_t>(number)},
+          form_{std::is_signed_v<Integer> ? form::signed_integer : form::unsigned_integer} {}
 
     void append_to(std::string& out) const {
-        if (form_ == 't')
+        if (form_ == form::text)
             out += text_;
+        else if (form_ == form::signed_integer)
+            out += std::to_string(static_cast<std::int64_t>(bits_));
         else
-            out += form_ == 'i' ? std::to_string(static_cast<std::int64_t>(bits_)) : std::to_string(bits_);
+            out += std::to_string(bits_);
     }
 
 private:
+    enum class form : std::uint8_t { text, signed_integer, unsigned_integer };
+
     std::string_view text_;
     std::uint64_t bits_ = 0;
-    char form_ = 't';
+    form form_ = form::text;
 };
 
 inline std::string join(std::initializer_list<text_piece> pieces) {
@@ -54,10 +62,13 @@ inline std::string one_decimal(double value) {
 
 /// "36061184 bytes (34.4 MiB)".
 inline std::string bytes_text(std::uint64_t bytes) {
-    if (bytes < (1U << 20)) return join({bytes, " bytes"});
-    const bool huge = bytes >= (1U << 30);
-    const double scaled = static_cast<double>(bytes) / (huge ? 1 << 30 : 1 << 20);
-    return join({bytes, " bytes (", one_decimal(scaled), huge ? " GiB)" : " MiB)"});
+    constexpr std::uint64_t mebibyte = 1U << 20;
+    constexpr std::uint64_t gibibyte = 1U << 30;
+    if (bytes < mebibyte) return join({bytes, " bytes"});
+    const bool in_gibibytes = bytes >= gibibyte;
+    const double scaled =
+        static_cast<double>(bytes) / static_cast<double>(in_gibibytes ? gibibyte : mebibyte);
+    return join({bytes, " bytes (", one_decimal(scaled), in_gibibytes ? " GiB)" : " MiB)"});
 }
 
 inline std::string duration_text(double seconds) {
@@ -66,19 +77,19 @@ inline std::string duration_text(double seconds) {
 
 inline std::string lower_case(std::string_view text) {
     std::string out{text};
-    for (char& c : out)
-        if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    for (char& character : out)
+        if (character >= 'A' && character <= 'Z') character = static_cast<char>(character - 'A' + 'a');
     return out;
 }
 
 constexpr bool contains(std::string_view text, std::string_view part) {
     if (!std::is_constant_evaluated()) return text.find(part) != std::string_view::npos;
     // Under UBSan, GCC cannot evaluate `find` on an inline variable.
-    const char* const p = text.data();
-    const char* const q = part.data();
+    const char* const text_start = text.data();
+    const char* const part_start = part.data();
     for (std::size_t i = 0, size = part.size(), end = text.size(); i + size <= end; ++i) {
         std::size_t same = 0;
-        while (same < size && p[i + same] == q[same]) ++same;
+        while (same < size && text_start[i + same] == part_start[same]) ++same;
         if (same == size) return true;
     }
     return false;
@@ -89,13 +100,13 @@ constexpr bool one_of(std::string_view word, std::string_view list) {
     const char* const end = list.data() + list.size();
     const char* const first = word.data();
     const std::size_t size = word.size();
-    for (const char* p = list.data(); p < end; ++p) {
+    for (const char* cursor = list.data(); cursor < end; ++cursor) {
         std::size_t same = 0;
-        while (same < size && p + same < end && p[same] == first[same]) ++same;
-        p += same;
-        if (size != 0 && same == size && (p == end || *p == ' ')) return true;
-        while (p < end && *p != ' ') ++p;
-        if (p == end) break;
+        while (same < size && cursor + same < end && cursor[same] == first[same]) ++same;
+        cursor += same;
+        if (size != 0 && same == size && (cursor == end || *cursor == ' ')) return true;
+        while (cursor < end && *cursor != ' ') ++cursor;
+        if (cursor == end) break;
     }
     return false;
 }
@@ -103,24 +114,25 @@ constexpr bool one_of(std::string_view word, std::string_view list) {
 /// A C string literal that holds exactly `text`.
 inline std::string c_literal(std::string_view text) {
     std::string out = "\"";
-    for (const char c : text) {
-        const auto byte = static_cast<unsigned char>(c);
-        if (c == '"' || c == '\\' || c == '?')
-            out.append(1, '\\').append(1, c);
-        else if (byte < 0x20 || byte >= 0x7f)
+    for (const char character : text) {
+        const auto byte = static_cast<unsigned char>(character);
+        if (character == '"' || character == '\\' || character == '?')
+            out.append(1, '\\').append(1, character);
+        else if (byte < ' ' || byte > '~')  // What is not printable ASCII becomes three octal digits.
             out += join({"\\", byte >> 6, (byte >> 3) & 7, byte & 7});
         else
-            out += c;
+            out += character;
     }
     return out + '"';
 }
 
-inline constexpr std::uint64_t hash_start = 0xcbf29ce484222325, hash_factor = 0x100000001b3;
+inline constexpr std::uint64_t hash_start = 0xcbf29ce484222325;
+inline constexpr std::uint64_t hash_factor = 0x100000001b3;
 
 /// FNV-1a. It detects damage and change; it does not resist an adversary.
 constexpr std::uint64_t hash_text(std::string_view text, std::uint64_t hash = hash_start) {
-    for (const char *p = text.data(), *end = p + text.size(); p != end; ++p)
-        hash = (hash ^ static_cast<unsigned char>(*p)) * hash_factor;
+    for (const char *cursor = text.data(), *end = cursor + text.size(); cursor != end; ++cursor)
+        hash = (hash ^ static_cast<unsigned char>(*cursor)) * hash_factor;
     return hash;
 }
 

@@ -8,12 +8,13 @@
 
 namespace clsafe::detail {
 
-/// `log` is of a build of `guess_checks` and the flat text.
+/// `log` comes from building the output of `guess_checks` followed by the flat text.
 inline std::string with_users_places(std::string_view log, const preprocessed& text) {
     const auto lines_in = [](std::string_view part) {
         return static_cast<std::uint64_t>(std::count(part.begin(), part.end(), '\n'));
     };
-    std::vector<std::uint64_t> first_lines;  // of each origin, as the compiler counts
+    // The line on which each origin starts, as the compiler counts.
+    std::vector<std::uint64_t> first_lines;
     std::uint64_t line = 1 + lines_in(guess_checks(text.guesses));
     std::size_t counted = 0;
     for (const text_origin& origin : text.origins) {
@@ -22,7 +23,8 @@ inline std::string with_users_places(std::string_view log, const preprocessed& t
         first_lines.push_back(line);
     }
 
-    std::vector<std::string> drivers_names;  // of Oclgrind and NVIDIA for the whole text
+    // What Oclgrind and NVIDIA call the whole text, unless a file of the user's has that name.
+    std::vector<std::string> drivers_names;
     for (const std::string name : {"input.cl", "<kernel>"})
         if (std::find(text.files.begin(), text.files.end(), name) == text.files.end())
             drivers_names.push_back(name + ':');

@@ -19,6 +19,7 @@ inline constexpr std::string_view scalar_names[] = {"",     "char", "uchar", "sh
 
 constexpr bool is_floating(scalar type) { return type >= scalar::f16; }
 constexpr bool is_integer(scalar type) { return type != scalar::none && !is_floating(type); }
+/// In `scalar`, the signed integers have the odd values.
 constexpr bool is_signed(scalar type) { return is_integer(type) && static_cast<int>(type) % 2 == 1; }
 constexpr std::size_t size_of(scalar type) {
     constexpr std::size_t sizes[] = {0, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
@@ -52,30 +53,32 @@ constexpr builtin_type builtin_named(std::string_view word) {
     const char* const end = first + word.size();
     const char* digits = end;
     while (digits != first && digits[-1] >= '0' && digits[-1] <= '9') --digits;
-    if (digits - first < 3 || digits - first > 6) return {};
+    if (digits - first < 3 || digits - first > 6) return {};  // From "int" to "double".
     const std::uint8_t lanes =
         digits == end ? 1 : lanes_of_suffix({digits, static_cast<std::size_t>(end - digits)});
-    const auto of = [lanes](scalar element) {
+    const auto with_lanes = [lanes](scalar element) {
         return lanes == 0 ? builtin_type{} : builtin_type{element, lanes};
     };
     // clang-format off
     switch (hash_text({first, static_cast<std::size_t>(digits - first)})) {
-        case hash_text("float"): return of(scalar::f32);
-        case hash_text("int"): return of(scalar::i32);
-        case hash_text("uint"): return of(scalar::u32);
-        case hash_text("double"): return of(scalar::f64);
-        case hash_text("char"): return of(scalar::i8);
-        case hash_text("uchar"): return of(scalar::u8);
-        case hash_text("short"): return of(scalar::i16);
-        case hash_text("ushort"): return of(scalar::u16);
-        case hash_text("long"): return of(scalar::i64);
-        case hash_text("ulong"): return of(scalar::u64);
-        case hash_text("half"): return of(scalar::f16);
+        case hash_text("float"): return with_lanes(scalar::f32);
+        case hash_text("int"): return with_lanes(scalar::i32);
+        case hash_text("uint"): return with_lanes(scalar::u32);
+        case hash_text("double"): return with_lanes(scalar::f64);
+        case hash_text("char"): return with_lanes(scalar::i8);
+        case hash_text("uchar"): return with_lanes(scalar::u8);
+        case hash_text("short"): return with_lanes(scalar::i16);
+        case hash_text("ushort"): return with_lanes(scalar::u16);
+        case hash_text("long"): return with_lanes(scalar::i64);
+        case hash_text("ulong"): return with_lanes(scalar::u64);
+        case hash_text("half"): return with_lanes(scalar::f16);
         default: return {};
     }
     // clang-format on
 }
 
+/// A half has a sign bit, 5 bits of exponent and 10 bits of fraction. Its smallest step is 2^-24, and the
+/// largest exponent, 31, stands for infinity or NaN.
 constexpr double half_to_double(std::uint16_t bits) {
     const int exponent = bits >> 10 & 31;
     const int fraction = bits & 1023;
@@ -87,26 +90,36 @@ constexpr double half_to_double(std::uint16_t bits) {
     return (bits & 0x8000) != 0 ? -size : size;
 }
 
-/// Rounds to the nearest, ties to even.
+/// Rounds to the nearest half, and a tie to the even one. A double has a sign bit, 11 bits of exponent and 52
+/// bits of fraction.
 constexpr std::uint16_t double_to_half(double value) {
     const auto bits = std::bit_cast<std::uint64_t>(value);
     const auto sign = static_cast<unsigned>(bits >> 48 & 0x8000);
-    const int exponent = static_cast<int>(bits >> 52 & 2047) - 1023;
-    const std::uint64_t fraction = bits & ((std::uint64_t{1} << 52) - 1);
+    constexpr int fraction_bits = 52;
+    constexpr int half_fraction_bits = 10;
+    constexpr int exponent_bias = 1023;
+    constexpr int least_normal_exponent = -14;
+    constexpr int largest_exponent = 15;
+    const int exponent = static_cast<int>(bits >> fraction_bits & 2047) - exponent_bias;
+    const std::uint64_t fraction = bits & ((std::uint64_t{1} << fraction_bits) - 1);
     constexpr unsigned infinity = 0x7c00;
     constexpr unsigned not_a_number = 0x7e00;
-    if (exponent == 1024 && fraction != 0) return static_cast<std::uint16_t>(sign | not_a_number);
-    if (exponent > 15) return static_cast<std::uint16_t>(sign | infinity);
-    if (exponent < -25) return static_cast<std::uint16_t>(sign);
+    if (exponent == exponent_bias + 1 && fraction != 0)
+        return static_cast<std::uint16_t>(sign | not_a_number);
+    if (exponent > largest_exponent) return static_cast<std::uint16_t>(sign | infinity);
+    // Less than half of the smallest step rounds to zero.
+    if (exponent < least_normal_exponent - half_fraction_bits - 1) return static_cast<std::uint16_t>(sign);
 
-    const bool subnormal = exponent < -14;
-    const std::uint64_t significand = fraction | std::uint64_t{1} << 52;
-    const int dropped_bits = subnormal ? 28 - exponent : 42;
+    const bool subnormal = exponent < least_normal_exponent;
+    const std::uint64_t significand = fraction | std::uint64_t{1} << fraction_bits;
+    const int dropped_bits =
+        fraction_bits - half_fraction_bits + (subnormal ? least_normal_exponent - exponent : 0);
     const std::uint64_t just_under_half = (std::uint64_t{1} << (dropped_bits - 1)) - 1;
     const std::uint64_t is_odd = significand >> dropped_bits & 1;
     const std::uint64_t rounded = (significand + just_under_half + is_odd) >> dropped_bits;
     // The leading one of `rounded` adds the last 1 to the exponent, and so does a carry from the rounding.
-    const std::uint64_t exponent_bits = subnormal ? 0 : static_cast<std::uint64_t>(exponent + 14) << 10;
+    const std::uint64_t exponent_bits =
+        subnormal ? 0 : static_cast<std::uint64_t>(exponent - least_normal_exponent) << half_fraction_bits;
     return static_cast<std::uint16_t>(sign | (rounded + exponent_bits));
 }
 

@@ -1,5 +1,7 @@
 // Build options. Defines and include folders are taken out and applied by the preprocessor, because
 // drivers differ in how they split and unquote them.
+//
+// `-D N=4 -I lib -w` gives the line `#define N 4`, the include folder "lib", and `-w` for the driver.
 #pragma once
 
 #include <string>
@@ -21,27 +23,32 @@ inline std::vector<std::string> option_words(std::string_view text) {
     bool in_word = false;
     char quote = 0;
     for (std::size_t i = 0; i < text.size(); ++i) {
-        const char c = text[i];
-        const bool space = c == ' ' || c == '\t' || c == '\n' || c == '\r';
+        const char character = text[i];
+        const bool space = character == ' ' || character == '\t' || character == '\n' || character == '\r';
         if (space && quote == 0) {
             in_word = false;
             continue;
         }
         if (!in_word) words.emplace_back();
         in_word = true;
-        if (c == '\\' && i + 1 < text.size() && (text[i + 1] == '"' || text[i + 1] == ' '))
-            words.back() += text[++i];
-        else if (c == '"' && quote == 0)
-            quote = c;
-        else if (c == quote)
+        const bool escapes_next =
+            character == '\\' && i + 1 < text.size() && (text[i + 1] == '"' || text[i + 1] == ' ');
+        if (escapes_next) {
+            ++i;
+            words.back() += text[i];
+        } else if (character == '"' && quote == 0) {
+            quote = character;
+        } else if (character == quote) {
             quote = 0;
-        else
-            words.back() += space ? ' ' : c;
+        } else {
+            words.back() += space ? ' ' : character;
+        }
     }
     return words;
 }
 
-/// For code that is made from the user's, whose warnings the user has seen once.
+/// The same options with warnings off. They are for code that is made from the user's, whose warnings the
+/// user has already seen.
 inline std::string without_warnings(std::string_view options) {
     std::string quiet = "-w ";
     for (const std::string& word : option_words(options))
@@ -58,7 +65,10 @@ inline parsed_options parse_options(std::string_view text) {
             out.rest += words[i] + ' ';
             continue;
         }
-        const std::string operand = words[i].size() > 2 ? words[i].substr(2) : words[++i];
+        // The operand is the rest of this word, as in `-DN`, or else the next word.
+        const bool is_attached = words[i].size() > 2;
+        if (!is_attached) ++i;
+        const std::string operand = is_attached ? words[i].substr(2) : words[i];
         const std::size_t equals = operand.find('=');
         if (flag == "-I") {
             out.include_folders.push_back(operand);

@@ -13,9 +13,10 @@
 
 namespace clsafe::detail {
 
-/// More than this would take a compiler too long. Tokens are counted outside function bodies and parameter
-/// lists.
-inline constexpr std::size_t max_outlined_bytes = 48 * 1024, max_outlined_tokens = 3000;
+/// A larger source would take a compiler too long to outline. Tokens are counted outside function bodies and
+/// parameter lists.
+inline constexpr std::size_t max_outlined_bytes = 48 * 1024;
+inline constexpr std::size_t max_outlined_tokens = 3000;
 
 /// A list that a constant can hold, which a `std::vector` is not.
 template <class T, std::size_t Capacity>
@@ -35,12 +36,15 @@ struct small_list {
 
 /// Unlike a string_view it is trivial, so a long array of them costs constant evaluation nothing.
 struct text_range {
-    const char *first, *last;
+    const char* first;
+    const char* last;
     constexpr std::string_view view() const { return text_between(first, last); }
 };
 
 struct function_head {
-    text_range name, parameters, body;
+    text_range name;
+    text_range parameters;
+    text_range body;
     std::uint64_t hash;  ///< Of the name.
     bool kernel;
     bool conditional;  ///< It stands under an `#if` that cannot be decided.
@@ -49,35 +53,38 @@ struct function_head {
 /// The functions, macros and typedefs at the top level of a source.
 class outline : public definitions {
 public:
-    small_list<function_head, 128> heads;  ///< Of functions that return nothing.
-    bool complete = true;                  ///< False if nothing at all can be told.
-    bool hides_kernels = false;            ///< An include or a macro may define kernels.
+    static constexpr std::size_t max_heads = 128;
+
+    small_list<function_head, max_heads> heads;  ///< Of functions that return nothing.
+    bool complete = true;                        ///< False if nothing at all can be told.
+    bool hides_kernels = false;                  ///< An include or a macro may define kernels.
 
     constexpr outline() : complete{false} {}
     constexpr explicit outline(std::string_view text) : end_{text.data() + text.size()} {
         complete = text.size() <= max_outlined_bytes;
         if (!complete) return;
         scan state{lexer{text}};
-        for (token next = take(state); next.kind != token_kind::end;) {
+        for (token next = take_token(state); next.kind != token_kind::end;) {
             if (next.single == '#' && next.starts_line) {
-                next = directive(state);
+                next = read_directive(state);
                 continue;
             }
             complete &= next.single != '#' || state.skipped_from != 0;
-            if (state.skipped_from == 0) code(next, state);
-            if (state.depth > 0 || state.skipped_from != 0) state.in.skip_code('{', '}');
-            next = take(state);
+            if (state.skipped_from == 0) read_code(next, state);
+            if (state.depth > 0 || state.skipped_from != 0) state.reader.skip_code('{', '}');
+            next = take_token(state);
         }
-        complete &= state.depth == 0 && state.branches.size == 0 && !state.in.met_split_token();
+        complete &= state.depth == 0 && state.branches.size == 0 && !state.reader.met_split_token();
     }
 
     constexpr definition meaning_of(std::string_view, std::uint64_t hash, const char* use) const override {
         for (std::size_t i = newest_[hash % buckets]; i != 0; i = names_.items[i - 1].older) {
             const named_definition& entry = names_.items[i - 1];
-            if (entry.hash != hash || entry.at > use) continue;
+            if (entry.hash != hash || entry.start > use) continue;
             // An include may have defined it anew.
-            for (std::size_t n = 0; entry.is == definition::form::macro && n != includes_.size; ++n)
-                if (includes_.items[n] > entry.at && includes_.items[n] < use)
+            for (std::size_t include = 0; entry.is == definition::form::macro && include != includes_.size;
+                 ++include)
+                if (includes_.items[include] > entry.start && includes_.items[include] < use)
                     return {definition::form::uncertain, {}};
             return {entry.is, entry.text.view()};
         }
@@ -91,10 +98,13 @@ public:
 
 private:
     static constexpr std::size_t buckets = 61;
+    static constexpr std::size_t max_names = 256;
+    static constexpr std::size_t max_includes = 16;
+    static constexpr std::size_t max_open_branches = 32;
 
     struct named_definition {
         std::uint64_t hash;
-        const char* at;  ///< It holds from here on.
+        const char* start;  ///< The definition holds from this place in the text on.
         text_range text;
         definition::form is;
         std::size_t older;  ///< The previous entry of its bucket, from 1.
@@ -106,8 +116,8 @@ private:
     };
     /// The state of the pass over the text.
     struct scan {
-        lexer in;
-        small_list<branch, 32> branches{};
+        lexer reader;
+        small_list<branch, max_open_branches> branches{};
         std::size_t skipped_from = 0;  ///< The nesting at which a branch is known to be left out.
         std::size_t tokens = 0;
         int depth = 0;             ///< Of braces.
@@ -119,19 +129,19 @@ private:
         const char* body = nullptr;
     };
 
-    constexpr token take(scan& state) {
+    constexpr token take_token(scan& state) {
         complete &= ++state.tokens <= max_outlined_tokens;
-        return complete ? state.in.next() : token{};
+        return complete ? state.reader.next() : token{};
     }
 
-    /// Reads on past the bracket that closes one already read, and returns where it is.
+    /// Skips to the bracket that closes one already read, takes it too, and returns its position.
     constexpr const char* skip_group(scan& state, char open, char close) {
-        // Branches need not pair their brackets up, nor lie wholly inside.
+        // The branches of an `#if` need not balance their brackets, or lie wholly inside the group.
         for (int depth = 1, branches = 0;;) {
-            state.in.skip_code(open, close);
-            const token next = take(state);
+            state.reader.skip_code(open, close);
+            const token next = take_token(state);
             if (next.single == '#') {
-                const std::string_view name = take(state).text;
+                const std::string_view name = take_token(state).text;
                 if (name.starts_with("if")) ++branches;
                 if (name == "endif") --branches;
                 complete &=
@@ -144,28 +154,28 @@ private:
         }
     }
 
-    constexpr void define(const token& name, const char* at, definition::form is, text_range text) {
+    constexpr void define(const token& name, const char* start, definition::form is, text_range text) {
         const std::uint64_t hash = hash_text(name.text);
-        complete &= names_.push({hash, at, text, is, newest_[hash % buckets]});
+        complete &= names_.push({hash, start, text, is, newest_[hash % buckets]});
         if (complete) newest_[hash % buckets] = names_.size;
     }
 
-    /// Returns the first token after it.
-    constexpr token directive(scan& state) {
+    /// Reads a directive whose `#` was just taken, and returns the first token after its line.
+    constexpr token read_directive(scan& state) {
         token words[3];  // the name, and what follows
         std::size_t count = 0;
-        const char* end = state.in.position();
+        const char* end = state.reader.position();
         bool makes_kernels = false;
-        token next = take(state);
-        for (; next.kind != token_kind::end && !next.starts_line; next = take(state)) {
+        token next = take_token(state);
+        for (; next.kind != token_kind::end && !next.starts_line; next = take_token(state)) {
             if (count < 3) words[count] = next;
             ++count;
             makes_kernels |= count > 2 && next.single == 0 && (next.is("##") || next.is_keyword("kernel"));
-            end = state.in.position();
+            end = state.reader.position();
         }
         const token& name = words[0];
         if (name.text.starts_with("if") || name.text.starts_with("el") || name.is("endif")) {
-            conditional(name, count == 2 ? words[1].text : std::string_view{}, state);
+            read_conditional(name, count == 2 ? words[1].text : std::string_view{}, state);
         } else if (state.skipped_from == 0 && name.text.starts_with("include")) {
             hides_kernels = true;
             complete &= includes_.push(end);
@@ -182,7 +192,7 @@ private:
     }
 
     /// Follows an `#if`, `#else`, `#endif` or the like. `only_operand` is empty if there are several.
-    constexpr void conditional(const token& name, std::string_view only_operand, scan& state) {
+    constexpr void read_conditional(const token& name, std::string_view only_operand, scan& state) {
         complete &= name.text.starts_with("if") ? state.branches.push({state.depth, true, false})
                                                 : state.branches.size > 0;
         if (!complete) return;
@@ -205,10 +215,10 @@ private:
     }
 
     /// Takes a token that is not part of a directive.
-    constexpr void code(const token& next, scan& state) {
+    constexpr void read_code(const token& next, scan& state) {
         if (next.single == '{') {
             if (state.depth++ != 0) return;
-            state.body = state.in.position();
+            state.body = state.reader.position();
             hides_kernels |= state.kernel && !state.in_head;
         } else if (next.single == '}') {
             complete &= --state.depth >= 0;
@@ -218,17 +228,18 @@ private:
         } else if (state.depth > 0) {
             return;
         } else if (next.single == ';') {
-            // A prototype. It may be all that says `kernel`.
+            // This ends a prototype. One that says `kernel` is kept, because the definition may not repeat
+            // the word.
             if (state.in_head && !state.kernel && !state.conditional &&
                 !heads.items[heads.size - 1].conditional)
                 --heads.size;
             state.kernel = state.returns_void = state.in_head = false;
         } else if (next.kind == token_kind::word) {
-            top_level_word(next, state);
+            read_top_level_word(next, state);
         }
     }
 
-    constexpr void top_level_word(const token& next, scan& state) {
+    constexpr void read_top_level_word(const token& next, scan& state) {
         const std::uint64_t hash = hash_text(next.text);
         switch (hash) {
             case hash_text("__kernel"):
@@ -239,15 +250,16 @@ private:
                 state.returns_void = true;
                 return;
             case hash_text("typedef"):
-                return type_definition(state);
+                return read_typedef(state);
             default:
-                if (!state.in.comes('(')) return;
+                if (!state.reader.comes('(')) return;
         }
-        take(state);
-        const text_range inside{state.in.position(), skip_group(state, '(', ')')};
+        take_token(state);
+        const text_range inside{state.reader.position(), skip_group(state, '(', ')')};
         if (!complete) return;
         if (!state.returns_void) {
-            // A macro's call, unless it is a helper's head.
+            // This is a call of a macro, which may define kernels, unless it is the head of a helper
+            // function.
             hides_kernels |= !next.is_attribute() && (state.kernel || defines(hash));
         } else if (!next.is_attribute()) {
             const text_range name{next.text.data(), next.text.data() + next.text.size()};
@@ -256,23 +268,23 @@ private:
         }
     }
 
-    constexpr void type_definition(scan& state) {
-        const char* const start = state.in.position();
+    constexpr void read_typedef(scan& state) {
+        const char* const start = state.reader.position();
         token name;
         bool simple = true;  // There is no symbol but stars, brackets and braces.
         bool plain = true;   // There is no symbol but braces, and no macro after them.
         bool has_body = false;
-        token next = take(state);
-        for (; next.kind != token_kind::end && !next.is(';'); next = take(state)) {
+        token next = take_token(state);
+        for (; next.kind != token_kind::end && !next.is(';'); next = take_token(state)) {
             complete &= !next.is('#');
-            if (next.is_attribute() && take(state).is('(')) {
+            if (next.is_attribute() && take_token(state).is('(')) {
                 skip_group(state, '(', ')');
             } else if (next.is('{')) {
                 has_body = true;
                 skip_group(state, '{', '}');
             } else if (next.is('[')) {
                 plain = false;
-                skip_brackets(state.in);
+                skip_brackets(state.reader);
             } else if (next.is_word()) {
                 plain &= !has_body || !defines(hash_text(next.text));
                 name = next;
@@ -284,12 +296,12 @@ private:
         const bool certain = simple && !state.conditional && (plain || !has_body);
         definition::form form = has_body ? definition::form::record : definition::form::type;
         if (!certain) form = definition::form::uncertain;
-        define(name, state.in.position(), form, {start, next.text.data()});
+        define(name, state.reader.position(), form, {start, next.text.data()});
     }
 
     const char* end_ = nullptr;
-    small_list<named_definition, 256> names_;
-    small_list<const char*, 16> includes_;  ///< Where each `#include` ends.
+    small_list<named_definition, max_names> names_;
+    small_list<const char*, max_includes> includes_;  ///< Where each `#include` ends.
     std::size_t newest_[buckets] = {};  ///< A hash table: the last entry of `names_` in each bucket, from 1.
 };
 

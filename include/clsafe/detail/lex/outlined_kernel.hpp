@@ -13,13 +13,21 @@ namespace clsafe::detail {
 
 enum class lookup : std::uint8_t { cannot_tell, missing, found };
 
+inline constexpr std::size_t max_outlined_parameters = 48;
+/// The bytes of parameter lists, macros and typedefs that are read for one kernel.
+inline constexpr std::ptrdiff_t max_head_bytes = 4096;
+/// The longest body that is searched for an assignment, and the bytes that the search may look ahead in all.
+inline constexpr std::size_t max_searched_body_bytes = 4096;
+inline constexpr std::ptrdiff_t max_lookahead_bytes = 2048;
+
 struct outlined_kernel {
     lookup verdict = lookup::cannot_tell;
-    small_list<parameter, 48> parameters;
+    small_list<parameter, max_outlined_parameters> parameters;
     std::string_view body;  ///< Empty unless it is certain.
 };
 
-/// Keeps of `kept` only what `other` agrees with, and takes the later name, as a prototype need have none.
+/// Drops from `kept` whatever `other` disagrees with. It takes the later name, because a prototype may have
+/// none.
 constexpr void keep_common(parameter& kept, const parameter& other) {
     if (kept.kind != other.kind) kept.kind = binding::unknown;
     if (kept.type != other.type || kept.untyped != other.untyped || kept.rows != other.rows) kept.type = {};
@@ -34,10 +42,10 @@ constexpr bool read_head(const outline& source, const function_head& head, outli
     const bool first = kernel.verdict != lookup::found;
     budget -= head.parameters.last - head.parameters.first;
     if (budget < 0) return false;
-    lexer in{head.parameters.view()};
+    lexer tokens{head.parameters.view()};
     bool more = true;
-    if (!in.comes('_')) {
-        lexer ahead = in;
+    if (!tokens.comes('_')) {
+        lexer ahead = tokens;
         const token start = ahead.next();
         more = start && (!start.is("void") || ahead.next());  // Neither `()` nor `(void)` has parameters.
     }
@@ -45,7 +53,7 @@ constexpr bool read_head(const outline& source, const function_head& head, outli
     for (; more; ++count) {
         declaration_reader reader{source};
         parameter declared;
-        if (!reader.read(in, declared)) return false;
+        if (!reader.read(tokens, declared)) return false;
         budget -= static_cast<std::ptrdiff_t>(reader.followed());
         if (budget < 0) return false;
         if (first) {
@@ -56,7 +64,7 @@ constexpr bool read_head(const outline& source, const function_head& head, outli
         }
         more = reader.more();
     }
-    return count == kernel.parameters.size && !in.met_split_token();
+    return count == kernel.parameters.size && !tokens.met_split_token();
 }
 
 constexpr outlined_kernel find_kernel(const outline& source, std::string_view name) {
@@ -64,7 +72,7 @@ constexpr outlined_kernel find_kernel(const outline& source, std::string_view na
     const std::uint64_t hash = hash_text(name);
     bool readable = source.complete && !source.defines(hash);
     bool certain = true;
-    std::ptrdiff_t budget = 4096;
+    std::ptrdiff_t budget = max_head_bytes;
     for (const function_head *head = source.heads.items, *end = source.heads.end(); head != end; ++head) {
         if (head->hash != hash) continue;
         readable = readable && !(head->conditional && source.hides_kernels) &&
@@ -88,18 +96,20 @@ constexpr outlined_kernel find_kernel(const outline& source, std::string_view na
     return kernel;
 }
 
-/// A quick look at the characters for `name[...]` before an assignment, which spares most bodies their
-/// tokens.
+/// Looks quickly through the characters for `name[...]` before an assignment, so that most bodies need not be
+/// split into tokens.
 constexpr bool seems_to_assign(std::string_view body, std::string_view name) {
-    const char *const begin = body.data(), *const end = begin + body.size();
+    const char* const begin = body.data();
+    const char* const end = begin + body.size();
     std::ptrdiff_t budget = end - begin;
-    for (const char* at = begin;;) {
-        while (at != end && *at != ']') ++at;
-        if (at == end) return false;
-        const char* open = at++;
-        while (at != end && *at == ' ') ++at;
+    for (const char* cursor = begin;;) {
+        while (cursor != end && *cursor != ']') ++cursor;
+        if (cursor == end) return false;
+        const char* open = cursor++;
+        while (cursor != end && *cursor == ' ') ++cursor;
         // It looks for `=`, a member, or an operator such as `+=` or `++`.
-        if (end - at < 2 || !(*at == '=' ? at[1] != '=' : *at == '.' || at[1] == '=' || at[1] == *at))
+        if (end - cursor < 2 ||
+            !(*cursor == '=' ? cursor[1] != '=' : *cursor == '.' || cursor[1] == '=' || cursor[1] == *cursor))
             continue;
         for (int depth = 1; depth != 0 && open != begin && --budget > 0;) {
             --open;
@@ -119,17 +129,18 @@ constexpr bool may_declare_array(const token& before, const token& after) {
 
 /// Whether the body certainly holds a statement that assigns to `name[...]`.
 constexpr bool assigns_through(const outline& source, std::string_view body, std::string_view name) {
-    if (name.empty() || body.size() > 4096 || !seems_to_assign(body, name) || contains(body, "#"))
+    if (name.empty() || body.size() > max_searched_body_bytes || !seems_to_assign(body, name) ||
+        contains(body, "#"))
         return false;
-    lexer in{body};
+    lexer tokens{body};
     bool assigned = false;
     token before;
-    std::ptrdiff_t budget = 2048;
-    for (token current = in.next(); current; before = std::exchange(current, in.next())) {
+    std::ptrdiff_t budget = max_lookahead_bytes;
+    for (token current = tokens.next(); current; before = std::exchange(current, tokens.next())) {
         // A macro may drop its operand, or declare the name anew.
-        if (current.is_word() && in.comes('(') && source.defines(hash_text(current.text))) return false;
+        if (current.is_word() && tokens.comes('(') && source.defines(hash_text(current.text))) return false;
         if (!current.is(name) || before.is('.')) continue;
-        lexer ahead = in;
+        lexer ahead = tokens;
         if (!ahead.next().is('[')) return false;  // The pointer may be moved, or its name declared anew.
         skip_brackets(ahead);
         token after = ahead.next();
@@ -140,10 +151,10 @@ constexpr bool assigns_through(const outline& source, std::string_view body, std
             after = ahead.next();
         }
         assigned |= starts_statement && (after.is_assignment() || after.is_increment());
-        budget -= ahead.position() - in.position();
+        budget -= ahead.position() - tokens.position();
         if (budget < 0) return false;
     }
-    return assigned && !in.met_split_token();
+    return assigned && !tokens.met_split_token();
 }
 
 }  // namespace clsafe::detail

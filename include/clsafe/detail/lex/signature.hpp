@@ -68,15 +68,15 @@ class declaration_reader {
 public:
     constexpr explicit declaration_reader(const definitions& known) : known_{&known} {}
 
-    /// False if the text may hold any number of parameters.
+    /// Returns false unless the text certainly declares exactly one parameter.
     constexpr bool read(std::string_view text, parameter& out) {
-        lexer in{text};
-        return read(in, out) && !more_;
+        lexer tokens{text};
+        return read(tokens, out) && !ended_at_comma_;
     }
 
     /// Reads up to and including the next comma of a list.
-    constexpr bool read(lexer& in, parameter& out) {
-        feed(in, in.position(), 0);
+    constexpr bool read(lexer& tokens, parameter& out) {
+        read_tokens(tokens, tokens.position(), 0);
         if (!seen_type_) return false;
         if (unknown_type_ && result_.name.empty()) return false;  // One unknown word may be any macro.
         if (result_.untyped && stars_ == 0) return false;         // `void` alone
@@ -87,54 +87,57 @@ public:
     }
 
     /// Whether a comma ended the declaration.
-    constexpr bool more() const { return more_; }
+    constexpr bool more() const { return ended_at_comma_; }
     /// The bytes of macros and typedefs that were followed.
     constexpr std::size_t followed() const { return followed_; }
 
 private:
+    /// `next_plain` gives a symbol its character as its hash, so anything larger is a word.
+    static constexpr std::uint64_t largest_symbol_hash = 255;
     static constexpr int max_depth = 32;
     static constexpr int max_expansions = 256;               ///< At run time.
     static constexpr std::size_t max_followed_bytes = 2048;  ///< At compile time.
 
     /// Reads to the end of the declaration. `depth` counts the macros and typedefs that are being followed,
     /// and `use` is the place in the source at which names are looked up.
-    constexpr void feed(lexer& in, const char* use, int depth) {
+    constexpr void read_tokens(lexer& tokens, const char* use, int depth) {
         for (bool after_star = false; !lost_;) {
-            const lexer::plain_token plain = in.next_plain();
-            if (plain.hash > 255) {
-                word(text_between(plain.start, in.position()), plain.hash, in, use, depth);
+            const lexer::plain_token plain = tokens.next_plain();
+            if (plain.hash > largest_symbol_hash) {
+                read_word(text_between(plain.start, tokens.position()), plain.hash, tokens, use, depth);
             } else if (plain.hash == '*') {
                 ++stars_;
                 after_star = true;
             } else if (plain.hash == ',') {
                 lost_ |= depth != 0;
-                more_ = true;
+                ended_at_comma_ = true;
                 return;
-            } else if (!other_token(in, use, depth, after_star)) {
+            } else if (!read_other_token(tokens, use, depth, after_star)) {
                 return;
             }
         }
     }
 
     /// Reads a token that is not plain. Returns whether the declaration goes on.
-    constexpr bool other_token(lexer& in, const char* use, int depth, bool& after_star) {
-        const token next = in.next();
+    constexpr bool read_other_token(lexer& tokens, const char* use, int depth, bool& after_star) {
+        const token next = tokens.next();
         if (next.kind == token_kind::word) {
-            word(next.text, hash_text(next.text), in, use, depth);
+            read_word(next.text, hash_text(next.text), tokens, use, depth);
         } else if (next.single == '*') {
             ++stars_;
             after_star = true;
         } else if (next.kind == token_kind::end || (next.single == ',' && depth == 0)) {
-            more_ = next.single == ',';
+            ended_at_comma_ = next.single == ',';
             return false;
         } else if (next.single == '[' || next.single == '{') {
             // `float* a[]` is a pointer to pointers.
             if (next.single == '[') ++(after_star ? stars_ : arrays_);
             seen_type_ = true;
-            skip_brackets(in);
+            skip_brackets(tokens);
         } else {
             // Parentheses belong only around a pointer to an array.
-            const bool opens_pointer = next.is('(') && seen_type_ && result_.name.empty() && in.comes('*');
+            const bool opens_pointer =
+                next.is('(') && seen_type_ && result_.name.empty() && tokens.comes('*');
             lost_ |= !opens_pointer && !next.is(')');
             after_star = false;
         }
@@ -146,17 +149,18 @@ private:
         ++expansions_;
         lost_ |= depth > max_depth;
         lost_ |= std::is_constant_evaluated() ? followed_ > max_followed_bytes : expansions_ > max_expansions;
-        lexer in{text};
-        feed(in, use, depth + 1);
+        lexer tokens{text};
+        read_tokens(tokens, use, depth + 1);
     }
 
     /// A word is a macro, a keyword, the name of a type, or, after the type, the name of the parameter.
-    constexpr void word(std::string_view text, std::uint64_t hash, lexer& in, const char* use, int depth) {
+    constexpr void read_word(std::string_view text, std::uint64_t hash, lexer& tokens, const char* use,
+                             int depth) {
         const definition meaning = known_->meaning_of(text, hash, use);
         if (meaning.is == definition::form::macro) return follow(meaning.text, use, depth);
         const bool certain = meaning.is != definition::form::uncertain;
-        lost_ |= meaning.is == definition::form::macro_with_parameters && in.comes('(');
-        if (certain && keyword(text, hash, in)) return;
+        lost_ |= meaning.is == definition::form::macro_with_parameters && tokens.comes('(');
+        if (certain && read_keyword(text, hash, tokens)) return;
         if (seen_type_) {
             lost_ |= seen_name_ || !certain;
             result_.name = text;
@@ -187,7 +191,7 @@ private:
     }
 
     /// Notes what a keyword or a built-in type says. Returns false if the word is neither.
-    constexpr bool keyword(std::string_view text, std::uint64_t hash, lexer& in) {
+    constexpr bool read_keyword(std::string_view text, std::uint64_t hash, lexer& tokens) {
         // clang-format off
         switch (hash) {
             case hash_text("__global"): case hash_text("global"):
@@ -196,7 +200,7 @@ private:
             case hash_text("const"): case hash_text("__const"): case hash_text("__const__"):
                 result_.read_only |= stars_ == 0;
                 return true;
-            case hash_text("float"):  // The default case would do, in more steps.
+            case hash_text("float"):  // The default case handles it too, but in more steps.
                 if (seen_type_) return false;
                 result_.type.element = scalar::f32;
                 seen_type_ = true;
@@ -241,22 +245,22 @@ private:
                 result_.untyped = true;
                 return true;
             case hash_text("__attribute__"): case hash_text("__attribute"):
-                read_attribute(in);
+                read_attribute(tokens);
                 return true;
             case hash_text("__typeof__"): case hash_text("__typeof"):
                 note_type();
-                skip_operand(in);
-                result_.type_name = text_between(text.data(), in.position());
+                skip_operand(tokens);
+                result_.type_name = text_between(text.data(), tokens.position());
                 unknown_type_ = true;
                 return true;
             default:
-                return type_word(text, hash);
+                return read_type_word(text, hash);
         }
         // clang-format on
     }
 
     /// Notes an image, a sampler, a scalar or a vector type. Returns false if the word is none of them.
-    constexpr bool type_word(std::string_view text, std::uint64_t hash) {
+    constexpr bool read_type_word(std::string_view text, std::uint64_t hash) {
         if (const binding object = object_named(hash); object != binding::unknown) {
             note_type();
             object_ = object;
@@ -284,16 +288,16 @@ private:
         // clang-format on
     }
 
-    /// Skips an opening parenthesis, and all up to its partner.
-    static constexpr void skip_operand(lexer& in) {
-        in.next();
-        skip_brackets(in);
+    /// Skips an opening parenthesis, and everything up to the one that closes it.
+    static constexpr void skip_operand(lexer& tokens) {
+        tokens.next();
+        skip_brackets(tokens);
     }
 
-    constexpr void read_attribute(lexer& in) {
-        const char* const start = in.position();
-        skip_operand(in);
-        const std::string_view inside = text_between(start, in.position());
+    constexpr void read_attribute(lexer& tokens) {
+        const char* const start = tokens.position();
+        skip_operand(tokens);
+        const std::string_view inside = text_between(start, tokens.position());
         reshaped_ |= contains(inside, "vector") || contains(inside, "mode");
     }
 
@@ -357,8 +361,8 @@ private:
     bool seen_read_write_ = false;
     bool unknown_type_ = false;  ///< The type's name is not defined here, so it may hide a pointer.
     bool reshaped_ = false;      ///< An attribute may have made the type a vector, or changed its size.
-    bool more_ = false;
-    bool lost_ = false;
+    bool ended_at_comma_ = false;
+    bool lost_ = false;  ///< Something was not understood, so there is no answer.
 };
 
 }  // namespace clsafe::detail
