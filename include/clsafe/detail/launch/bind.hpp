@@ -59,7 +59,8 @@ private:
             const scalar type = given.type->builtin.element;
             if (is_integer(type)) return given.number == slot.measure;
             if (type == scalar::f64) return load<std::uint64_t>(given.data) == slot.value;
-            return type == scalar::f32 && slot.size == 4 && std::memcmp(&slot.value, given.data, 4) == 0;
+            return type == scalar::f32 && slot.size == sizeof(float) &&
+                   std::memcmp(&slot.value, given.data, sizeof(float)) == 0;
         }
         if (given.kind == argument_kind::local || given.kind == argument_kind::per_item)
             return given.number == slot.measure;
@@ -77,10 +78,11 @@ private:
 
     CLSAFE_OUT_OF_LINE void bind_items() {
         const range& items = call_.items;
-        const unsigned id_bits = call_.queue->device().limits.address_bits < 64 ? 32 : 62;
-        bool fits = volume(items.size()) >> 62 == 0;
-        for (std::size_t d = 0; d < 3; ++d)
-            fits &= saturating_sum(items.size()[d], items.first()[d]) >> id_bits == 0;
+        constexpr unsigned max_id_bits = 62;
+        const unsigned id_bits = call_.queue->device().limits.address_bits < 64 ? 32 : max_id_bits;
+        bool fits = volume(items.size()) >> max_id_bits == 0;
+        for (std::size_t axis = 0; axis < 3; ++axis)
+            fits &= saturating_sum(items.size()[axis], items.first()[axis]) >> id_bits == 0;
         if (!fits)
             throw limit_error{kernel_.subject(),
                               call_.where,
@@ -124,7 +126,8 @@ private:
                 [[fallthrough]];
             case argument_kind::null:
                 slot.store(cl_mem{});
-                slot.shift = slot.start = 0;
+                slot.start = 0;
+                slot.shift = 0;
                 slot.bytes = 0;
                 slot.measure = given.number;
                 return;
@@ -138,16 +141,20 @@ private:
         const scalar from = given.type->builtin.element;
         const scalar to = slot.number_type.element;
         if (from == scalar::f16) return slot.store(load<std::uint16_t>(given.data));
-        if (is_floating(from))
-            return to == scalar::f32 ? slot.store(load<float>(given.data))
-                                     : slot.store(value_at(given.data, from));
+        if (is_floating(from)) {
+            if (to == scalar::f32) return slot.store(load<float>(given.data));
+            return slot.store(value_at(given.data, from));
+        }
         slot.measure = given.number;
         if (from == to && size_of(from) == 4) return slot.store(static_cast<std::uint32_t>(given.number));
 
         const parameter_info& target = kernel_.parameters[index];
         const bool negative = is_signed(from) && static_cast<std::int64_t>(given.number) < 0;
+        // A `char`, a `bool` or a one-byte enum has no certain sign, so any one-byte parameter takes its
+        // bits.
         const bool any_byte = given.type->any_sign && given.type->size == 1 && size_of(to) == 1;
-        if (store_integer(slot, given.number, negative, target.layout.is_integer) || any_byte) return;
+        const bool is_exact = store_integer(slot, given.number, negative, target.layout.is_integer);
+        if (is_exact || any_byte) return;
         throw size_error{
             kernel_.subject(),
             call_.where,
@@ -236,6 +243,8 @@ private:
 
     void check_image_function(std::size_t index) const {
         const cl_image_format& format = bound_.slots[index].memory->format;
+        // The letters are the suffixes of `read_imagef` and its like. Those for `half` take the formats of
+        // `float`.
         const char function = kernel_.parameters[index].image_function;
         const char wants = function == 'h' ? 'f' : function;
         if (wants == 0 || wants == channel_type_of(format).read_as) return;

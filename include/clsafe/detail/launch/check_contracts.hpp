@@ -1,12 +1,13 @@
-// Holds a bound launch to the sizes that its signature declares.
-// There is one equation for each parameter, and then one for each dimension of a declared range.
+// Checks a bound launch against the sizes that its signature declares.
+// There is one equation for each parameter, and then one for each dimension of a declared range. This file
+// fills in the actual sizes, runs the solver of plan/contract.hpp, and explains an equation that fails.
 #pragma once
 
 #include "arguments.hpp"
 
 namespace clsafe::detail {
 
-/// "'x' has 12 elements"
+/// Says what the launch gave for one equation, as in "'x' has 12 elements".
 inline std::string measured(const kernel_definition& kernel, const bound_arguments& arguments,
                             std::size_t index) {
     const std::uint64_t actual = arguments.equations[index].actual;
@@ -22,8 +23,8 @@ inline std::string measured(const kernel_definition& kernel, const bound_argumen
                                          contract_solver& solver, std::size_t index, call_site where) {
     const equation& broken = arguments.equations[index];
     std::string wanted = solver.text(broken.expression, false);
-    if (const std::string values = solver.text(broken.expression, true); values != wanted)
-        wanted += " = " + values;
+    const std::string values = solver.text(broken.expression, true);
+    if (values != wanted) wanted += " = " + values;
     const std::uint64_t value = solver.determined(broken.expression) ? solver.evaluate(broken.expression) : 0;
     if (!solver.determined(broken.expression))
         wanted += ", and no whole number gives that";
@@ -62,7 +63,8 @@ CLSAFE_OUT_OF_LINE inline void check_contracts(const kernel_definition& kernel, 
             contract.actual = arguments.items.size()[i - parameters];
             contract.known = true;
         }
-        if (!contract.expression.empty() && contract.actual >> 63 != 0)
+        const bool is_negative = static_cast<std::int64_t>(contract.actual) < 0;
+        if (!contract.expression.empty() && is_negative)
             throw size_error{
                 kernel.subject(),
                 where,

@@ -1,3 +1,6 @@
+// Keeps two threads from running slices of the same compiled kernel at once, where the driver cannot take
+// that.
+//
 // Up to version 5, PoCL aborts if a kernel is launched wider than before while another launch of the same
 // code is in flight, in any context. Slices grow, so those that run at once each get a copy of the variant.
 #pragma once
@@ -15,7 +18,8 @@ public:
         const std::lock_guard lock{all().mutex};
         for (unsigned next = 0;; ++next) {
             key_ = join({kernel, " ", copy});
-            if (all().claimed.insert(key_).second) return;
+            const bool was_free = all().claimed.insert(key_).second;
+            if (was_free) return;
             copy = next;
         }
     }
@@ -32,7 +36,7 @@ private:
         std::mutex mutex;
         std::set<std::string> claimed;
     };
-    // Never destroyed: a static object's destructor may launch.
+    // The set is never destroyed, because a static object's destructor may still launch a kernel.
     static claims& all() {
         static auto* const instance = new claims;
         return *instance;

@@ -11,10 +11,10 @@ namespace clsafe::detail {
 class held_arguments {
 public:
     explicit held_arguments(std::span<const argument> passed) : arguments_(passed.begin(), passed.end()) {
-        for (argument& a : arguments_) {
-            std::shared_ptr<void> copy = copy_of(a);
+        for (argument& held : arguments_) {
+            std::shared_ptr<void> copy = copy_of(held);
             if (!copy) continue;
-            a.data = copy.get();
+            held.data = copy.get();
             copies_.push_back(std::move(copy));
         }
     }
@@ -23,15 +23,16 @@ public:
 
 private:
     /// Null for numbers, which are read once before the first slice, and for `chunked` host data.
-    static std::shared_ptr<void> copy_of(const argument& a) {
-        if (a.kind == argument_kind::sampler)
-            return std::make_shared<sampler_state>(*static_cast<const sampler_state*>(a.data));
-        if (a.kind == argument_kind::bytes) {
-            const auto text = std::make_shared<std::string>(static_cast<const char*>(a.data), a.type->size);
+    static std::shared_ptr<void> copy_of(const argument& given) {
+        if (given.kind == argument_kind::sampler)
+            return std::make_shared<sampler_state>(*static_cast<const sampler_state*>(given.data));
+        if (given.kind == argument_kind::bytes) {
+            const auto text =
+                std::make_shared<std::string>(static_cast<const char*>(given.data), given.type->size);
             return {text, text->data()};
         }
-        if (is_device_memory(a.kind))
-            return std::make_shared<memory_span>(*static_cast<const memory_span*>(a.data));
+        if (is_device_memory(given.kind))
+            return std::make_shared<memory_span>(*static_cast<const memory_span*>(given.data));
         return nullptr;
     }
 

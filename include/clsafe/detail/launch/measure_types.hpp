@@ -10,6 +10,8 @@
 namespace clsafe::detail {
 
 inline constexpr const char* type_probe_name = "clsafe_measure";
+/// The probe reports a built-in type as one word: its `scalar`, shifted by this, and its lanes.
+inline constexpr int type_probe_scalar_shift = 8;
 
 inline std::string type_probe(const parameter& measured, const driver_quirks& quirks) {
     std::string text =
@@ -25,14 +27,14 @@ inline std::string type_probe(const parameter& measured, const driver_quirks& qu
         for (const int lanes : {1, 2, 3, 4, 8, 16}) {
             const builtin_type type{element, static_cast<std::uint8_t>(lanes)};
             text += join({"if (__builtin_types_compatible_p(clsafe_type, ", type.name(),
-                          ")) clsafe_out[2] = ", code << 8 | lanes, ";\n"});
+                          ")) clsafe_out[2] = ", code << type_probe_scalar_shift | lanes, ";\n"});
         }
     }
     return text + "#endif\n#endif\n}\n";
 }
 
-/// Its size is 0 if the probe does not build, as for a struct that is never defined. The report then says
-/// that the type is unknown.
+/// Runs the probe for one parameter. The layout's size is 0 if the probe does not build, as for a struct that
+/// is never defined. The report then says that the type is unknown.
 inline device_layout measure_type(program_state& program, const parameter& measured, queue_state& queue,
                                   call_site where) {
     const built_program& built =
@@ -41,7 +43,7 @@ inline device_layout measure_type(program_state& program, const parameter& measu
     if (!built.native) return {};
 
     const command described{"measuring a type", where};
-    std::array<std::uint32_t, 3> words{};
+    std::array<std::uint32_t, 3> words{};  // The size, the alignment and the built-in type.
     cl_int status = CL_SUCCESS;
     const auto kernel = queue.context->own(clCreateKernel(built.native.get(), type_probe_name, &status));
     require(status, described.what, where);
@@ -52,15 +54,16 @@ inline device_layout measure_type(program_state& program, const parameter& measu
     cl_mem memory = out.get();
     require(clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), &memory), described.what, where);
     // Other code's queue may be stuck behind an event, so the probe has a queue of its own.
-    queue_state own{queue.context, nullptr, queue.options, where};
+    queue_state probe_queue{queue.context, nullptr, queue.options, where};
     const auto launch = [&](cl_event* event) {
         const std::size_t one = 1;
-        return clEnqueueNDRangeKernel(own.native(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr, event);
+        return clEnqueueNDRangeKernel(probe_queue.native(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr,
+                                      event);
     };
-    own.check(own.try_launch(described, nullptr, launch), described.what, where);
-    own.drain(described.what, where, [&](cl_event* event) {
-        return clEnqueueReadBuffer(own.native(), memory, CL_TRUE, 0, sizeof words, words.data(), 0, nullptr,
-                                   event);
+    probe_queue.check(probe_queue.try_launch(described, nullptr, launch), described.what, where);
+    probe_queue.drain(described.what, where, [&](cl_event* event) {
+        return clEnqueueReadBuffer(probe_queue.native(), memory, CL_TRUE, 0, sizeof words, words.data(), 0,
+                                   nullptr, event);
     });
 
     device_layout layout;
@@ -68,7 +71,8 @@ inline device_layout measure_type(program_state& program, const parameter& measu
     layout.alignment = words[1];
     layout.is_integer = measured.tag == "enum";
     if (words[2] != 0)
-        layout.builtin = {static_cast<scalar>(words[2] >> 8), static_cast<std::uint8_t>(words[2])};
+        layout.builtin = {static_cast<scalar>(words[2] >> type_probe_scalar_shift),
+                          static_cast<std::uint8_t>(words[2])};
     return layout;
 }
 

@@ -1,5 +1,11 @@
 // Reads scalars of any type, and stores them as a parameter's.
+//
+// A number need not have its parameter's exact type: an `int` may be passed for a `uchar` or a `float`. An
+// integer arrives as 64 bits and a sign. It is stored as the parameter's type, and the caller is told if that
+// changed its value.
 #pragma once
+
+#include <limits>
 
 #include "arguments.hpp"
 
@@ -36,17 +42,20 @@ inline double value_at(const void* bytes, scalar type) {
 /// Stores an integer as a floating-point number. False if that rounds it.
 inline bool store_as_floating(bound_argument& slot, std::uint64_t magnitude, bool negative) {
     const double value = negative ? -static_cast<double>(magnitude) : static_cast<double>(magnitude);
+    // Trailing zeros go into the exponent, so only the bits above them must fit.
     const std::uint64_t significand = magnitude == 0 ? 0 : magnitude >> std::countr_zero(magnitude);
+    constexpr int half_digits = 11;
+    constexpr std::uint64_t half_overflow = 65536;
     switch (slot.number_type.element) {
         case scalar::f64:
             slot.store(value);
-            return significand >> 53 == 0;
+            return significand >> std::numeric_limits<double>::digits == 0;
         case scalar::f32:
             slot.store(static_cast<float>(value));
-            return significand >> 24 == 0;
+            return significand >> std::numeric_limits<float>::digits == 0;
         default:
             slot.store(double_to_half(value));
-            return significand >> 11 == 0 && magnitude < 65536;
+            return significand >> half_digits == 0 && magnitude < half_overflow;
     }
 }
 

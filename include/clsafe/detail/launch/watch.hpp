@@ -1,4 +1,8 @@
 // Progress, stop requests and deadlines.
+//
+// A long launch comes here between its slices. `reason_to_stop` says whether it should end early, and
+// `progress_reporter` turns the fraction that is done into a rate and a remaining time for the user's
+// callback.
 #pragma once
 
 #include "../driver/calls.hpp"
@@ -9,8 +13,8 @@ namespace clsafe::detail {
 inline const char* reason_to_stop(const launch_control* control) {
     if (control == nullptr) return nullptr;
     if (control->stop) return "a stop request";
-    return control->deadline && std::chrono::steady_clock::now() >= *control->deadline ? "its deadline"
-                                                                                       : nullptr;
+    if (control->deadline && std::chrono::steady_clock::now() >= *control->deadline) return "its deadline";
+    return nullptr;
 }
 
 [[noreturn]] inline void throw_cancelled(std::string_view subject, call_site where, const char* reason,
@@ -25,7 +29,9 @@ public:
     /// The rate is taken from the first report on, since a build may come before it.
     void report(double fraction) {
         if (control_ == nullptr || !control_->on_progress) return;
-        const double time = now(), speed = (fraction - base_fraction_) / std::max(time - base_time_, 1e-9);
+        constexpr double least_seconds = 1e-9;
+        const double time = now();
+        const double speed = (fraction - base_fraction_) / std::max(time - base_time_, least_seconds);
         if (base_fraction_ == 0) {
             base_fraction_ = fraction;
             base_time_ = time;
@@ -36,7 +42,10 @@ public:
 
 private:
     const launch_control* control_;
-    double total_, start_ = now(), base_time_ = start_, base_fraction_ = 0;
+    double total_;
+    double start_ = now();
+    double base_time_ = start_;
+    double base_fraction_ = 0;
 };
 
 }  // namespace clsafe::detail

@@ -1,4 +1,7 @@
 // A kernel that cannot be rewritten gets each view as a buffer of its own: a sub-buffer, or else a copy.
+//
+// Such a kernel cannot be told a view's offset, so the view must start at the beginning of a `cl_mem`. A copy
+// is made before the launch, and is copied back afterwards if the kernel may have written to it.
 #pragma once
 
 #include "run.hpp"
@@ -10,13 +13,14 @@ namespace clsafe::detail {
 inline std::size_t first_same_view(const kernel_state& kernel, std::size_t index, call_site where) {
     const std::vector<parameter_info>& parameters = kernel.definition.parameters;
     const bound_argument& slot = kernel.arguments.slots[index];
-    const auto reaches = [](const bound_argument& from, const bound_argument& to) {
+    const auto ends_after_start = [](const bound_argument& from, const bound_argument& to) {
         return from.shift + static_cast<std::int64_t>(from.bytes) > to.shift;
     };
     std::size_t first = index;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
         const bound_argument& other = kernel.arguments.slots[i];
-        if (other.memory != slot.memory || other.bytes == 0 || !reaches(slot, other) || !reaches(other, slot))
+        if (other.memory != slot.memory || other.bytes == 0 || !ends_after_start(slot, other) ||
+            !ends_after_start(other, slot))
             continue;
         if (other.shift == slot.shift && other.bytes == slot.bytes)
             first = std::min(first, i);
