@@ -1,4 +1,7 @@
 // A kernel's arguments, collected at run time.
+//
+// Each argument is packed into the core's plain form when it is added. A packed argument only points to its
+// value, so the list keeps a copy of that value beside it.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -39,11 +42,11 @@ public:
 
     std::size_t size() const { return packed_.size(); }
 
-    friend void launch_list(detail::kernel_state& kernel, const detail::queue_ptr& q,
+    friend void launch_list(detail::kernel_state& kernel, const detail::queue_ptr& queue,
                             const detail::launch_control* control, const launch_range& items,
                             const argument_list& list) {
         const detail::launcher start = list.launcher_ != nullptr ? list.launcher_ : detail::core::launch;
-        start(kernel, q, control, items, list.packed_);
+        start(kernel, queue, control, items, list.packed_);
     }
 
 private:
@@ -77,7 +80,7 @@ private:
     }
 
     std::vector<detail::argument> packed_;
-    std::vector<std::shared_ptr<const void>> owners_;  ///< Of what each entry of `packed_` points to.
+    std::vector<std::shared_ptr<const void>> owners_;  ///< What each entry of `packed_` points to.
     detail::launcher launcher_ = nullptr;              ///< Set if some entry is a raw handle.
 };
 

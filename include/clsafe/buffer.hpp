@@ -1,4 +1,7 @@
 // Typed device memory, and views of it.
+//
+// A `buffer` owns an allocation, and a `buffer_view` shares a part of one. This file only makes them. What
+// they can do, such as `read`, `write` and `fill`, comes from their base class in detail/shell/elements.hpp.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -10,8 +13,8 @@ namespace clsafe {
 inline constexpr struct no_init_t {
 } no_init;
 
-/// Move-only and sized in elements. One that was moved from is empty. With `Length`, the size is part of the
-/// type.
+/// An array in device memory. It is move-only, and its size counts elements. One that was moved from is
+/// empty. With `Length`, the size is part of the type.
 ///
 ///     buffer<float> zeros{q, 1024};
 ///     buffer samples{q, std::vector{1.0f, 2.0f, 3.0f}};
@@ -24,25 +27,25 @@ class buffer : public detail::elements<T, Length> {
 public:
     buffer() requires(!fixed) = default;
 
-    /// Zeroed.
-    buffer(const queue& q, count length, call_site where = call_site::here()) requires(!fixed)
-        : buffer{q, length, true, where} {}
-    explicit buffer(const queue& q, call_site where = call_site::here()) requires fixed
-        : buffer{q, Length, true, where} {}
+    /// The elements start as zeros.
+    buffer(const queue& queue, count length, call_site where = call_site::here()) requires(!fixed)
+        : buffer{queue, length, true, where} {}
+    explicit buffer(const queue& queue, call_site where = call_site::here()) requires fixed
+        : buffer{queue, Length, true, where} {}
 
-    buffer(const queue& q, count length, no_init_t, call_site where = call_site::here()) requires(!fixed)
-        : buffer{q, length, false, where} {}
-    buffer(const queue& q, no_init_t, call_site where = call_site::here()) requires fixed
-        : buffer{q, Length, false, where} {}
+    buffer(const queue& queue, count length, no_init_t, call_site where = call_site::here()) requires(!fixed)
+        : buffer{queue, length, false, where} {}
+    buffer(const queue& queue, no_init_t, call_site where = call_site::here()) requires fixed
+        : buffer{queue, Length, false, where} {}
 
     /// A copy of host data.
     template <detail::host_range Host>
-    buffer(const queue& q, const Host& host, call_site where = call_site::here())
-        : buffer{q, fixed ? Length : detail::host_size(host), false, where} {
+    buffer(const queue& queue, const Host& host, call_site where = call_site::here())
+        : buffer{queue, fixed ? Length : detail::host_size(host), false, where} {
         this->write(host, where);
     }
-    buffer(const queue& q, std::initializer_list<T> host, call_site where = call_site::here())
-        : buffer{q, std::span{host.begin(), host.size()}, where} {}
+    buffer(const queue& queue, std::initializer_list<T> host, call_site where = call_site::here())
+        : buffer{queue, std::span{host.begin(), host.size()}, where} {}
 
     template <std::size_t Other>
     requires(!fixed && Other != std::dynamic_extent) buffer(buffer<T, Other>&& other)
@@ -55,28 +58,28 @@ public:
     /// Shares an existing buffer, given as a raw handle or an object of CLHPP or Boost.Compute: its first
     /// `length` elements, or all. Its contents are kept.
     template <class Native>
-    static buffer adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
-        return buffer{detail::core::adopt_buffer(state_of(q), detail::native_of(native),
+    static buffer adopt(const queue& queue, const Native& native, call_site where = call_site::here()) {
+        return buffer{detail::core::adopt_buffer(state_of(queue), detail::native_of(native),
                                                  fixed ? std::optional{Length} : std::nullopt, sizeof(T),
                                                  where)};
     }
     template <class Native>
-    static buffer adopt(const queue& q, const Native& native, count length,
+    static buffer adopt(const queue& queue, const Native& native, count length,
                         call_site where = call_site::here()) requires(!fixed) {
-        return buffer{detail::core::adopt_buffer(state_of(q), detail::native_of(native), std::size_t{length},
-                                                 sizeof(T), where)};
+        return buffer{detail::core::adopt_buffer(state_of(queue), detail::native_of(native),
+                                                 std::size_t{length}, sizeof(T), where)};
     }
 
     void swap(buffer& other) noexcept { std::swap(this->span_, other.span_); }
-    friend void swap(buffer& a, buffer& b) noexcept { a.swap(b); }
+    friend void swap(buffer& left, buffer& right) noexcept { left.swap(right); }
 
 private:
     template <class, std::size_t>
     friend class buffer;
 
     template <std::same_as<bool> Bool>
-    buffer(const queue& q, std::size_t length, Bool zeroed, call_site where)
-        : base{detail::core::allocate(state_of(q), length, sizeof(T), zeroed, where)} {
+    buffer(const queue& queue, std::size_t length, Bool zeroed, call_site where)
+        : base{detail::core::allocate(state_of(queue), length, sizeof(T), zeroed, where)} {
         static_assert(!detail::holds_pointer<T>(),
                       "clsafe: this element type holds a host pointer, which means nothing on a device");
     }

@@ -1,4 +1,7 @@
 // Compiler options, and defines that keep their type and their exact value in any locale.
+//
+// Flags are kept as text. Each define becomes a `#define` line, in which a number is written as an OpenCL C
+// literal: `define("COUNT", 3u)` defines COUNT as `3u`.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -52,12 +55,12 @@ public:
         if (!word.is_word() || word.text != name)
             throw build_error{"a define", where, {"is named '", name, "', which is not an identifier"}};
         defines_ += detail::join({"#define ", name, " "});
-        detail::lexer in{code};
-        while (const detail::token next = in.next()) {
+        detail::lexer tokens{code};
+        while (const detail::token next = tokens.next()) {
             if (next.after_space) defines_ += ' ';
             defines_ += next.text;
         }
-        defines_ += " /**/\n";
+        defines_ += " /**/\n";  // The comment keeps a final backslash from splicing the next line on.
         return *this;
     }
 
@@ -71,15 +74,17 @@ private:
         if (type == u32) suffix = "u";
         if (type == i64) suffix = "l";
         if (type == u64) suffix = "ul";
-        if (!detail::is_signed(type) || bits >> 63 == 0) return detail::join({bits, suffix});
+        const bool is_negative = detail::is_signed(type) && static_cast<std::int64_t>(bits) < 0;
+        if (!is_negative) return detail::join({bits, suffix});
         const std::uint64_t magnitude = 0 - bits;
         // The magnitude of a type's least value does not fit that type.
-        const bool is_least = magnitude == std::uint64_t{1} << (type == i64 ? 63 : 31);
+        const int sign_bit = type == i64 ? 63 : 31;
+        const bool is_least = magnitude == std::uint64_t{1} << sign_bit;
         if (is_least) return detail::join({"(-", magnitude - 1, suffix, " - 1)"});
         return detail::join({"(-", magnitude, suffix, ")"});
     }
 
-    /// In hexadecimal, which is exact.
+    /// Writes the number in hexadecimal, which is exact.
     static std::string real_literal(double value, detail::scalar type) {
         const char* cast = "";
         if (type == detail::scalar::f64) cast = "(double)";
@@ -87,16 +92,19 @@ private:
         const char* const sign = std::signbit(value) ? "-" : "";
         if (!std::isfinite(value))
             return detail::join({"(", cast, sign, std::isnan(value) ? "NAN" : "INFINITY", ")"});
+        constexpr int fraction_bits = 56;  // Whole hexadecimal digits, and enough for a double's 53 bits.
         int exponent = 0;
-        const auto digits =
-            static_cast<std::uint64_t>(std::ldexp(std::frexp(std::fabs(value), &exponent), 56));
+        const double fraction = std::frexp(std::fabs(value), &exponent);
+        const auto digits = static_cast<std::uint64_t>(std::ldexp(fraction, fraction_bits));
         std::string hex;
-        for (int shift = 52; shift >= 0; shift -= 4) hex += "0123456789abcdef"[digits >> shift & 15];
+        for (int shift = fraction_bits - 4; shift >= 0; shift -= 4)
+            hex += "0123456789abcdef"[digits >> shift & 15];
         return detail::join(
             {"(", cast, sign, "0x0.", hex, "p", exponent, type == detail::scalar::f64 ? ")" : "f)"});
     }
 
-    std::string flags_, defines_;
+    std::string flags_;
+    std::string defines_;
 };
 
 }  // namespace clsafe

@@ -13,22 +13,26 @@
 namespace clsafe {
 
 // These are static because CLHPP's inline code differs with its settings, which may differ between files.
-[[maybe_unused]] static cl::CommandQueue to_clhpp(const queue& q) {
-    return cl::CommandQueue{q.native(), true};
+[[maybe_unused]] static cl::CommandQueue to_clhpp(const queue& queue) {
+    return cl::CommandQueue{queue.native(), true};
 }
-[[maybe_unused]] static cl::Context to_clhpp_context(const queue& q) {
-    return cl::Context{q.native_context(), true};
+[[maybe_unused]] static cl::Context to_clhpp_context(const queue& queue) {
+    return cl::Context{queue.native_context(), true};
 }
-[[maybe_unused]] static cl::Device to_clhpp(const device& d) { return cl::Device{d.native(), true}; }
-[[maybe_unused]] static cl::Program to_clhpp(const program& p) { return cl::Program{p.native(), true}; }
-[[maybe_unused]] static cl::Kernel to_clhpp(const detail::kernel_handle& k) {
-    return cl::Kernel{k.native(), true};
+[[maybe_unused]] static cl::Device to_clhpp(const device& device) {
+    return cl::Device{device.native(), true};
 }
-[[maybe_unused]] static cl::Event to_clhpp(const event& e) { return cl::Event{e.native(), true}; }
+[[maybe_unused]] static cl::Program to_clhpp(const program& program) {
+    return cl::Program{program.native(), true};
+}
+[[maybe_unused]] static cl::Kernel to_clhpp(const detail::kernel_handle& kernel) {
+    return cl::Kernel{kernel.native(), true};
+}
+[[maybe_unused]] static cl::Event to_clhpp(const event& event) { return cl::Event{event.native(), true}; }
 
 template <class T, std::size_t Length>
-static cl::Buffer to_clhpp(const buffer<T, Length>& b) {
-    return cl::Buffer{b.native(), true};
+static cl::Buffer to_clhpp(const buffer<T, Length>& buffer) {
+    return cl::Buffer{buffer.native(), true};
 }
 template <class Pixel>
 static cl::Image1D to_clhpp(const image1d<Pixel>& picture) {

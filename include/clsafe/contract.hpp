@@ -75,11 +75,14 @@ concept size_operand = is_size_expression<T> || std::is_integral_v<T>;
 struct compiled_contract {
     term terms[contract_solver::max_terms] = {};
     std::size_t size = 0;
-    bool at_least = false, valid = true;
+    bool at_least = false;
+    bool valid = true;
 
     constexpr void push(const term& next) {
         valid &= size < contract_solver::max_terms;
-        if (valid) terms[size++] = next;
+        if (!valid) return;
+        terms[size] = next;
+        ++size;
     }
     constexpr void add(any_size) {}
     template <class Other>
@@ -90,29 +93,29 @@ struct compiled_contract {
     requires std::is_integral_v<Integer>
     constexpr void add(Integer value) {
         valid &= static_cast<long long>(value) >= 0;
-        push({'0', static_cast<std::uint64_t>(value), {}});
+        push({term::number, static_cast<std::uint64_t>(value), {}});
     }
     template <fixed_string Name>
     constexpr void add(dim<Name>) {
-        push({'d', 0, Name.view()});
+        push({term::dimension, 0, Name.view()});
     }
     template <class Left, class Right>
     constexpr void add(sum<Left, Right> expression) {
         add(expression.left);
         add(expression.right);
-        push({'+', 0, {}});
+        push({term::add, 0, {}});
     }
     template <class Left, class Right>
     constexpr void add(product<Left, Right> expression) {
         add(expression.left);
         add(expression.right);
-        push({'*', 0, {}});
+        push({term::multiply, 0, {}});
     }
     template <class Left>
     constexpr void add(difference<Left> expression) {
         add(expression.left);
         valid &= expression.right >= 0;
-        push({'-', static_cast<std::uint64_t>(expression.right), {}});
+        push({term::subtract, static_cast<std::uint64_t>(expression.right), {}});
     }
     template <class Size>
     constexpr void add(minimum<Size> expression) {
@@ -142,12 +145,12 @@ constexpr detail::product<Left, Right> operator*(Left left, Right right) {
     return {left, right};
 }
 
-/// Never below zero.
+/// The difference stops at zero, and is never negative.
 template <class Left>
 requires detail::is_size_expression<Left>
 constexpr detail::difference<Left> operator-(Left left, long long right) { return {left, right}; }
 
-/// A longer buffer will do as well.
+/// Makes a contract that a longer buffer meets as well.
 template <detail::size_operand Size>
 constexpr detail::minimum<Size> at_least(Size size) {
     return {size};

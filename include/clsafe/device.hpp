@@ -1,4 +1,6 @@
 // The devices of this machine.
+//
+// A `device` is a copy of what the driver reported when it was made, so its members do not call the driver.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -33,7 +35,8 @@ private:
     detail::device_info info_;
 };
 
-/// In the order of the indices that CLSAFE_DEVICE takes. Empty if no driver is installed.
+/// Lists the devices in the order of the indices that CLSAFE_DEVICE takes. The list is empty if no driver is
+/// installed.
 inline std::vector<device> devices(call_site where = call_site::here()) {
     std::vector<device> all;
     for (detail::device_info& info : detail::core::list_devices(where)) all.emplace_back(std::move(info));

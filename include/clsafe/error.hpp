@@ -1,4 +1,7 @@
 // The exceptions of clsafe. Each says where in the user's code the failing call is.
+//
+// A public function takes a `call_site` as a default argument and passes it down. Whatever throws then builds
+// its message from a subject, that call site and the problem.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -36,7 +39,7 @@ struct call_site {
     }
 };
 
-/// The base of all the others.
+/// The base class of all of clsafe's exceptions.
 ///
 ///     try {
 ///         blur(size, input, output);
@@ -118,7 +121,7 @@ public:
     using error::error;
 
     fault_kind kind = fault_kind::misalignment;
-    // Inspection sets the rest.
+    // Only inspection sets the members below.
     std::string kernel;
     std::string object;       ///< The argument or variable of a race or of an uninitialised value.
     std::uint64_t index = 0;  ///< Its element. An array of arrays counts its innermost elements.
@@ -133,8 +136,9 @@ class bounds_error : public error {
 public:
     using error::error;
 
-    std::string kernel, file;
-    std::string argument;      ///< Or the name of the kernel's own array.
+    std::string kernel;
+    std::string file;
+    std::string argument;      ///< The name of the argument, or of the kernel's own array.
     std::uint64_t launch = 0;  ///< Which of the kernel's launches it was, from 1.
     bool write = false;
     std::int64_t index = 0;    ///< The first element touched that is outside.

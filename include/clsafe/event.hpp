@@ -1,4 +1,7 @@
 // A point in a queue's work, and a transfer that is under way.
+//
+// An `event` is a shared handle to the core's record of a command. A `transfer` is an event that also holds
+// the host memory which the command reads or writes.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -6,7 +9,7 @@
 
 namespace clsafe {
 
-/// A default-constructed event is done.
+/// Tells when enqueued work has finished. A default-constructed event is done.
 ///
 ///     event finished = saxpy.enqueue(y.size(), 2.0f, x, y);
 ///     finished.wait();

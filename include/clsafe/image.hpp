@@ -1,4 +1,7 @@
 // Typed images, and samplers.
+//
+// An image's pixel type and dimensions are part of its C++ type. `image_format` turns the pixel type into
+// OpenCL's channel order and channel type, and the core allocates the image and transfers its pixels.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -14,9 +17,11 @@ inline constexpr struct normalized_t {
 } normalized;
 
 /// How the channels of a pixel are stored.
+///
+///     image2d<uchar4> screen{q, 640, 480, image_format{CL_BGRA, CL_UNORM_INT8}};
 class image_format {
 public:
-    /// From the pixel type: one, two or four channels of its scalar.
+    /// Takes the format from the pixel type: one, two or four channels of its scalar.
     constexpr image_format() = default;
     constexpr image_format(normalized_t) : normalized_{true} {}
     /// Any format whose pixels have the size of the pixel type, such as `{CL_BGRA, CL_UNORM_INT8}`.
@@ -40,7 +45,7 @@ private:
         return {CL_RGBA, type};
     }
 
-    /// 0 if there is none.
+    /// Returns 0 if OpenCL has no channel type for this scalar.
     cl_channel_type channel_type_for(detail::scalar channel) const {
         using enum detail::scalar;
         switch (channel) {
@@ -70,12 +75,14 @@ private:
 };
 
 namespace detail {
+/// `image_types` lists each number of dimensions twice: the single image, and then the array.
 template <unsigned Dimensions, bool Array>
 inline constexpr image_type image_type_for = image_types[2 * (Dimensions - 1) + (Array ? 1 : 0)];
-}
+}  // namespace detail
 
-/// Zeroed and move-only. Host data is in row order, with no padding unless it is `pitched`. An array is
-/// several images of one size, and its layers are the last dimension of its ranges.
+/// An image in device memory. It starts as zeros, and is move-only. Host data is in row order, with no
+/// padding unless it is `pitched`. An array is several images of one size, and its layers are the last
+/// dimension of its ranges.
 ///
 ///     image2d<uchar4> photo{q, 640, 480, normalized};
 ///     photo.write(pixels);
@@ -96,27 +103,27 @@ public:
     using value_type = Pixel;
 
     image() = default;
-    image(const queue& q, count width, image_format format = {},
+    image(const queue& queue, count width, image_format format = {},
           call_site where = call_site::here()) requires(axes == 1)
-        : image{q, range{width}, format, where} {}
-    image(const queue& q, count width, count height_or_layers, image_format format = {},
+        : image{queue, range{width}, format, where} {}
+    image(const queue& queue, count width, count height_or_layers, image_format format = {},
           call_site where = call_site::here()) requires(axes == 2)
-        : image{q, range{width, height_or_layers}, format, where} {}
-    image(const queue& q, count width, count height, count depth_or_layers, image_format format = {},
+        : image{queue, range{width, height_or_layers}, format, where} {}
+    image(const queue& queue, count width, count height, count depth_or_layers, image_format format = {},
           call_site where = call_site::here()) requires(axes == 3)
-        : image{q, range{width, height, depth_or_layers}, format, where} {}
+        : image{queue, range{width, height, depth_or_layers}, format, where} {}
     image(image&&) noexcept = default;
     image& operator=(image&&) noexcept = default;
 
     /// Shares an existing image, given as a raw handle or an object of CLHPP or Boost.Compute. Its pixels
     /// must have the size of `Pixel`.
     template <class Native>
-    static image adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
+    static image adopt(const queue& queue, const Native& native, call_site where = call_site::here()) {
         image shared;
         shared.span_ =
-            detail::core::adopt_image(state_of(q), detail::native_of(native), type, sizeof(Pixel), where);
-        const auto [x, y, z] = detail::core::size_of_image(shared.span_);
-        shared.shape_ = axes == 1 ? range{x} : axes == 2 ? range{x, y} : range{x, y, z};
+            detail::core::adopt_image(state_of(queue), detail::native_of(native), type, sizeof(Pixel), where);
+        const extent pixels = detail::core::size_of_image(shared.span_);
+        shared.shape_ = detail::range_over(pixels.data(), axes);
         return shared;
     }
 
@@ -159,11 +166,11 @@ public:
     cl_mem native(call_site where = call_site::here()) const {
         return detail::core::native_memory(span_, where);
     }
-    friend const detail::memory_span& span_of(const image& i) { return i.span_; }
+    friend const detail::memory_span& span_of(const image& self) { return self.span_; }
 
 private:
-    image(const queue& q, const range& shape, image_format format, call_site where)
-        : span_{detail::core::allocate_image(state_of(q), type, shape, format.for_pixel(channels, where),
+    image(const queue& queue, const range& shape, image_format format, call_site where)
+        : span_{detail::core::allocate_image(state_of(queue), type, shape, format.for_pixel(channels, where),
                                              sizeof(Pixel), where)},
           shape_{shape} {}
 
@@ -192,22 +199,22 @@ enum class addressing : cl_addressing_mode {
     none = CL_ADDRESS_NONE,
 };
 
-/// A shared handle.
+/// Says how a kernel reads an image between its pixels and outside it. Copies share one OpenCL sampler.
 ///
 ///     sampler smooth{q, filter::linear, addressing::clamp};
 ///     warp(photo.shape(), photo, smooth, result);
 class sampler {
 public:
-    explicit sampler(const queue& q, filter between = filter::nearest,
+    explicit sampler(const queue& queue, filter between = filter::nearest,
                      addressing outside = addressing::clamp_to_edge, coordinates unit = coordinates::pixels,
                      call_site where = call_site::here())
-        : state_{detail::core::make_sampler(state_of(q), unit == coordinates::normalized,
+        : state_{detail::core::make_sampler(state_of(queue), unit == coordinates::normalized,
                                             static_cast<cl_addressing_mode>(outside),
                                             static_cast<cl_filter_mode>(between), where)} {}
     sampler(const sampler&) = default;
     sampler& operator=(const sampler&) = default;
 
-    friend const detail::sampler_state* state_of(const sampler& s) { return s.state_.get(); }
+    friend const detail::sampler_state* state_of(const sampler& self) { return self.state_.get(); }
 
 private:
     std::shared_ptr<detail::sampler_state> state_;

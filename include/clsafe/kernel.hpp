@@ -1,4 +1,8 @@
 // Kernels: shared handles, usable from any thread, that are launched by calling them.
+//
+// There are three kernel types, which differ in what they can check at compile time: `kernel` has a declared
+// signature, `kernel_from` has its source, and `any_kernel` has neither. A call checks the argument types,
+// packs the arguments into a plain array on the stack, and passes that to the core, which checks the rest.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -10,7 +14,7 @@
 namespace clsafe {
 namespace detail {
 
-/// The function that can launch with these arguments.
+/// Chooses the function that launches with these arguments. Objects of CLHPP need one that adopts them first.
 template <class... Arguments>
 constexpr launcher launcher_for() {
     launcher chosen = core::launch;
@@ -42,13 +46,13 @@ public:
                         argument_traits<Local>::kind == argument_kind::per_item) &&
                        ...),
                       "clsafe: local_size takes a range, and then only the __local arguments");
-        argument packed[sizeof...(Local) + 1];
+        argument packed[sizeof...(Local) + 1];  // The spare entry keeps the array from being empty.
         [[maybe_unused]] argument* next = packed;
         ((next = pack(next, local_arguments)), ...);
         return core::local_size(state(items.where), items, {packed, sizeof...(Local)});
     }
 
-    /// Of the latest launch through this handle or any made from it.
+    /// Describes the latest launch through this handle or any made from it.
     launch_report report(call_site where = call_site::here()) const { return core::report_of(state(where)); }
 
     /// The report that a launch with these arguments would have: its group, and which accesses are proved.
@@ -68,15 +72,16 @@ public:
 
 protected:
     kernel_handle() = default;
-    kernel_handle(queue_ptr q, core::kernel_ptr state) : queue_{std::move(q)}, state_{std::move(state)} {}
+    kernel_handle(queue_ptr queue, core::kernel_ptr state)
+        : queue_{std::move(queue)}, state_{std::move(state)} {}
     CLSAFE_OUT_OF_LINE kernel_handle(const program& built, std::string_view name,
                                      const declared_signature* declared, call_site where)
         : queue_{queue_of(built)},
           state_{core::make_kernel(queue_, state_of(built, where), name, declared, where)} {}
     // What each kernel of a source needs is out of line, so that using one more costs little compile time.
-    CLSAFE_OUT_OF_LINE kernel_handle(const queue& q, const source& code, const build_options* options,
+    CLSAFE_OUT_OF_LINE kernel_handle(const queue& queue, const source& code, const build_options* options,
                                      const char* name, const declared_signature* declared, call_site where)
-        : queue_{state_of(q)},
+        : queue_{state_of(queue)},
           state_{core::make_kernel(queue_, code, options != nullptr ? options->flags() : std::string_view{},
                                    options != nullptr ? options->defines() : std::string_view{}, name,
                                    declared, where)} {}
@@ -127,9 +132,9 @@ public:
     }
 
     /// The same kernel, launched on another queue of its context.
-    [[nodiscard]] Kernel on(const queue& q) const {
+    [[nodiscard]] Kernel on(const queue& queue) const {
         Kernel copy = static_cast<const Kernel&>(*this);
-        copy.queue_ = state_of(q);
+        copy.queue_ = state_of(queue);
         return copy;
     }
 
@@ -209,8 +214,8 @@ private:
 template <class... Params>
 class kernel : public detail::kernel_handle, public detail::kernel_calls<kernel<Params...>> {
     using declared = detail::declared_list<Params...>;
-    static constexpr detail::finding flaw = declared::check_alone();
-    static_assert(CLSAFE_REPORT(flaw) != 0);
+    static constexpr detail::finding signature_mistake = declared::check_alone();
+    static_assert(CLSAFE_REPORT(signature_mistake) != 0);
 
 public:
     kernel() = default;
@@ -220,9 +225,9 @@ public:
     /// Shares an existing kernel, given as a raw handle or an object of CLHPP or Boost.Compute. Its program
     /// is read as by `program::adopt`.
     template <class Native>
-    static kernel adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
-        return kernel{state_of(q),
-                      detail::core::adopt_kernel(state_of(q), detail::native_of(native),
+    static kernel adopt(const queue& queue, const Native& native, call_site where = call_site::here()) {
+        return kernel{state_of(queue),
+                      detail::core::adopt_kernel(state_of(queue), detail::native_of(native),
                                                  &detail::signature_of<Params...>::value, where)};
     }
 
@@ -234,8 +239,8 @@ private:
         return declared::template check_call<Arguments...>(std::index_sequence_for<Arguments...>{});
     }
 
-    kernel(detail::queue_ptr q, detail::core::kernel_ptr state)
-        : kernel_handle{std::move(q), std::move(state)} {}
+    kernel(detail::queue_ptr queue, detail::core::kernel_ptr state)
+        : kernel_handle{std::move(queue), std::move(state)} {}
 };
 
 /// A kernel of a source that is known at compile time. Without `Params`, the signature is read from the
@@ -248,33 +253,35 @@ template <const source& Source, fixed_string Name, class... Params>
 class kernel_from : public detail::kernel_handle,
                     public detail::kernel_calls<kernel_from<Source, Name, Params...>> {
     using declared = detail::declared_list<Params...>;
-    static constexpr bool derived = sizeof...(Params) == 0;
-    static constexpr detail::finding flaw =
-        derived ? detail::finding{}
-                : declared::check_against(detail::outline_of<Source>, detail::kernel_in<Source, Name>);
-    static_assert(CLSAFE_REPORT(flaw) != 0);
+    static constexpr bool reads_signature = sizeof...(Params) == 0;
+    static constexpr detail::finding signature_mistake =
+        reads_signature
+            ? detail::finding{}
+            : declared::check_against(detail::outline_of<Source>, detail::kernel_in<Source, Name>);
+    static_assert(CLSAFE_REPORT(signature_mistake) != 0);
     static constexpr const detail::declared_signature* signature =
-        derived ? nullptr : &detail::signature_of<Params...>::value;
+        reads_signature ? nullptr : &detail::signature_of<Params...>::value;
 
 public:
     kernel_from() = default;
-    explicit kernel_from(const queue& q, call_site where = call_site::here())
-        : kernel_handle{q, Source, nullptr, Name.text, signature, where} {
-        // Only here is it certain, as an option could define the name.
+    explicit kernel_from(const queue& queue, call_site where = call_site::here())
+        : kernel_handle{queue, Source, nullptr, Name.text, signature, where} {
+        // Only a constructor without options can be sure that the kernel is missing, because an option could
+        // define the name.
         if constexpr (detail::kernel_in<Source, Name>.verdict == detail::lookup::missing)
             static_assert(
                 sizeof(detail::mistake_in<detail::kernels_in_source<detail::kernel_names_in<Source>()>,
                                           detail::mistake::no_such_kernel>) != 0);
     }
-    kernel_from(const queue& q, const build_options& options, call_site where = call_site::here())
-        : kernel_handle{q, Source, &options, Name.text, signature, where} {}
+    kernel_from(const queue& queue, const build_options& options, call_site where = call_site::here())
+        : kernel_handle{queue, Source, &options, Name.text, signature, where} {}
 
 private:
     friend detail::kernel_calls<kernel_from>;
 
     template <class... Arguments>
     static constexpr detail::finding check() {
-        if constexpr (derived)
+        if constexpr (reads_signature)
             return detail::check_launch(detail::outline_of<Source>, detail::kernel_in<Source, Name>,
                                         {detail::shape_of<Arguments>...});
         else
@@ -294,11 +301,11 @@ public:
     any_kernel(const program& built, std::string_view name, call_site where = call_site::here())
         : kernel_handle{built, name, nullptr, where} {}
 
-    /// As `kernel::adopt`.
+    /// Shares an existing kernel, as `kernel::adopt` does.
     template <class Native>
-    static any_kernel adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
-        return any_kernel{state_of(q),
-                          detail::core::adopt_kernel(state_of(q), detail::native_of(native), nullptr, where)};
+    static any_kernel adopt(const queue& queue, const Native& native, call_site where = call_site::here()) {
+        return any_kernel{state_of(queue), detail::core::adopt_kernel(
+                                               state_of(queue), detail::native_of(native), nullptr, where)};
     }
 
 private:
@@ -309,8 +316,8 @@ private:
         return detail::check_crossing({detail::shape_of<Arguments>...});
     }
 
-    any_kernel(detail::queue_ptr q, detail::core::kernel_ptr state)
-        : kernel_handle{std::move(q), std::move(state)} {}
+    any_kernel(detail::queue_ptr queue, detail::core::kernel_ptr state)
+        : kernel_handle{std::move(queue), std::move(state)} {}
 };
 
 }  // namespace clsafe

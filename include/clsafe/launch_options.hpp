@@ -1,4 +1,6 @@
 // Options of a launch, and the loop that repeats launches under them.
+//
+// `control_of` copies the public options into a `launch_control`, which is the form that the core reads.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -29,7 +31,7 @@ inline launch_control control_of(const launch_options& options) {
     launch_control control{options.progress, options.stop,      options.deadline, options.bounds, {},
                            options.slice,    options.splittable};
     control.stray_reads_mode = options.stray_reads;
-    for (const queue& q : options.also_on) control.also_on.push_back(state_of(q));
+    for (const queue& other : options.also_on) control.also_on.push_back(state_of(other));
     return control;
 }
 
@@ -37,8 +39,10 @@ inline launch_control control_of(const launch_options& options) {
 
 /// Calls `body()` or `body(round)` that many times, then finishes the queue. The launches inside never run
 /// more than two slices ahead of the device, so `progress`, `stop` and `deadline` follow the real work.
+///
+///     repeat(q, 1000, [&] { diffuse(grid.size(), grid); }, {.progress = progress_bar{}});
 template <class Body>
-void repeat(const queue& q, count rounds, Body&& body, const launch_options& options = {},
+void repeat(const queue& queue, count rounds, Body&& body, const launch_options& options = {},
             call_site where = call_site::here()) {
     const auto one_round = [&]([[maybe_unused]] std::size_t round) {
         if constexpr (std::is_invocable_v<Body&>)
@@ -46,7 +50,7 @@ void repeat(const queue& q, count rounds, Body&& body, const launch_options& opt
         else
             body(round);
     };
-    detail::core::repeat(*state_of(q), rounds, one_round, detail::control_of(options), where);
+    detail::core::repeat(*state_of(queue), rounds, one_round, detail::control_of(options), where);
 }
 
 }  // namespace clsafe

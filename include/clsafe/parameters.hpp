@@ -1,4 +1,10 @@
 // The words of a declared signature, and the arguments that are neither values nor buffers.
+//
+// Words such as `in` and `out` are empty types that only describe a kernel's parameters:
+//
+//     kernel<in<float, n>, out<float, n>, length<int, n>, over<n>> copy{built, "copy"};
+//
+// detail/shell/describe.hpp translates them, and the arguments, into the core's form.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -16,11 +22,13 @@ argument* pack(argument* out, Argument& value);
 /// A `__global` pointer, or an image, that the kernel only reads. `Size` is a contract on its length.
 template <class T, auto Size = any_size{}>
 struct in {};
-/// One that it writes. What it does not write keeps its contents.
+/// One that the kernel writes. What it does not write keeps its contents.
 template <class T, auto Size = any_size{}>
 struct out {};
+/// One that the kernel both reads and writes.
 template <class T, auto Size = any_size{}>
 struct inout {};
+/// A `__constant` pointer.
 template <class T, auto Size = any_size{}>
 struct constant {};
 
@@ -56,7 +64,8 @@ struct steps {
         if ((std::is_unsigned_v<First> && first < 0) || (std::is_unsigned_v<Last> && last < 0))
             throw size_error{"steps", where, {"must end below 2^63"}};
     }
-    std::int64_t first, last;
+    std::int64_t first;
+    std::int64_t last;
 };
 
 /// In place of a buffer: host data that moves through the device piece by piece, an equal share for each

@@ -1,4 +1,6 @@
 // Host memory that transfers at the bus's full rate.
+//
+// The driver allocates the memory. The array holds it through a shared pointer, whose deleter gives it back.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -7,7 +9,7 @@
 
 namespace clsafe {
 
-/// A zeroed, move-only contiguous range.
+/// A contiguous array on the host. It starts as zeros, and is move-only.
 ///
 ///     pinned_array<float> frame{q, samples.size()};
 ///     samples.read(frame);
@@ -19,8 +21,8 @@ public:
     using value_type = T;
 
     pinned_array() = default;
-    pinned_array(const queue& q, count length, call_site where = call_site::here())
-        : memory_{detail::core::allocate_pinned(state_of(q), length, sizeof(T), where)}, size_{length} {}
+    pinned_array(const queue& queue, count length, call_site where = call_site::here())
+        : memory_{detail::core::allocate_pinned(state_of(queue), length, sizeof(T), where)}, size_{length} {}
     pinned_array(pinned_array&&) noexcept = default;
     pinned_array& operator=(pinned_array&&) noexcept = default;
 

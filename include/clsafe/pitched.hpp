@@ -1,4 +1,6 @@
 // Host data whose rows are padded.
+//
+// `rows_of` describes both a `pitched` and a plain range as `host_rows`, so one function transfers either.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -38,7 +40,7 @@ host_rows rows_of(Host& host) {
     return {host_data(host), host_size(host)};
 }
 
-/// The range as which the host's side of a box is checked at compile time.
+/// The range type that the compile-time checks see for the host's data. A `pitched<T>` counts as a span.
 template <class Host>
 struct as_range {
     using type = Host;

@@ -1,4 +1,7 @@
 // OpenCL C built for a queue's device.
+//
+// Each constructor hands the text and the options to the core, which builds them or finds an earlier build.
+// A kernel is "sealed" when its code cannot be read or copied, so that it is launched just as it is stated.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -21,7 +24,7 @@ detail::loaded_file load(const Path& path, call_site where = call_site::here()) 
 
 class program_object;
 
-/// A shared handle. Programs of one text, options and context share a build.
+/// A shared handle to a built program. Programs with the same text, options and context share a build.
 ///
 ///     program filters{q, load("filters.cl"), "-D RADIUS=3"};
 ///     any_kernel blur{filters, "blur"};
@@ -31,22 +34,24 @@ public:
     program() = default;
 
     template <class Text>
-    requires std::is_convertible_v<const Text&, std::string_view> program(const queue& q, const Text& text,
+    requires std::is_convertible_v<const Text&, std::string_view> program(const queue& queue,
+                                                                          const Text& text,
                                                                           const build_options& options = {},
                                                                           call_site where = call_site::here())
-        : program{q, source{std::string_view{text}}, options, where} {}
-    program(const queue& q, const source& code, const build_options& options = {},
+        : program{queue, source{std::string_view{text}}, options, where} {}
+    program(const queue& queue, const source& code, const build_options& options = {},
             call_site where = call_site::here())
-        : queue_{state_of(q)},
-          state_{detail::core::build(*state_of(q), code, false, options.flags(), options.defines(), where)} {}
-    program(const queue& q, const detail::loaded_file& file, const build_options& options = {},
+        : queue_{state_of(queue)},
+          state_{detail::core::build(*state_of(queue), code, false, options.flags(), options.defines(),
+                                     where)} {}
+    program(const queue& queue, const detail::loaded_file& file, const build_options& options = {},
             call_site where = call_site::here())
-        : queue_{state_of(q)},
-          state_{detail::core::build(*state_of(q), {file.text, file.path}, true, options.flags(),
+        : queue_{state_of(queue)},
+          state_{detail::core::build(*state_of(queue), {file.text, file.path}, true, options.flags(),
                                      options.defines(), where)} {}
 
-    program(const queue& q, detail::core::program_ptr state)
-        : queue_{state_of(q)}, state_{std::move(state)} {}
+    program(const queue& queue, detail::core::program_ptr state)
+        : queue_{state_of(queue)}, state_{std::move(state)} {}
     program(const program&) = default;
     // The old program must go before the old queue, whose context it lives in.
     program& operator=(program other) noexcept {
@@ -55,22 +60,22 @@ public:
         return *this;
     }
 
-    /// From what `binary()` gave on the same device and driver. Its kernels are sealed.
-    static program from_binary(const queue& q, std::span<const unsigned char> binary,
+    /// Makes a program from what `binary()` gave on the same device and driver. Its kernels are sealed.
+    static program from_binary(const queue& queue, std::span<const unsigned char> binary,
                                call_site where = call_site::here()) {
-        return {q, detail::core::build_binary(*state_of(q), binary, where)};
+        return {queue, detail::core::build_binary(*state_of(queue), binary, where)};
     }
 
-    /// From sources that were compiled apart, with the linker's `options`. Its kernels get every protection,
+    /// Links sources that were compiled apart, with the linker's `options`. The kernels get every protection,
     /// unless the sources cannot be merged into one; they are then sealed, and their reports say why.
-    static program link(const queue& q, const std::vector<program_object>& objects,
+    static program link(const queue& queue, const std::vector<program_object>& objects,
                         std::string_view options = {}, call_site where = call_site::here());
 
     /// Shares a built program, given as a raw handle or an object of CLHPP or Boost.Compute. Its source and
     /// options are read from the handle, and its includes from disk. Without a source its kernels are sealed.
     template <class Native>
-    static program adopt(const queue& q, const Native& native, call_site where = call_site::here()) {
-        return {q, detail::core::adopt_program(*state_of(q), detail::native_of(native), where)};
+    static program adopt(const queue& queue, const Native& native, call_site where = call_site::here()) {
+        return {queue, detail::core::adopt_program(*state_of(queue), detail::native_of(native), where)};
     }
 
     explicit operator bool() const { return state_ != nullptr; }
@@ -102,31 +107,31 @@ private:
 ///     const program clouds = program::link(q, {noise, program_object{q, load("clouds.cl")}});
 class program_object {
 public:
-    program_object(const queue& q, const source& code, const build_options& options = {},
+    program_object(const queue& queue, const source& code, const build_options& options = {},
                    call_site where = call_site::here())
-        : compiled_{q, detail::core::build_object(*state_of(q), code, false, options.flags(),
-                                                  options.defines(), where)} {}
-    program_object(const queue& q, const detail::loaded_file& file, const build_options& options = {},
+        : compiled_{queue, detail::core::build_object(*state_of(queue), code, false, options.flags(),
+                                                      options.defines(), where)} {}
+    program_object(const queue& queue, const detail::loaded_file& file, const build_options& options = {},
                    call_site where = call_site::here())
-        : compiled_{q, detail::core::build_object(*state_of(q), {file.text, file.path}, true, options.flags(),
-                                                  options.defines(), where)} {}
+        : compiled_{queue, detail::core::build_object(*state_of(queue), {file.text, file.path}, true,
+                                                      options.flags(), options.defines(), where)} {}
     template <class Text>
     requires std::is_convertible_v<const Text&, std::string_view> program_object(
-        const queue& q, const Text& text, const build_options& options = {},
+        const queue& queue, const Text& text, const build_options& options = {},
         call_site where = call_site::here())
-        : program_object{q, source{std::string_view{text}}, options, where} {}
+        : program_object{queue, source{std::string_view{text}}, options, where} {}
 
 private:
     friend class program;
     program compiled_;
 };
 
-inline program program::link(const queue& q, const std::vector<program_object>& objects,
+inline program program::link(const queue& queue, const std::vector<program_object>& objects,
                              std::string_view options, call_site where) {
     std::vector<const detail::program_state*> states;
     states.reserve(objects.size());
     for (const program_object& object : objects) states.push_back(object.compiled_.state_.get());
-    return {q, detail::core::link(*state_of(q), states, options, where)};
+    return {queue, detail::core::link(*state_of(queue), states, options, where)};
 }
 
 }  // namespace clsafe

@@ -1,4 +1,6 @@
 // A progress callback that draws a bar on a terminal.
+//
+// Each call writes the whole line after a carriage return, so that it replaces the line before it.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -35,11 +37,15 @@ public:
 private:
     static std::string time_text(const progress& now) {
         if (now.fraction >= 1) return detail::duration_text(now.elapsed.count());
-        if (now.fraction < 0.01 && now.elapsed.count() < 2) return "";  // The first slices say little.
+        // The first slices say little about the time that is left.
+        constexpr double early_fraction = 0.01;
+        constexpr double early_seconds = 2;
+        if (now.fraction < early_fraction && now.elapsed.count() < early_seconds) return "";
         return detail::join({static_cast<long long>(now.remaining.count()) + 1, " s left"});
     }
 
-    std::string label_, shown_;
+    std::string label_;
+    std::string shown_;
     std::FILE* out_;
 };
 

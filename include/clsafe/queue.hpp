@@ -1,4 +1,6 @@
 // A device, its context and an in-order queue.
+//
+// A `queue` is a shared pointer to the core's state, and each member passes its call on to the core.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -16,14 +18,15 @@ namespace clsafe {
 ///     q.finish();
 class queue {
 public:
-    /// On the best device present, or the one that CLSAFE_DEVICE names.
+    /// Opens the best device present, or the one that CLSAFE_DEVICE names.
     queue(call_site where = call_site::here()) : queue{settings{}, where} {}
     explicit queue(const settings& wanted, call_site where = call_site::here())
         : state_{detail::core::open_queue(nullptr, nullptr, wanted, where)} {}
-    explicit queue(const clsafe::device& on, const settings& wanted = {}, call_site where = call_site::here())
-        : state_{detail::core::open_queue(nullptr, on.native(), wanted, where)} {}
+    explicit queue(const clsafe::device& chosen, const settings& wanted = {},
+                   call_site where = call_site::here())
+        : state_{detail::core::open_queue(nullptr, chosen.native(), wanted, where)} {}
 
-    // No move: a queue is never empty.
+    // A move copies too, so that a queue is never empty.
     queue(const queue&) = default;
     queue& operator=(const queue&) = default;
 
@@ -75,7 +78,7 @@ public:
     cl_device_id native_device() const { return detail::core::device_of(*state_).id; }
 
     bool operator==(const queue&) const = default;
-    friend const detail::queue_ptr& state_of(const queue& q) { return q.state_; }
+    friend const detail::queue_ptr& state_of(const queue& self) { return self.state_; }
 
 private:
     explicit queue(detail::queue_ptr state) : state_{std::move(state)} {}

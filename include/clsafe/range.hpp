@@ -1,4 +1,7 @@
 // Counts, and the ranges that kernels are launched over.
+//
+// A `count` refuses a negative integer before it can become a huge `size_t`. A `range` holds a global size,
+// an offset and a group size. A launch takes a `launch_range`, which adds the caller's file and line.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -11,6 +14,9 @@
 namespace clsafe {
 
 /// A size or position, made from any integer type. A negative one is a `size_error`.
+///
+///     int length = -1;
+///     buffer<float> samples{q, length};  // throws
 class count {
 public:
     template <class Integer>
@@ -38,9 +44,9 @@ private:
 using extent = std::array<std::size_t, 3>;
 
 namespace detail {
-/// `a == b` without a call to memcmp, for the path of every launch.
-constexpr bool same(const extent& a, const extent& b) {
-    return ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2])) == 0;
+/// `left == right` without a call to memcmp, for the path of every launch.
+constexpr bool same(const extent& left, const extent& right) {
+    return ((left[0] ^ right[0]) | (left[1] ^ right[1]) | (left[2] ^ right[2])) == 0;
 }
 }  // namespace detail
 
@@ -94,7 +100,7 @@ public:
     constexpr unsigned dimensions() const { return dimensions_; }
     constexpr const extent& size() const { return size_; }
     constexpr const extent& first() const { return offset_; }
-    /// Zeros if none was stated.
+    /// The group size that was given to `local`, or zeros.
     constexpr const extent& stated_local() const { return local_; }
     constexpr bool allows_any_local() const { return any_local_; }
     constexpr bool is_whole() const { return whole_; }
@@ -102,18 +108,22 @@ public:
     constexpr bool operator==(const range& other) const {
         return same_items(*this, other) && same_form(*this, other);
     }
-    friend constexpr bool same_items(const range& a, const range& b) {
-        return detail::same(a.size_, b.size_) && detail::same(a.offset_, b.offset_);
+    friend constexpr bool same_items(const range& left, const range& right) {
+        return detail::same(left.size_, right.size_) && detail::same(left.offset_, right.offset_);
     }
-    friend constexpr bool same_form(const range& a, const range& b) {
-        return detail::same(a.local_, b.local_) && a.dimensions_ == b.dimensions_ &&
-               a.any_local_ == b.any_local_ && a.whole_ == b.whole_;
+    /// Compares all but the size and the offset.
+    friend constexpr bool same_form(const range& left, const range& right) {
+        return detail::same(left.local_, right.local_) && left.dimensions_ == right.dimensions_ &&
+               left.any_local_ == right.any_local_ && left.whole_ == right.whole_;
     }
 
 private:
-    extent size_, offset_{}, local_{};
+    extent size_;
+    extent offset_{};
+    extent local_{};
     unsigned dimensions_;
-    bool any_local_ = false, whole_ = false;
+    bool any_local_ = false;
+    bool whole_ = false;
 };
 
 namespace detail {
@@ -163,25 +173,28 @@ struct launch_range {
 
 namespace detail {
 
-/// `a * b`, or the largest value if that overflows.
-constexpr std::uint64_t saturating_product(std::uint64_t a, std::uint64_t b) {
-    return ((a | b) >> 32) != 0 && b != 0 && a > UINT64_MAX / b ? UINT64_MAX : a * b;
+/// `left * right`, or the largest value if that overflows.
+constexpr std::uint64_t saturating_product(std::uint64_t left, std::uint64_t right) {
+    // Two factors of 32 bits cannot overflow, which spares most calls the division.
+    const bool may_overflow = ((left | right) >> 32) != 0 && right != 0;
+    return may_overflow && left > UINT64_MAX / right ? UINT64_MAX : left * right;
 }
-constexpr std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) {
-    return a + b < a ? UINT64_MAX : a + b;
+constexpr std::uint64_t saturating_sum(std::uint64_t left, std::uint64_t right) {
+    return left + right < left ? UINT64_MAX : left + right;
 }
 constexpr std::uint64_t volume(const extent& sizes) {
     return saturating_product(saturating_product(sizes[0], sizes[1]), sizes[2]);
 }
-constexpr std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) {
-    return b == 1 ? a : a / b + (a % b != 0 ? 1 : 0);
+constexpr std::uint64_t divide_up(std::uint64_t dividend, std::uint64_t divisor) {
+    if (divisor == 1) return dividend;
+    return dividend / divisor + (dividend % divisor != 0 ? 1 : 0);
 }
 
 /// "16x16" in two dimensions.
 inline std::string extent_text(const extent& sizes, unsigned dimensions) {
     std::string out = join({sizes[0]});
-    for (unsigned d = 1; d < 3; ++d)
-        if (d < dimensions || sizes[d] > 1) out += join({"x", sizes[d]});
+    for (unsigned axis = 1; axis < 3; ++axis)
+        if (axis < dimensions || sizes[axis] > 1) out += join({"x", sizes[axis]});
     return out;
 }
 

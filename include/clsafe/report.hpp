@@ -1,4 +1,6 @@
 // What the library tells of launches, memory and time.
+//
+// These are plain structs that the core fills in when it is asked. `text()` formats one for a person to read.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -37,16 +39,19 @@ enum class access_state : std::uint8_t {
 
 /// One place in the source that reads or writes memory.
 struct access_report {
-    std::string text, file;  ///< `text` is its source, such as "out[i + 1]".
+    std::string text;  ///< Its source, such as "out[i + 1]".
+    std::string file;
     std::uint32_t line = 0;
-    bool reads = false, writes = false;
+    bool reads = false;
+    bool writes = false;
     access_state state = access_state::unchecked;
     std::string reason;  ///< Why it is not proved.
 };
 
 /// The elements `[first, end)` of an array.
 struct element_range {
-    std::uint64_t first = 0, end = 0;
+    std::uint64_t first = 0;
+    std::uint64_t end = 0;
     bool operator==(const element_range&) const = default;
 };
 
@@ -64,14 +69,14 @@ struct tuning_report {
     bool restricted = false;             ///< The compiler was told that the buffers do not overlap.
     std::vector<std::string> constants;  ///< The integers that it was given as constants, such as "n = 1024".
     std::array<std::size_t, 2> coarsened{1, 1};  ///< The work-items that ran as one, in dimensions 0 and 1.
-    /// The untuned launch's time over that with these edits and groups, as trials measured it. 1 if they have
-    /// not.
+    /// How many times as fast these edits and groups are as the untuned launch, as trials measured it. It is
+    /// 1 if they have not measured it.
     double gain = 1;
     bool settled = false;      ///< No more trials will be made for launches like this one.
     bool aligned = false;      ///< The compiler was told that the buffers start at multiples of 16 bytes.
     std::size_t unrolled = 0;  ///< The rounds of an innermost loop that ran as one. 0 if the compiler chose.
 
-    /// Empty if there are no edits.
+    /// Lists the edits. The text is empty if there are none.
     std::string edits_text() const {
         std::string out = restricted ? "restrict" : "";
         if (aligned) detail::list_item(out, "aligned");
@@ -122,7 +127,7 @@ struct launch_report {
         return found;
     }
 
-    /// Of the accesses, it lists those that are not proved.
+    /// Describes the launch, and lists the accesses that are not proved.
     std::string text() const {
         using detail::join;
         constexpr const char* kinds[] = {"independent", "cooperative", "unclear", "sealed"};
@@ -162,7 +167,8 @@ struct memory_report {
         std::size_t count = 0;
         std::uint64_t bytes = 0;
     };
-    std::uint64_t live_bytes = 0, peak_bytes = 0;
+    std::uint64_t live_bytes = 0;
+    std::uint64_t peak_bytes = 0;
     std::uint64_t pooled_bytes = 0;  ///< Released, and kept for reuse.
     std::uint64_t device_bytes = 0;
     std::vector<site> sites;  ///< Largest first.
@@ -181,8 +187,10 @@ struct memory_report {
 /// One kernel's share of a queue's time.
 struct kernel_profile {
     std::string kernel;
-    std::size_t launches = 0, slices = 0;
-    seconds device_time{}, longest_slice{};
+    std::size_t launches = 0;
+    std::size_t slices = 0;
+    seconds device_time{};
+    seconds longest_slice{};
 };
 
 }  // namespace clsafe

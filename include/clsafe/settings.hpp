@@ -1,4 +1,7 @@
 // What a queue or a launch can be told. An option set in code overrides the environment.
+//
+// Most settings are optional. When a queue is opened, the core fills the empty ones from environment
+// variables or with defaults.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -11,10 +14,10 @@
 
 namespace clsafe {
 
-/// How a launch's memory accesses are checked. Those that the host can prove to be inside never are.
+/// How a launch's memory accesses are checked. An access that the host proves to be in bounds needs no check.
 enum class bounds : std::uint8_t {
-    /// All others are checked. The host waits for the result only when a check is new to the kernel.
-    /// Otherwise a fault is thrown by the next wait.
+    /// Every access that is not proved is checked. The host waits for the result only when a check is new to
+    /// the kernel. Otherwise a fault is thrown by the next wait.
     when_new,
     always,  ///< The same checks, and every checked launch waits and throws its own fault.
     off,
@@ -57,6 +60,7 @@ struct settings {
     std::optional<clsafe::specialise> specialise{};    ///< CLSAFE_SPECIALISE
 };
 
+/// What a progress callback is told.
 struct progress {
     double fraction = 0;  ///< From 0 to 1.
     double rate = 0;      ///< Work-items (times steps), or rounds, a second.
@@ -65,6 +69,9 @@ struct progress {
 };
 
 /// A `std::stop_token`, or anything else with `stop_requested()`.
+///
+///     std::stop_source source;
+///     render.with({.stop = source.get_token()})(size, pixels);
 class stop_condition {
 public:
     stop_condition() = default;

@@ -1,4 +1,7 @@
 // OpenCL C that is known at compile time.
+//
+// A `source` holds only views of text, so it can be a `constexpr` variable. `kernel_from` takes such a
+// variable as a template argument, and reads the kernel's signature from it while the C++ is compiled.
 #pragma once
 #include "detail/hide_macros.hpp"
 

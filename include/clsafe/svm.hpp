@@ -1,4 +1,7 @@
 // Buffers in shared virtual memory. This header needs the headers and the loader of OpenCL 2.0.
+//
+// The core calls only OpenCL 1.2, so this header gives it a function that allocates the shared memory. The
+// core then makes an ordinary buffer over that memory.
 #pragma once
 #include "detail/hide_macros.hpp"
 
@@ -10,30 +13,30 @@
 
 namespace clsafe {
 
-inline bool has_svm(const queue& q) {
+inline bool has_svm(const queue& queue) {
+    if (queue.device().version() < "OpenCL 2.0") return false;
     cl_device_svm_capabilities capabilities = 0;
-    return q.device().version() >= "OpenCL 2.0" &&
-           clGetDeviceInfo(q.native_device(), CL_DEVICE_SVM_CAPABILITIES, sizeof capabilities, &capabilities,
-                           nullptr) == CL_SUCCESS &&
-           (capabilities & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) != 0;
+    const cl_int status = clGetDeviceInfo(queue.native_device(), CL_DEVICE_SVM_CAPABILITIES,
+                                          sizeof capabilities, &capabilities, nullptr);
+    return status == CL_SUCCESS && (capabilities & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) != 0;
 }
 
 /// A zeroed buffer whose elements have the same addresses in a kernel as in `map()`, so they may point to
 /// one another. A kernel may follow pointers only into buffers that it is passed.
 template <class T>
-buffer<T> shared_buffer(const queue& q, count length, call_site where = call_site::here()) {
-    if (!has_svm(q))
+buffer<T> shared_buffer(const queue& queue, count length, call_site where = call_site::here()) {
+    if (!has_svm(queue))
         throw limit_error{"a shared buffer",
                           where,
-                          {"cannot be made: ", q.device().name(), " has no shared virtual memory"}};
-    cl_context context = q.native_context();
-    const auto make = [context](std::size_t bytes) {
+                          {"cannot be made: ", queue.device().name(), " has no shared virtual memory"}};
+    cl_context context = queue.native_context();
+    const auto allocate = [context](std::size_t bytes) {
         return std::shared_ptr<void>{clSVMAlloc(context, CL_MEM_READ_WRITE, bytes, 0),
                                      [context](void* memory) {
                                          if (memory != nullptr) clSVMFree(context, memory);
                                      }};
     };
-    return buffer<T>{detail::core::allocate_over(state_of(q), length, sizeof(T), make, where)};
+    return buffer<T>{detail::core::allocate_over(state_of(queue), length, sizeof(T), allocate, where)};
 }
 
 }  // namespace clsafe

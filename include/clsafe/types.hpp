@@ -10,6 +10,10 @@
 
 namespace clsafe {
 
+/// A 16-bit floating-point number. It only stores a value, and converts to `float` for arithmetic.
+///
+///     half weight{0.5};
+///     float doubled = 2 * weight;
 struct half {
     std::uint16_t bits = 0;
 
@@ -18,6 +22,9 @@ struct half {
     constexpr operator float() const { return static_cast<float>(detail::half_to_double(bits)); }
 };
 
+/// A vector. Up to four lanes are named `x`, `y`, `z` and `w`, and more are in the array `s`.
+///
+///     float4 colour{1.0f, 0.5f, 0.0f, 1.0f};
 template <class T, int Lanes>
 struct alignas(Lanes * sizeof(T)) vec {
     T s[static_cast<std::size_t>(Lanes)];

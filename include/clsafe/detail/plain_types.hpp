@@ -1,4 +1,8 @@
 // What the typed shell and the core hand to each other.
+//
+// The shell is the templates that a user's code instantiates, and the core is the code without templates
+// behind them. The shell turns C++ types into these plain structs: a `buffer<float>` that is passed to a
+// kernel becomes an `argument` that points to a `memory_span` and to the `host_type` of `float`.
 #pragma once
 
 #include <exception>
@@ -21,11 +25,16 @@ struct device_limits {
     std::size_t compute_units = 1;
     std::size_t group = 1;  ///< Work-items in a group. A kernel's own limit may be lower.
     extent items{1, 1, 1};  ///< The same for each dimension.
-    std::uint64_t global_memory = 0, allocation = 0, local_memory = 0, constant_memory = 0;  ///< In bytes.
+    // These four are in bytes.
+    std::uint64_t global_memory = 0;
+    std::uint64_t allocation = 0;
+    std::uint64_t local_memory = 0;
+    std::uint64_t constant_memory = 0;
     std::size_t constant_arguments = 0;
     std::size_t alignment = 1;  ///< Of a sub-buffer, in bytes.
     unsigned address_bits = 64;
-    extent image2d{}, image3d{};  ///< Zeros without images.
+    extent image2d{};  ///< The largest image. Zeros without images.
+    extent image3d{};
     bool has_double = false;
     bool shares_host_memory = false;
     clsafe::watchdog watchdog = clsafe::watchdog::unknown;
@@ -47,7 +56,11 @@ struct device_info {
     cl_device_id id = nullptr;
     std::shared_ptr<void> reference;  ///< To a sub-device, which lasts only while it is retained.
     cl_platform_id platform = nullptr;
-    std::string name, platform_name, version, driver_version, extensions;
+    std::string name;
+    std::string platform_name;
+    std::string version;
+    std::string driver_version;
+    std::string extensions;
     std::string unusable;  ///< The reason, if no queue can be made on it.
     device_type type = device_type::cpu;
     device_limits limits;
@@ -57,7 +70,8 @@ struct device_info {
 /// A host type that crosses to the device.
 struct host_type {
     builtin_type builtin;  ///< Empty for a struct.
-    std::uint32_t size = 0, alignment = 0;
+    std::uint32_t size = 0;
+    std::uint32_t alignment = 0;
     std::vector<member_layout> (*members)() = nullptr;  ///< Empty if they cannot be listed.
     bool any_sign = false;                              ///< `char`, `bool` or an enum.
     bool three_or_four = false;  ///< `cl_float4` and its like, which are also `cl_float3`.
@@ -66,11 +80,12 @@ struct host_type {
     std::string name() const { return builtin ? builtin.name() : join({"a struct of ", size, " bytes"}); }
 };
 
-/// Elements of a buffer, or an image, and the queue that works on them. All is null in one moved from.
+/// Elements of a buffer, or an image, and the queue that works on them. Every member is null after a move.
 struct memory_span {
     queue_ptr queue;
     std::shared_ptr<allocation> memory;
-    std::size_t offset = 0, bytes = 0;
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
 };
 
 /// Host elements that hold a box in row order.
@@ -106,7 +121,7 @@ struct image_type {
     cl_mem_object_type native;
     unsigned dimensions;
     bool is_array;     ///< Its layers are then one more dimension of its extent.
-    const char* name;  ///< With "_t", that of the OpenCL C type.
+    const char* name;  ///< The name of the OpenCL C type, without its "_t".
 };
 
 /// In the order of `binding` and `argument_kind`.
@@ -134,12 +149,14 @@ constexpr bool is_device_memory(argument_kind kind) {
     return kind == argument_kind::buffer || is_image(kind);
 }
 
-constexpr bool binds_to(argument_kind a, binding b) {
+/// Whether this kind of argument may be passed for that kind of parameter. The kinds up to `step_end` are
+/// values.
+constexpr bool binds_to(argument_kind given, binding wanted) {
     using enum argument_kind;
-    if (a <= step_end) return b == binding::value;
-    if (a == local || a == per_item) return b == binding::local;
-    if (is_image(a)) return b == image_type_of(a).parameter;
-    return a == sampler ? b == binding::sampler : is_buffer(b);
+    if (given <= step_end) return wanted == binding::value;
+    if (given == local || given == per_item) return wanted == binding::local;
+    if (is_image(given)) return wanted == image_type_of(given).parameter;
+    return given == sampler ? wanted == binding::sampler : is_buffer(wanted);
 }
 
 /// Whether a number may be passed for a parameter. An integer's value is checked at the launch.
@@ -172,14 +189,16 @@ struct launch_call;
 struct chunked_data {
     const void* elements;
     std::uint64_t halo;
-    /// The code that does so. Only this pointer leads to it, so a program without `chunked` generates none.
+    /// The function that moves it. Only this pointer leads to it, so a program without `chunked` generates
+    /// none.
     void (*launch)(kernel_state&, const launch_call&);
 };
 
 struct declared_parameter {
     binding kind = binding::value;
-    bool input = false, output = false;  ///< `in` and `out`. Both are false for a value.
-    const host_type* type = nullptr;     ///< Null for the two of `steps`.
+    bool input = false;               ///< Declared `in` or `inout`. False for a value.
+    bool output = false;              ///< Declared `out` or `inout`. False for a value.
+    const host_type* type = nullptr;  ///< Null for the two of `steps`.
     equation contract;
 };
 
@@ -213,7 +232,8 @@ struct foreign_launch {
 
     /// With `wants_events`, the retained events of the launch's last command and, if it has several, its
     /// first.
-    cl_event first = nullptr, last = nullptr;
+    cl_event first = nullptr;
+    cl_event last = nullptr;
     bool was_decided_anew = false;  ///< Otherwise it ran just as the launch before it did.
     bool wants_verdict = false;  ///< Set if any other launch would have waited, to throw its fault at once.
     /// The `kernel_error` that inspection would have thrown. The launch has run.
@@ -233,7 +253,8 @@ struct launch_control {
 };
 
 struct loaded_file {
-    std::string text, path;
+    std::string text;
+    std::string path;
 };
 
 }  // namespace detail

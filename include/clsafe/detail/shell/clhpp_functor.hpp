@@ -40,16 +40,16 @@ struct placed_enqueue {
         : made{std::in_place, global}, args{*made}, where{site} {}
     template <class First, class Second>
     requires std::is_constructible_v<cl::EnqueueArgs, First, Second> placed_enqueue(
-        First&& a, Second&& b, call_site site = call_site::here())
-        : made{std::in_place, a, b}, args{*made}, where{site} {}
+        First&& first, Second&& second, call_site site = call_site::here())
+        : made{std::in_place, first, second}, args{*made}, where{site} {}
     template <class First, class Second, class Third>
     requires std::is_constructible_v<cl::EnqueueArgs, First, Second, Third> placed_enqueue(
-        First&& a, Second&& b, Third&& c, call_site site = call_site::here())
-        : made{std::in_place, a, b, c}, args{*made}, where{site} {}
+        First&& first, Second&& second, Third&& third, call_site site = call_site::here())
+        : made{std::in_place, first, second, third}, args{*made}, where{site} {}
     template <class First, class Second, class Third, class Fourth>
     requires std::is_constructible_v<cl::EnqueueArgs, First, Second, Third, Fourth> placed_enqueue(
-        First&& a, Second&& b, Third&& c, Fourth&& d, call_site site = call_site::here())
-        : made{std::in_place, a, b, c, d}, args{*made}, where{site} {}
+        First&& first, Second&& second, Third&& third, Fourth&& fourth, call_site site = call_site::here())
+        : made{std::in_place, first, second, third, fourth}, args{*made}, where{site} {}
     placed_enqueue(cl::CommandQueue& queue, const auto& events, const cl::NDRange& offset,
                    const cl::NDRange& global, const cl::NDRange& local, call_site site = call_site::here())
         : made{std::in_place, queue, events, offset, global, local}, args{*made}, where{site} {}
@@ -73,10 +73,13 @@ template <class T>
 raw_argument raw_argument_of(const T& value) {
     using handler = cl::detail::KernelArgumentHandler<T>;
     using enum raw_argument::known;
-    const raw_argument::known type = std::is_base_of_v<cl::Memory, T> ? is_memory
-                                     : std::is_floating_point_v<T>    ? is_real
-                                     : std::is_integral_v<T>          ? is_integer
-                                                                      : nothing;
+    raw_argument::known type = nothing;
+    if constexpr (std::is_base_of_v<cl::Memory, T>)
+        type = is_memory;
+    else if constexpr (std::is_floating_point_v<T>)
+        type = is_real;
+    else if constexpr (std::is_integral_v<T>)
+        type = is_integer;
     return {handler::ptr(value), handler::size(value), type};
 }
 
@@ -88,7 +91,7 @@ raw_argument raw_argument_of(const T& value) {
 ///     cl::Event done = saxpy(cl::EnqueueArgs{queue, cl::NDRange{n}}, 2.0f, x, y);
 ///
 /// What clsafe finds is thrown as a `clsafe::error`, whether CLHPP's own exceptions are on or off.
-template <class... Ts>
+template <class... Params>
 class KernelFunctor {
 public:
     using result_type = cl::Event;
@@ -98,14 +101,14 @@ public:
         : program_{program}, plain_{program, name, error} {}
 
     cl::Event operator()(const detail::placed_enqueue& enqueue,
-                         const std::remove_reference_t<Ts>&... arguments) {
+                         const std::remove_reference_t<Params>&... arguments) {
         cl::Event event;
         if (launch(enqueue, event, arguments...)) return event;
         return plain_(enqueue.args, arguments...);
     }
 
     cl::Event operator()(const detail::placed_enqueue& enqueue,
-                         const std::remove_reference_t<Ts>&... arguments, cl_int& error) {
+                         const std::remove_reference_t<Params>&... arguments, cl_int& error) {
         cl::Event event;
         error = CL_SUCCESS;
         if (launch(enqueue, event, arguments...)) return event;
@@ -143,7 +146,8 @@ private:
             return false;
         } else {
             if (!takes_every_argument()) return false;
-            const std::array<detail::raw_argument, sizeof...(Ts)> raw{detail::raw_argument_of(arguments)...};
+            const std::array<detail::raw_argument, sizeof...(Params)> raw{
+                detail::raw_argument_of(arguments)...};
             detail::raw_launch request;
             reader::describe(enqueue.args, request);
             request.arguments = raw;
@@ -166,12 +170,13 @@ private:
     bool takes_every_argument() {
         if (state_.native == nullptr && kernel_() != nullptr) {
             state_.native = kernel_();
-            clGetKernelInfo(kernel_(), CL_KERNEL_NUM_ARGS, sizeof parameters_, &parameters_, nullptr);
+            clGetKernelInfo(kernel_(), CL_KERNEL_NUM_ARGS, sizeof parameter_count_, &parameter_count_,
+                            nullptr);
         }
         if (uses_svm_) unprotected_ = "it uses shared virtual memory";
-        if (parameters_ > sizeof...(Ts))
+        if (parameter_count_ > sizeof...(Params))
             unprotected_ = "some of its arguments are not passed through the functor";
-        return !uses_svm_ && parameters_ <= sizeof...(Ts);
+        return !uses_svm_ && parameter_count_ <= sizeof...(Params);
     }
 
     /// A call of `cl::KernelFunctor` leaves its arguments set, and the program may enqueue the kernel itself.
@@ -186,13 +191,13 @@ private:
     }
 
     cl::Program program_;  ///< Intel's CPU runtime gives no source for a program that only its kernels hold.
-    cl::KernelFunctor<const std::remove_reference_t<Ts>&...> plain_;
+    cl::KernelFunctor<const std::remove_reference_t<Params>&...> plain_;
     cl::Kernel kernel_ = plain_.getKernel();
     detail::core::unwatched_kernel state_;
-    cl_uint parameters_ = 0;
+    cl_uint parameter_count_ = 0;
     bool uses_svm_ = false;
     bool is_shared_ = false;  ///< Whether the program has the kernel too, and may set its arguments.
-    std::array<std::string, sizeof...(Ts)> last_set_;
+    std::array<std::string, sizeof...(Params)> last_set_;
     std::string unprotected_;
 };
 

@@ -8,9 +8,15 @@
 
 namespace clsafe::detail {
 
+/// One word of a declared signature, as plain data.
 struct parameter_shape {
     binding kind;
-    bool input, output, typed, crosses, valid_contract;
+    bool input;
+    bool output;
+    bool typed;
+    bool crosses;  ///< Its bytes mean the same on a device.
+    bool valid_contract;
+    /// How many of the kernel's parameters it stands for: 2 for `steps`, and 0 for `over`.
     std::size_t width;
     host_type type;
     equation contract;
@@ -35,7 +41,8 @@ template <std::size_t Size>
 constexpr finding check_contracts(const std::array<parameter_shape, Size>& declared,
                                   std::span<const equation> over, const std::size_t* lengths,
                                   bool structure_only) {
-    equation equations[Size + 3] = {};
+    constexpr std::size_t max_range_dimensions = 3;
+    equation equations[Size + max_range_dimensions] = {};
     for (std::size_t i = 0; i < Size; ++i) {
         equations[i] = declared[i].contract;
         if (structure_only) continue;
@@ -44,10 +51,9 @@ constexpr finding check_contracts(const std::array<parameter_shape, Size>& decla
     }
     for (std::size_t i = 0; i < over.size() && structure_only; ++i) equations[Size + i] = over[i];
     contract_solver solver;
-    if (const std::size_t broken = solver.solve(equations, structure_only);
-        broken != contract_solver::all_hold)
-        return {mistake::static_length, broken + 1, {}};
-    for (std::size_t i = 0; i < Size + 3 && structure_only; ++i)
+    const std::size_t broken = solver.solve(equations, structure_only);
+    if (broken != contract_solver::all_hold) return {mistake::static_length, broken + 1, {}};
+    for (std::size_t i = 0; i < Size + max_range_dimensions && structure_only; ++i)
         for (const term& part : equations[i].expression)
             if (!solver.determined({&part, 1}))
                 return {mistake::undetermined, i < Size ? i + 1 : Size, part.name};
@@ -87,12 +93,12 @@ struct declared_list {
         if (alone.what != mistake::none || kernel.verdict != lookup::found) return alone;
         if (signature_of<Params...>::parameters.size() != kernel.parameters.size)
             return {mistake::declared_count, kernel.parameters.size, {}};
-        std::size_t at = 0;
+        std::size_t index = 0;
         for (const parameter_shape& declared : shapes)
-            for (std::size_t part = 0; part < declared.width; ++part, ++at) {
-                const parameter& target = kernel.parameters.items[at];
+            for (std::size_t part = 0; part < declared.width; ++part, ++index) {
+                const parameter& target = kernel.parameters.items[index];
                 const mistake found = check_declared(text, kernel, target, declared);
-                if (found != mistake::none) return {found, at + 1, target.name};
+                if (found != mistake::none) return {found, index + 1, target.name};
             }
         return {};
     }
@@ -103,7 +109,8 @@ struct declared_list {
         constexpr parameter_shape declared = shapes[Index];
         constexpr argument_shape given = shape_of<Argument>;
         if ((declared.width == 2) != (given.kind == argument_kind::step_begin)) return mistake::needs_steps;
-        if (const mistake found = check_kind(given, declared.kind); found != mistake::none) return found;
+        const mistake wrong_kind = check_kind(given, declared.kind);
+        if (wrong_kind != mistake::none) return wrong_kind;
         if (!declared.typed || given.kind == argument_kind::null || given.type.untyped) return mistake::none;
         if (given.kind == argument_kind::number && declared.type.builtin && declared.type.builtin.lanes == 1)
             return check_number(given.type.builtin.element, declared.type.builtin.element);
@@ -113,15 +120,15 @@ struct declared_list {
         return given.is_const && declared.output ? mistake::const_output : mistake::none;
     }
 
-    template <class... Arguments, std::size_t... I>
-    static constexpr finding check_call(std::index_sequence<I...>) {
+    template <class... Arguments, std::size_t... Indices>
+    static constexpr finding check_call(std::index_sequence<Indices...>) {
         constexpr std::size_t wanted = ((parameter_traits<Params>::width != 0 ? 1 : 0) + ... + 0);
         if constexpr (sizeof...(Arguments) < wanted) {
             return {mistake::too_few, sizeof...(Arguments) + 1, {}};
         } else if constexpr (sizeof...(Arguments) > wanted) {
             return {mistake::too_many, wanted + 1, {}};
         } else {
-            constexpr mistake each[] = {check_argument<Arguments, I>()..., mistake::none};
+            constexpr mistake each[] = {check_argument<Arguments, Indices>()..., mistake::none};
             for (std::size_t i = 0; i != wanted; ++i)
                 if (each[i] != mistake::none) return {each[i], i + 1, {}};
             constexpr std::size_t lengths[] = {argument_traits<Arguments>::length..., std::dynamic_extent};
@@ -131,9 +138,10 @@ struct declared_list {
 
     /// Gives a finding the name that the source has for its parameter.
     static constexpr finding named(finding found, const outlined_kernel& kernel) {
-        std::size_t at = 0;
-        for (std::size_t i = 0; i + 1 < found.position && i != shapes.size(); ++i) at += shapes[i].width;
-        if (found.name.empty() && at < kernel.parameters.size) found.name = kernel.parameters.items[at].name;
+        std::size_t index = 0;
+        for (std::size_t i = 0; i + 1 < found.position && i != shapes.size(); ++i) index += shapes[i].width;
+        if (found.name.empty() && index < kernel.parameters.size)
+            found.name = kernel.parameters.items[index].name;
         return found;
     }
 };

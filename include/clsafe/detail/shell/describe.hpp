@@ -57,7 +57,8 @@ constexpr auto value_form() {
         return argument_form<kind, T>{};
 }
 
-// These take pointers, so that a class derived from a buffer is one too. `Value` is for the rest.
+// These overloads take pointers, so that a class derived from a buffer counts as a buffer too. The first one
+// takes every other type, as `Value`.
 template <class Value>
 decltype(value_form<Value>()) form_of(...);
 template <class, class T, std::size_t Length>
@@ -73,7 +74,7 @@ argument_form<argument_kind::per_item, T> form_of(const per_item<T>*);
 template <class, class T>
 argument_form<argument_kind::chunked, T> form_of(const chunked<T>*);
 
-/// `Argument` has its const but no reference.
+/// `Argument` may be const, but is not a reference.
 template <class Argument,
           class Form = decltype(form_of<std::remove_const_t<Argument>>(std::declval<Argument*>()))>
 struct argument_traits : Form {
@@ -124,8 +125,9 @@ template <binding Kind, class Element, auto Size = any_size{}, bool Input = fals
 struct parameter_form {
     using element = std::remove_const_t<Element>;
     static constexpr binding kind = Kind;
-    static constexpr bool input = Input, output = Output;
-    static constexpr std::size_t width = Width;  ///< The kernel's parameters that it stands for.
+    static constexpr bool input = Input;
+    static constexpr bool output = Output;
+    static constexpr std::size_t width = Width;  ///< How many of the kernel's parameters it stands for.
     static constexpr bool typed = !std::is_same_v<Element, no_element>;
     static constexpr bool valid_contract = contract_of<Size>.valid;
     static constexpr equation contract = contract_of<Size>.as_equation();
@@ -172,11 +174,12 @@ template <class... Params>
 struct signature_of {
     static constexpr auto parameters = [] {
         std::array<declared_parameter, (parameter_traits<Params>::width + ... + 0)> all{};
-        [[maybe_unused]] std::size_t at = 0;
+        [[maybe_unused]] std::size_t filled = 0;
         [[maybe_unused]] const auto add = [&]<class Traits>(Traits) {
             const host_type* const type = Traits::typed ? &host_type_of<typename Traits::element> : nullptr;
             for (std::size_t i = 0; i != Traits::width; ++i)
-                all[at++] = {Traits::kind, Traits::input, Traits::output, type, Traits::contract};
+                all[filled + i] = {Traits::kind, Traits::input, Traits::output, type, Traits::contract};
+            filled += Traits::width;
         };
         (add(parameter_traits<Params>{}), ...);
         return all;

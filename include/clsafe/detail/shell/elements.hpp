@@ -12,8 +12,9 @@ namespace clsafe {
 template <class T>
 class buffer_view;
 
-/// A buffer's elements in host memory, with no copy if the device shares it. Until the mapping and its copies
-/// are gone, the buffer takes only mappings that do not conflict with it, and reads if it is read-only.
+/// A buffer's elements in host memory, with no copy if the device shares it. While the mapping or a copy of
+/// it exists, the buffer allows only other mappings that do not conflict with it. If the mapping is
+/// read-only, the buffer may also be read.
 ///
 ///     for (float& value : samples.map()) value = 0.5f;
 template <class T>
@@ -49,7 +50,7 @@ public:
     template <class Host>
     void write(const Host& host, call_site where = call_site::here()) {
         if constexpr (check_writable<const Host>())
-            core::write(matching(host_size(host), "a write", where), std::data(host), where);
+            core::write(span_of_length(host_size(host), "a write", where), std::data(host), where);
     }
     void write(std::initializer_list<T> host, call_site where = call_site::here()) {
         write(std::span{host.begin(), host.size()}, where);
@@ -59,7 +60,7 @@ public:
     requires(!std::is_same_v<std::remove_cvref_t<Host>, call_site>) void read(
         Host&& host, call_site where = call_site::here()) const {
         if constexpr (check_host<T, Length, std::remove_reference_t<Host>, true>())
-            core::read(matching(host_size(host), "a read", where), std::data(host), where);
+            core::read(span_of_length(host_size(host), "a read", where), std::data(host), where);
     }
 
     [[nodiscard]] std::vector<T> read(call_site where = call_site::here()) const {
@@ -83,12 +84,12 @@ public:
     /// Starts a transfer that takes over `host`, a `std::vector` or a `pinned_array`.
     template <class Host>
     transfer<Host> write_async(Host host, call_site where = call_site::here()) {
-        return start<check_writable<Host>()>(std::move(host), true, where);
+        return start_transfer<check_writable<Host>()>(std::move(host), true, where);
     }
     template <class Host>
     requires(!std::is_same_v<Host, call_site>)
         [[nodiscard]] transfer<Host> read_async(Host host, call_site where = call_site::here()) const {
-        return start<check_host<T, Length, Host, true>()>(std::move(host), false, where);
+        return start_transfer<check_host<T, Length, Host, true>()>(std::move(host), false, where);
     }
     [[nodiscard]] transfer<std::vector<T>> read_async(call_site where = call_site::here()) const {
         return read_async(vector_for<T>(span_, size()), where);
@@ -98,7 +99,7 @@ public:
         if constexpr (check_writable<std::span<T>>()) core::fill(span_, &value, sizeof(T), where);
     }
 
-    /// The two may overlap, or be on different devices.
+    /// The source and the destination may overlap, or be on different devices.
     template <class Other, std::size_t OtherLength>
     void copy_from(const elements<Other, OtherLength>& from, call_site where = call_site::here()) {
         constexpr bool same_type = same_element<std::remove_const_t<Other>, T>();
@@ -140,22 +141,22 @@ public:
     }
 
     /// The same bytes as elements of another type, such as `float4` over `float`.
-    template <class U>
+    template <class Other>
     auto as(call_site where = call_site::here()) {
-        return buffer_view<std::conditional_t<std::is_const_v<Element>, const U, U>>{
-            retyped(sizeof(U), alignof(U), where)};
+        return buffer_view<std::conditional_t<std::is_const_v<Element>, const Other, Other>>{
+            retyped(sizeof(Other), alignof(Other), where)};
     }
-    template <class U>
+    template <class Other>
     auto as(call_site where = call_site::here()) const {
-        return buffer_view<const U>{retyped(sizeof(U), alignof(U), where)};
+        return buffer_view<const Other>{retyped(sizeof(Other), alignof(Other), where)};
     }
 
     /// A view whose transfers go through another queue of the same context.
-    buffer_view<Element> on(const queue& q, call_site where = call_site::here()) {
-        return buffer_view<Element>{core::on_queue(span_, state_of(q), where)};
+    buffer_view<Element> on(const queue& queue, call_site where = call_site::here()) {
+        return buffer_view<Element>{core::on_queue(span_, state_of(queue), where)};
     }
-    buffer_view<const T> on(const queue& q, call_site where = call_site::here()) const {
-        return buffer_view<const T>{core::on_queue(span_, state_of(q), where)};
+    buffer_view<const T> on(const queue& queue, call_site where = call_site::here()) const {
+        return buffer_view<const T>{core::on_queue(span_, state_of(queue), where)};
     }
 
     /// The whole allocation, not retained, and ready for commands on this buffer's queue. It may be
@@ -189,12 +190,13 @@ private:
             return check_host<T, Length, Host, false>();
     }
 
-    const memory_span& matching(std::size_t host, const char* what, call_site where) const {
-        if (host == size()) return span_;
-        const char* hint = host < size() ? "; use view(first, count) for a part of it" : "";
+    /// Returns the buffer's memory, or throws if the host data has another length.
+    const memory_span& span_of_length(std::size_t host_length, const char* what, call_site where) const {
+        if (host_length == size()) return span_;
+        const char* hint = host_length < size() ? "; use view(first, count) for a part of it" : "";
         if (!span_.memory) hint = ", because it was moved from or never allocated";
         throw size_error{
-            what, where, {"has ", host, " elements on the host, but the buffer has ", size(), hint}};
+            what, where, {"has ", host_length, " elements on the host, but the buffer has ", size(), hint}};
     }
 
     memory_span part(std::size_t first, std::size_t length, call_site where) const {
@@ -206,18 +208,18 @@ private:
         return {span_.queue, span_.memory, span_.offset + first * sizeof(T), length * sizeof(T)};
     }
 
-    memory_span retyped(std::size_t element, std::size_t alignment, call_site where) const {
-        if (span_.bytes % element != 0 || span_.offset % alignment != 0)
+    memory_span retyped(std::size_t element_size, std::size_t alignment, call_site where) const {
+        if (span_.bytes % element_size != 0 || span_.offset % alignment != 0)
             throw size_error{"a view",
                              where,
                              {"of ", span_.bytes, " bytes from byte ", span_.offset,
-                              " is no whole number of aligned elements of ", element, " bytes"}};
+                              " is no whole number of aligned elements of ", element_size, " bytes"}};
         return span_;
     }
 
     template <bool Valid, class Host>
-    transfer<Host> start([[maybe_unused]] Host host, [[maybe_unused]] bool to_device,
-                         [[maybe_unused]] call_site where) const {
+    transfer<Host> start_transfer([[maybe_unused]] Host host, [[maybe_unused]] bool to_device,
+                                  [[maybe_unused]] call_site where) const {
         if constexpr (Valid) {
             // Only a container passes its own const on to its elements.
             static_assert(
@@ -225,9 +227,9 @@ private:
                 "clsafe: an asynchronous transfer must own its host memory; pass a vector or a pinned_array");
             auto owned = std::make_shared<Host>(std::move(host));
             void* const data = host_data(*owned);
-            return {core::transfer_async(matching(host_size(*owned), to_device ? "a write" : "a read", where),
-                                         data, to_device, owned, where),
-                    owned};
+            const memory_span& memory =
+                span_of_length(host_size(*owned), to_device ? "a write" : "a read", where);
+            return {core::transfer_async(memory, data, to_device, owned, where), owned};
         } else {
             return {nullptr, nullptr};
         }

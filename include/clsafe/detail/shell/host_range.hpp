@@ -21,7 +21,7 @@ concept host_range = requires(Host& host) {
 template <host_range Host>
 using host_item = std::remove_pointer_t<decltype(std::data(std::declval<Host&>()))>;
 
-/// With its `const`.
+/// The type of one element, which is const if the range is read-only.
 template <host_range Host>
 using host_element = std::remove_all_extents_t<host_item<Host>>;
 
@@ -34,7 +34,7 @@ void* host_data(Host& host) {
     return const_cast<void*>(static_cast<const void*>(std::data(host)));
 }
 
-/// In elements.
+/// The length in elements, not in rows.
 template <host_range Host>
 std::size_t host_size(Host& host) {
     return static_cast<std::size_t>(std::size(host)) * elements_in_item<Host>;
@@ -50,17 +50,19 @@ constexpr std::size_t static_length() {
     }
 }
 
-/// One type, or two spellings of one built-in type, such as `long` and `long long`, or `cl_float4` and
-/// `float4`.
-template <class A, class B>
+/// Whether these are one type, or two spellings of one built-in type, such as `long` and `long long`, or
+/// `cl_float4` and `float4`.
+template <class Left, class Right>
 constexpr bool same_element() {
-    if constexpr (std::is_same_v<A, B> || !builtin_of<A> || !builtin_of<B> || std::is_enum_v<A> ||
-                  std::is_enum_v<B>)
-        return std::is_same_v<A, B>;
+    if constexpr (std::is_same_v<Left, Right> || !builtin_of<Left> || !builtin_of<Right> ||
+                  std::is_enum_v<Left> || std::is_enum_v<Right>)
+        return std::is_same_v<Left, Right>;
     else
-        return same_elements(host_type_of<A>, builtin_of<B>) || same_elements(host_type_of<B>, builtin_of<A>);
+        return same_elements(host_type_of<Left>, builtin_of<Right>) ||
+               same_elements(host_type_of<Right>, builtin_of<Left>);
 }
 
+/// Checks the host side of a transfer. `Filled` is set for a read, which writes to the host range.
 template <class Element, std::size_t Length, class Host, bool Filled>
 constexpr bool check_host() {
     if constexpr (!host_range<Host>) {
@@ -82,7 +84,7 @@ constexpr bool check_host() {
     }
 }
 
-/// Always true, so that a failure is one error.
+/// It returns true even when its own assertion fails, so that the caller does not add a second error.
 template <class T>
 constexpr bool check_element() {
     static_assert(crosses<T>(),

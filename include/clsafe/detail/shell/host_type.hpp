@@ -47,8 +47,8 @@ inline constexpr bool has_any_sign = std::is_enum_v<T> || std::is_same_v<T, char
 /// Initialises one scalar or vector member of an aggregate, and tells its type. Brace elision takes
 /// it through arrays and nested structs. Only the member asked about gets bytes that are not zero.
 struct member_probe {
-    member_layout* asked;
-    std::string* marks;  ///< Gets those bytes.
+    member_layout* asked;  ///< Gets the member's type. Null for the members that are not asked about.
+    std::string* marks;    ///< Gets the bytes that were put into the member.
 
     template <class Member>
     requires(static_cast<bool>(builtin_of<Member>)) operator Member() const {
@@ -77,46 +77,47 @@ struct any_member {
 #endif
 
 /// Whether a `T` can be initialised from that many scalars or vectors, followed by `Next`.
-template <class T, class... Next, std::size_t... I>
-constexpr bool takes(std::index_sequence<I...>) {
-    return requires { T{(void(I), member_probe{})..., std::declval<Next>()...}; };
+template <class T, class... Next, std::size_t... Indices>
+constexpr bool can_initialise(std::index_sequence<Indices...>) {
+    return requires { T{(void(Indices), member_probe{})..., std::declval<Next>()...}; };
 }
 
 /// How many scalars and vectors an aggregate starts with, up to `max_compared_members`.
 template <class T, std::size_t Low = 0, std::size_t High = max_compared_members>
 constexpr std::size_t leading_members() {
     // A binary search, which starts low because most structs are small.
-    constexpr std::size_t middle = High - Low > 32 ? Low + 16 : (Low + High + 1) / 2;
+    constexpr std::size_t first_stride = 16;
+    constexpr std::size_t middle = High - Low > 2 * first_stride ? Low + first_stride : (Low + High + 1) / 2;
     if constexpr (Low == High)
         return Low;
-    else if constexpr (takes<T>(std::make_index_sequence<middle>{}))
+    else if constexpr (can_initialise<T>(std::make_index_sequence<middle>{}))
         return leading_members<T, middle, High>();
     else
         return leading_members<T, Low, middle - 1>();
 }
 
-/// Whether the member that follows those can be initialised from a `Next`.
+/// Whether the member that follows the leading scalars and vectors can be initialised from a `Next`.
 template <class T, class Next>
-constexpr bool goes_on_with() {
+constexpr bool next_member_takes() {
     if constexpr (std::is_class_v<T> && std::is_aggregate_v<T> && !builtin_of<T>)
-        return takes<T, Next>(std::make_index_sequence<leading_members<T>()>{});
+        return can_initialise<T, Next>(std::make_index_sequence<leading_members<T>()>{});
     else
         return false;
 }
 
-template <class T, std::size_t... I>
-std::vector<member_layout> probe_members(std::index_sequence<I...>) {
-    std::vector<member_layout> members(sizeof...(I));
+template <class T, std::size_t... Indices>
+std::vector<member_layout> probe_members(std::index_sequence<Indices...>) {
+    std::vector<member_layout> members(sizeof...(Indices));
     std::vector<T> storage(1);
-    std::size_t at = 0;
+    std::size_t offset = 0;
     for (std::size_t i = 0; i < members.size(); ++i) {
         std::string marks;
         const void* const object =
-            new (storage.data()) T{member_probe{I == i ? &members[i] : nullptr, &marks}...};
-        at = std::string_view{static_cast<const char*>(object), sizeof(T)}.find(marks, at);
-        if (at == std::string_view::npos) return {};
-        members[i].offset = static_cast<std::uint32_t>(at);
-        at += members[i].type.size();
+            new (storage.data()) T{member_probe{Indices == i ? &members[i] : nullptr, &marks}...};
+        offset = std::string_view{static_cast<const char*>(object), sizeof(T)}.find(marks, offset);
+        if (offset == std::string_view::npos) return {};
+        members[i].offset = static_cast<std::uint32_t>(offset);
+        offset += members[i].type.size();
     }
     return members;
 }
@@ -130,7 +131,7 @@ template <class T>
 std::vector<member_layout> members_of() {
     if constexpr (std::is_class_v<T> && std::is_aggregate_v<T> && std::is_default_constructible_v<T> &&
                   !builtin_of<T>)
-        if constexpr (!goes_on_with<T, any_member>())
+        if constexpr (!next_member_takes<T, any_member>())
             return probe_members<T>(std::make_index_sequence<leading_members<T>()>{});
     return {};
 }
@@ -154,7 +155,7 @@ constexpr bool crosses() {
 template <class T>
 constexpr bool holds_pointer() {
     if constexpr (crosses<T>())
-        return goes_on_with<T, std::nullptr_t>();
+        return next_member_takes<T, std::nullptr_t>();
     else
         return false;
 }

@@ -41,7 +41,7 @@ enum class mistake : std::uint8_t {
 
 struct finding {
     mistake what = mistake::none;
-    std::size_t position = 0;  ///< From 1.
+    std::size_t position = 0;  ///< Of the parameter, counted from 1.
     std::string_view name;
 };
 
@@ -52,6 +52,7 @@ constexpr fixed_string<Size + 1> as_name(std::string_view text) {
     return out;
 }
 
+/// Exists only so that the compiler's message shows the parameter's position and name.
 template <std::size_t Position, fixed_string Name>
 struct parameter_number {};
 

@@ -12,14 +12,19 @@
 
 namespace clsafe::detail {
 
-/// Does a little more than making the outline takes.
+/// Makes the outline and a tiny second one. If that fits the budget for constant evaluation, so does the
+/// outline alone.
 constexpr bool rehearse_outline(std::string_view text) {
     return outline{text}.complete && !outline{"#if 1"}.complete;
 }
 
-/// Past the compiler's budget for constant evaluation, a rehearsal is a failed substitution, and no error.
+/// A source up to this size is outlined without a rehearsal.
+inline constexpr std::size_t max_unrehearsed_bytes = 16 * 1024;
+
+/// A rehearsal that exceeds the compiler's budget for constant evaluation is only a failed substitution, and
+/// not a compile error.
 template <const source& Source>
-concept can_outline = Source.text.size() <= 16 * 1024 || requires {
+concept can_outline = Source.text.size() <= max_unrehearsed_bytes || requires {
     typename std::enable_if_t<rehearse_outline(Source.text)>;
 };
 
@@ -87,7 +92,8 @@ constexpr mistake check_against_source(const outline& text, const outlined_kerne
                                        const parameter& target, const argument_shape& given) {
     if (given.kind == argument_kind::step_begin)
         return may_be_integer(target) ? mistake::none : mistake::steps_not_integers;
-    if (const mistake found = check_kind(given, target.kind); found != mistake::none) return found;
+    const mistake wrong_kind = check_kind(given, target.kind);
+    if (wrong_kind != mistake::none) return wrong_kind;
     if (target.kind == binding::unknown || given.kind == argument_kind::null) return mistake::none;
     if (given.kind == argument_kind::number && target.type && target.type.lanes == 1)
         return check_number(given.type.builtin.element, target.type.element);
@@ -97,21 +103,25 @@ constexpr mistake check_against_source(const outline& text, const outlined_kerne
 
 inline constexpr parameter unknown_parameter{};
 
+/// How many of the kernel's parameters an argument fills. `steps` fills two.
+constexpr std::size_t parameters_filled(const argument_shape& given) {
+    return given.kind == argument_kind::step_begin ? 2 : 1;
+}
+
 constexpr finding check_launch(const outline& text, const outlined_kernel& kernel,
                                std::initializer_list<argument_shape> arguments) {
-    std::size_t at = 0;
-    for (const argument_shape& given : arguments) at += given.kind == argument_kind::step_begin ? 2 : 1;
+    std::size_t filled = 0;
+    for (const argument_shape& given : arguments) filled += parameters_filled(given);
     const bool known = kernel.verdict == lookup::found;
-    if (known && at < kernel.parameters.size)
-        return {mistake::too_few, at + 1, kernel.parameters.items[at].name};
-    if (known && at > kernel.parameters.size) return {mistake::too_many, kernel.parameters.size + 1, {}};
-    at = 0;
+    if (known && filled < kernel.parameters.size)
+        return {mistake::too_few, filled + 1, kernel.parameters.items[filled].name};
+    if (known && filled > kernel.parameters.size) return {mistake::too_many, kernel.parameters.size + 1, {}};
+    std::size_t index = 0;
     for (const argument_shape& given : arguments)
-        for (int part = given.kind == argument_kind::step_begin ? 2 : 1; part > 0; --part, ++at) {
-            const parameter& target = known ? kernel.parameters.items[at] : unknown_parameter;
-            if (const mistake found = check_against_source(text, kernel, target, given);
-                found != mistake::none)
-                return {found, at + 1, target.name};
+        for (std::size_t part = 0; part < parameters_filled(given); ++part, ++index) {
+            const parameter& target = known ? kernel.parameters.items[index] : unknown_parameter;
+            const mistake found = check_against_source(text, kernel, target, given);
+            if (found != mistake::none) return {found, index + 1, target.name};
         }
     return {};
 }
@@ -130,11 +140,12 @@ constexpr finding check_crossing(std::initializer_list<argument_shape> arguments
 template <const source& Source>
 constexpr auto kernel_names_in() {
     constexpr auto listed = [] {
-        small_list<char, 160> text;
+        constexpr std::size_t max_characters = 160;
+        small_list<char, max_characters> text;
         for (const function_head& head : outline_of<Source>.heads) {
             if (!head.kernel || one_of(head.name.view(), {text.items, text.size})) continue;
             if (text.size != 0) text.push(' ');
-            for (const char c : head.name.view()) text.push(c);
+            for (const char character : head.name.view()) text.push(character);
         }
         return text;
     }();
