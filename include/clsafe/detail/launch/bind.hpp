@@ -248,7 +248,7 @@ private:
         const char function = kernel_.parameters[index].image_function;
         const char wants = function == 'h' ? 'f' : function;
         if (wants == 0 || wants == channel_type_of(format).read_as) return;
-        const std::string suffix = wants == 'u' ? "ui" : std::string(1, wants);
+        const std::string suffix = function == 'u' ? "ui" : std::string(1, function);
         refuse_argument(
             kernel_, index, call_.where,
             join({"the kernel uses it through the '", suffix, "' image functions, which do not work on ",
