@@ -1,4 +1,7 @@
-// Correct kernels whose variants once failed to build, or that PoCL miscompiles as they are written.
+// Kernels in rare forms of OpenCL C, and kernels that PoCL miscompiles as they are written.
+#include <algorithm>
+
+#include "support/plain.hpp"
 #include "support/test.hpp"
 
 namespace {
@@ -71,6 +74,80 @@ TEST_CASE("branches after the barriers of a loop with constant rounds keep their
     clsafe::buffer<int> out{q, 16};
     clsafe::any_kernel{clsafe::program{q, text}, "k"}(clsafe::range{16}.local(8), out);
     CHECK(out.read() == std::vector{28, 0, 0, 0, 0, 0, 0, 7, 92, 0, 0, 0, 0, 0, 0, 7});
+}
+
+/// Runs `k(out, shift)` over 8 work-items on a view of 16 elements. All must fit with a shift of 8, and one
+/// must stray with a shift of 9. Returns the last 8 elements.
+std::vector<int> run_to_the_edge(const std::string& text) {
+    const clsafe::queue q;
+    const clsafe::any_kernel kernel{clsafe::program{q, text}, "k"};
+    clsafe::buffer<int> whole{q, 32};
+    kernel(8, whole.view(4, 16), 8);
+    std::vector<int> results = whole.view(12, 8).read();
+    const auto overrun = [&] {
+        kernel(8, whole.view(4, 16), 9);
+        q.finish();
+    };
+    CHECK_ERROR(overrun(), clsafe::bounds_error, "out[16]");
+    CHECK(whole.read()[20] == 0);
+    return results;
+}
+
+TEST_CASE("trigraphs mean what they mean to the driver") {
+    const std::string text =
+        "kernel void k(global int* out, int shift) {\n"
+        "    int from = shift;  // Is the next line a comment too?\?/\n"
+        "    from = 0;\n"
+        "    out?\?(get_global_id(0) + from?\?) = 4 ?\?! 1;\n"
+        "}";
+    std::vector<int> plain(16);
+    CHECK(test::plain{clsafe::queue{}, text}.launch("k", clsafe::range{8}, {plain, 8}) == CL_SUCCESS);
+    CHECK(plain.back() == 5);
+    CHECK(run_to_the_edge(text) == std::vector(8, 5));
+}
+
+TEST_CASE("each goto finds its own local label, also in a loop that pauses") {
+    const test::scoped_variable fuel{"CLSAFE_TEST_FUEL", "10"};
+    constexpr const char* text = R"(
+        #define FIND(limit) ({ __label__ found; int n = 0; for (;; ++n) if (n >= limit) goto found; found: n; })
+        kernel void k(global int* out, int shift) {
+            __label__ end;
+            int first = FIND(3);
+            int place = get_global_id(0) + FIND(shift);
+            if (shift < 0) goto end;
+            out[place] = first;
+        end:;
+        })";
+    CHECK(run_to_the_edge(text) == std::vector(8, 3));
+}
+
+TEST_CASE("GNU C's older designators do not seal a kernel") {
+    constexpr const char* text = R"(
+        kernel void k(global int* out, int shift) {
+            struct { int value, place; } entry = {place: get_global_id(0) + shift, value: 7};
+            out[entry.place] = entry.value;
+        })";
+    CHECK(run_to_the_edge(text) == std::vector(8, 7));
+}
+
+TEST_CASE("strings for printf and lists of events are reported as not checked, unless they cannot stray") {
+    const clsafe::queue q;
+    const auto unchecked_in = [&](const std::string& statement) {
+        const clsafe::program program{q, R"(
+            kernel void k(global int* out, int n) {
+                local int tile[8];
+                event_t copied = async_work_group_copy(tile, out, 8, 0);)" +
+                                             statement + "}"};
+        clsafe::buffer<int> out{q, 8};
+        const clsafe::launch_report report =
+            clsafe::any_kernel{program, "k"}.preview(clsafe::range{8}.local(8), out, 1);
+        return std::ranges::count(report.accesses, clsafe::access_state::unchecked,
+                                  &clsafe::access_report::state);
+    };
+    CHECK(unchecked_in("wait_group_events(1, &copied);") == 0);
+    CHECK(unchecked_in("wait_group_events(n, &copied);") == 1);
+    CHECK(unchecked_in(R"(wait_group_events(1, &copied); printf("%s", n ? "yes" : "no");)") == 0);
+    CHECK(unchecked_in(R"(wait_group_events(1, &copied); printf("%s", &"yes"[n]);)") == 1);
 }
 
 }  // namespace

@@ -197,9 +197,7 @@ private:
         access.reads = reads;
         access.writes = writes;
         // `sincos(x, &c)` cannot miss `c`.
-        const bool names_variable = tree_[access.pointer].kind == node_kind::address_of &&
-                                    tree_[tree_.child(access.pointer, 0)].kind == node_kind::variable;
-        if (kind == access_kind::single && names_variable) return nullptr;
+        if (kind == access_kind::single && is_address_of_variable(access.pointer)) return nullptr;
         follow_pointer(access, pointer.target);
         return &summary_.accesses.emplace_back(std::move(access));
     }
@@ -209,6 +207,8 @@ private:
         const std::size_t count = tree_[call].child_count;
         switch (called.role) {
             case memory_role::none:
+                if (is_call_of(call, "printf")) add_printed_strings(call);
+                if (is_call_of(call, "wait_group_events")) add_event_list(call);
                 return;
             case memory_role::load:
             case memory_role::store:
@@ -227,16 +227,62 @@ private:
             case memory_role::writes_image:
                 return add_image_access(call, called.role == memory_role::writes_image);
             case memory_role::unknown:
-                for (std::size_t place = 0; place < count; ++place) {
-                    memory_access* const access = add_argument(access_kind::single, call, place, true, true);
-                    if (access == nullptr) continue;
-                    access->size = 0;
-                    access->uncheckable_because = "its pointer is handed to a vendor's function";
-                }
+                for (std::size_t place = 0; place < count; ++place)
+                    add_uncheckable(call, place, true, "its pointer is handed to a vendor's function");
                 return;
             default:
                 return add_copy(call, called.role);
         }
+    }
+
+    bool is_call_of(node_id call, std::string_view name) const {
+        return (*summary_.source)[tree_[call].name].text == name;
+    }
+
+    void add_uncheckable(node_id call, std::size_t place, bool writes, const char* reason) {
+        memory_access* const access = add_argument(access_kind::single, call, place, true, writes);
+        if (access == nullptr) return;
+        access->size = 0;
+        access->uncheckable_because = reason;
+    }
+
+    /// OpenCL defines `%s` only for literals, but drivers take any string, and read on to its first zero.
+    void add_printed_strings(node_id call) {
+        for (std::size_t place = 0; place < tree_[call].child_count; ++place) {
+            const node_id argument = tree_.child(call, place);
+            if (!types_.is_pointer_or_array(tree_[argument].type) || is_literal(argument)) continue;
+            const bool has_bytes = types_.size_of(tree_.type_of(argument).target) == 1;
+            if (has_bytes) add_uncheckable(call, place, false, "printf may read it as a string");
+        }
+    }
+
+    /// A choice between literals counts as one.
+    bool is_literal(node_id text) const {
+        if (tree_[text].kind != node_kind::conditional) return tree_[text].kind == node_kind::string;
+        const std::span<const node_id> arms = tree_.children(text).last(2);
+        return tree_[arms[0]].kind == node_kind::string && tree_[arms[1]].kind == node_kind::string;
+    }
+
+    /// `wait_group_events(1, &event)` cannot miss its event, nor can a constant count that an array holds.
+    void add_event_list(node_id call) {
+        if (tree_[call].child_count != 2) return;
+        const std::optional<std::uint64_t> count = tree_[tree_.child(call, 0)].value;
+        const node_id list = tree_.child(call, 1);
+        const bool is_array = types_.is_array(tree_[list].type);
+        if (count && is_array && *count <= tree_.type_of(list).length) return;
+        if (count && *count <= 1 && is_address_of_variable(list)) return;
+
+        memory_access access = start_access(access_kind::single, call);
+        access.pointer = list;
+        access.reads = true;
+        follow_pointer(access, unknown_type);
+        access.uncheckable_because = "it is a list of events, whose form only the driver knows";
+        summary_.accesses.push_back(std::move(access));
+    }
+
+    bool is_address_of_variable(node_id pointer) const {
+        return tree_[pointer].kind == node_kind::address_of &&
+               tree_[tree_.child(pointer, 0)].kind == node_kind::variable;
     }
 
     void add_vector_transfer(node_id call, const builtin_function& called) {

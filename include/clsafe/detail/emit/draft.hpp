@@ -28,6 +28,17 @@ inline token_id after_block_pragmas(const parsed_source& source, token_id first)
     }
 }
 
+/// The token after which code can be added at the start of a block. Declarations of local labels must come
+/// first in a block, and so must a pragma about floating point.
+inline token_id end_of_opening(const parsed_source& source, token_id brace) {
+    token_id next = after_block_pragmas(source, brace + 1);
+    while (source[next].is("__label__")) {
+        while (!source[next].is(';')) ++next;
+        next = after_block_pragmas(source, next + 1);
+    }
+    return next - 1;
+}
+
 /// Whether the work-items of a resumable variant vote, which takes a barrier and 8 bytes of `__local` memory.
 inline bool resumes_as_group(const kernel_summary& summary) {
     const auto is_local = [](const kernel_parameter& each) {

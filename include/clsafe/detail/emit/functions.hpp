@@ -87,8 +87,7 @@ private:
         const function& edited = tree_.functions[id];
         const function_additions& added = draft_.additions[id];
         const token_range body = tree_[edited.body].tokens;
-        // A pragma about floating point must be the first thing in its block.
-        draft_.edits.insert_after(after_block_pragmas(source_, body.begin + 1) - 1, added.prologue);
+        draft_.edits.insert_after(end_of_opening(source_, body.begin), added.prologue);
         if (!added.epilogue.empty()) {
             // The second mark keeps a path without a fault from skipping the start of the epilogue.
             draft_.edits.insert_before(

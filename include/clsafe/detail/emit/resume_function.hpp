@@ -187,8 +187,9 @@ private:
 
     void add_way_into(node_id block_value) {
         const token_id brace = tree_[tree_.child(block_value, 0)].tokens.begin;
-        draft_.edits.respell(brace,
-                             join({"{ if (clsafe_state->is_resuming) { ", jumps_from(block_value), "} "}));
+        const token_id last = end_of_opening(draft_.source, brace);
+        draft_.edits.respell(last, join({draft_.source[last].text, "\nif (clsafe_state->is_resuming) { ",
+                                         jumps_from(block_value), "} "}));
     }
 
     /// The code before a loop at which the way back enters it, and the code that then starts its first round.

@@ -1,6 +1,6 @@
 // Undoes the ways in which editors and systems save one and the same text: line breaks, a byte-order mark,
-// padding at the end, and wide spaces. It also moves splices out of tokens, so that the lexer need not join
-// halves. Every line keeps its number.
+// padding at the end, wide spaces and trigraphs. It also moves splices out of tokens, so that the lexer need
+// not join halves. Every line keeps its number.
 #pragma once
 
 #include <algorithm>
@@ -23,8 +23,27 @@ inline void blank_wide_spaces(std::string& text) {
     } while (next);
 }
 
-/// The text with plain line breaks and spaces, no byte-order mark, and no splice inside a token.
-inline std::string clean_text(std::string_view text) {
+/// As in C99, two question marks and a third character can stand for another, even in a comment or a string.
+inline std::string without_trigraphs(std::string_view text) {
+    constexpr std::string_view thirds = "=/'()!<>-";
+    constexpr std::string_view meanings = "#\\^[]|{}~";
+    std::string out;
+    std::size_t copied = 0;
+    for (std::size_t at = text.find("??"); at != std::string_view::npos; at = text.find("??", at + 1)) {
+        const std::size_t which = at + 2 < text.size() ? thirds.find(text[at + 2]) : std::string_view::npos;
+        if (which == std::string_view::npos) continue;
+        out += text.substr(copied, at - copied);
+        out += meanings[which];
+        copied = at + 3;
+    }
+    out += text.substr(copied);
+    return out;
+}
+
+/// The text with plain line breaks and spaces, no byte-order mark, no trigraph, and no splice inside a token.
+inline std::string clean_text(std::string_view saved) {
+    const std::string translated = without_trigraphs(saved);
+    std::string_view text = translated;
     if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
     text = text.substr(0, text.find_last_not_of(std::string_view{"\0\x1a", 2}) + 1);
     std::string out;

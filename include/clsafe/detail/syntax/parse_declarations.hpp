@@ -127,6 +127,11 @@ inline node_id parser::read_initialiser() {
             const std::optional<std::uint64_t> place = read_designators();
             is_countable &= place.has_value();
             next_place = place.value_or(0);
+        } else if (in_.peek().is_word() && in_.peek(1).is(':')) {
+            // GNU C also spells `.name =` as `name:`.
+            in_.take();
+            in_.take();
+            is_countable = false;
         }
         values.push_back(read_initialiser());
         places = std::max(places, ++next_place);
@@ -170,7 +175,8 @@ inline type_id parser::completed_array(type_id array, node_id initialiser) {
         const bool fills_element = given.kind == node_kind::list || types_.same(given.type, element) ||
                                    (given.kind == node_kind::string && types_.is_array(element) &&
                                     types_.is_number(types_[element].target));
-        if (given.kind == node_kind::string && types_.is_number(element)) return types_.array_of(element, 0);
+        if (given.kind == node_kind::string && types_.is_number(element))
+            return types_.array_of(element, types_[given.type].length);
         if (!holds_scalars && !fills_element) length = 0;
     }
     return types_.array_of(element, length);
@@ -222,7 +228,7 @@ inline void parser::read_function_body(function_id id, const parsed_declarator& 
             names_.declare(declared.name, {name_meaning::form::variable, parameter, {}});
     }
     const node_id body = read_block();
-    resolve_labels(body);
+    resolve_labels(body, nullptr);
     names_.leave();
     function_ = no_id;
 

@@ -15,10 +15,11 @@ inline bool parser::starts_declaration() {
     return is_undeclared && in_.peek(1).is('*') && (in_.peek(3).is('=') || in_.peek(3).is(';'));
 }
 
-// block = "{" (label | unlabelled-statement)* "}"
+// block = "{" local-labels (label | unlabelled-statement)* "}"
 inline node_id parser::read_block() {
     const node_start start = here();
     in_.expect('{');
+    const label_table local_labels = read_local_labels();
     names_.enter();
     tags_.enter();
     std::vector<node_id> statements;
@@ -28,7 +29,9 @@ inline node_id parser::read_block() {
     }
     tags_.leave();
     names_.leave();
-    return add_node(node_kind::block, start, statements);
+    const node_id block = add_node(node_kind::block, start, statements);
+    if (!local_labels.empty()) resolve_labels(block, &local_labels);
+    return block;
 }
 
 // statement = label* unlabelled-statement
@@ -188,13 +191,33 @@ inline node_id parser::read_assembly(node_start start) {
     return made;
 }
 
-inline void parser::resolve_labels(node_id body) {
-    std::unordered_map<std::string_view, node_id> labels;
-    for (node_id id = tree_[body].first_descendant; id < body; ++id) {
-        if (tree_[id].kind == node_kind::label) labels.emplace(in_[tree_[id].name].text, id);
+// local-labels = ("__label__" name ("," name)* ";")*
+inline parser::label_table parser::read_local_labels() {
+    label_table declared;
+    while (in_.accept("__label__")) {
+        do {
+            declared.emplace(in_[in_.expect_word()].text, no_id);
+        } while (in_.accept(','));
+        in_.expect(';');
     }
-    for (node_id id = tree_[body].first_descendant; id < body; ++id) {
-        if (tree_[id].kind != node_kind::go_to) continue;
+    return declared;
+}
+
+/// Points each `goto` in a block to its label, if that is one of the block's `local` ones. Without `local`,
+/// the block is a function's body, which has all other labels. A label's `symbol` becomes its block.
+inline void parser::resolve_labels(node_id block, const label_table* local) {
+    const auto is_ours = [&](node_id id, node_kind kind) {
+        if (tree_[id].kind != kind || tree_[id].symbol != no_id) return false;
+        return local == nullptr || local->contains(in_[tree_[id].name].text);
+    };
+    label_table labels;
+    for (node_id id = tree_[block].first_descendant; id < block; ++id) {
+        if (!is_ours(id, node_kind::label)) continue;
+        labels.emplace(in_[tree_[id].name].text, id);
+        tree_.nodes[id].symbol = block;
+    }
+    for (node_id id = tree_[block].first_descendant; id < block; ++id) {
+        if (!is_ours(id, node_kind::go_to)) continue;
         const auto label = labels.find(in_[tree_[id].name].text);
         if (label == labels.end()) throw source_failure{"it has a goto without a label"};
         tree_.nodes[id].symbol = label->second;

@@ -156,6 +156,7 @@ private:
     node_id add_selection(node_start start, node_id chosen);
 
     // parse_statements.hpp
+    using label_table = std::unordered_map<std::string_view, node_id>;
     bool starts_declaration();
     node_id read_block();
     node_id read_statement();
@@ -166,7 +167,8 @@ private:
     node_id read_for(node_start start);
     node_id read_jump(node_start start);
     node_id read_assembly(node_start start);
-    void resolve_labels(node_id body);
+    label_table read_local_labels();
+    void resolve_labels(node_id block, const label_table* local);
 
     token_cursor in_;
     syntax_tree& tree_;
