@@ -49,6 +49,13 @@ public:
         start(kernel, queue, control, items, list.packed_);
     }
 
+    friend std::span<const detail::argument> previewed_arguments(const argument_list& list, call_site where) {
+        if (list.launcher_ != nullptr)
+            throw error{
+                "a preview", where, {"takes clsafe's own buffers and images; adopt the handle first"}};
+        return list.packed_;
+    }
+
 private:
     bool is_second_step(std::size_t position) const {
         return position < size() && packed_[position].kind == detail::argument_kind::step_end;

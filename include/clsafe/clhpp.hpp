@@ -31,28 +31,28 @@ namespace clsafe {
 [[maybe_unused]] static cl::Event to_clhpp(const event& event) { return cl::Event{event.native(), true}; }
 
 template <class T, std::size_t Length>
-static cl::Buffer to_clhpp(const buffer<T, Length>& buffer) {
-    return cl::Buffer{buffer.native(), true};
+static cl::Buffer to_clhpp(const buffer<T, Length>& buffer, call_site where = call_site::here()) {
+    return cl::Buffer{buffer.native(where), true};
 }
 template <class Pixel>
-static cl::Image1D to_clhpp(const image1d<Pixel>& picture) {
-    return cl::Image1D{picture.native(), true};
+static cl::Image1D to_clhpp(const image1d<Pixel>& picture, call_site where = call_site::here()) {
+    return cl::Image1D{picture.native(where), true};
 }
 template <class Pixel>
-static cl::Image1DArray to_clhpp(const image1d_array<Pixel>& picture) {
-    return cl::Image1DArray{picture.native(), true};
+static cl::Image1DArray to_clhpp(const image1d_array<Pixel>& picture, call_site where = call_site::here()) {
+    return cl::Image1DArray{picture.native(where), true};
 }
 template <class Pixel>
-static cl::Image2DArray to_clhpp(const image2d_array<Pixel>& picture) {
-    return cl::Image2DArray{picture.native(), true};
+static cl::Image2DArray to_clhpp(const image2d_array<Pixel>& picture, call_site where = call_site::here()) {
+    return cl::Image2DArray{picture.native(where), true};
 }
 template <class Pixel>
-static cl::Image2D to_clhpp(const image2d<Pixel>& picture) {
-    return cl::Image2D{picture.native(), true};
+static cl::Image2D to_clhpp(const image2d<Pixel>& picture, call_site where = call_site::here()) {
+    return cl::Image2D{picture.native(where), true};
 }
 template <class Pixel>
-static cl::Image3D to_clhpp(const image3d<Pixel>& picture) {
-    return cl::Image3D{picture.native(), true};
+static cl::Image3D to_clhpp(const image3d<Pixel>& picture, call_site where = call_site::here()) {
+    return cl::Image3D{picture.native(where), true};
 }
 
 }  // namespace clsafe

@@ -58,13 +58,19 @@ public:
     /// The report that a launch with these arguments would have: its group, and which accesses are proved.
     /// Nothing is built or run.
     template <class... Arguments>
-    launch_report preview(const launch_range& items, Arguments&&... arguments) const {
+    requires(!is_list<Arguments...>) launch_report
+        preview(const launch_range& items, Arguments&&... arguments)
+    const {
         static_assert((!argument_traits<std::remove_reference_t<Arguments>>::is_handle && ...),
                       "clsafe: preview takes clsafe's own buffers and images; adopt the handle first");
         argument packed[(argument_traits<std::remove_reference_t<Arguments>>::width + ... + 1)];
         argument* next = packed;
         ((next = pack(next, arguments)), ...);
         return core::preview(state(items.where), queue_, control_.get(), items, {packed, next});
+    }
+    launch_report preview(const launch_range& items, const argument_list& arguments) const {
+        const std::span<const argument> packed = previewed_arguments(arguments, items.where);
+        return core::preview(state(items.where), queue_, control_.get(), items, packed);
     }
 
     /// The kernel as written, not retained. Null for an empty kernel.
@@ -160,6 +166,9 @@ public:
         : kernel_handle{kernel}, arguments_{std::move(arguments)} {}
 
     void operator()(const launch_range& items) const { launch_with(items, arguments_); }
+    launch_report preview(const launch_range& items) const {
+        return kernel_handle::preview(items, arguments_);
+    }
 
     /// Replaces the argument at `position`, counted from 0. The next launch checks it.
     template <class Argument>

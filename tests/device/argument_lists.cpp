@@ -80,6 +80,20 @@ TEST_CASE("a launch gives an event that is done when the launch is") {
     CHECK(out.read() == ints{7, 14});
 }
 
+TEST_CASE("a bound kernel and a list of arguments can be previewed") {
+    const clsafe::queue q;
+    buffer<int> out{q, 2};
+    const buffer in{q, ints{1, 2}};
+    const derived_add add{q};
+    const clsafe::bound_kernel bound = add.bind(out, in, 7);
+    CHECK_MENTIONS(bound.preview(2).text(), "2 of 2 accesses proved");
+    CHECK_MENTIONS(bound.preview(3).text(), "0 of 2 accesses proved");
+    clsafe::argument_list arguments;
+    arguments.add(out).add(in).add(7);
+    CHECK_MENTIONS(add.preview(2, arguments).text(), "2 of 2 accesses proved");
+    CHECK(out.read() == ints{0, 0});
+}
+
 TEST_CASE("an empty kernel can be assigned to, and refuses all else") {
     const clsafe::queue q;
     buffer<int> out{q, 1};

@@ -144,6 +144,20 @@ TEST_CASE("a functor keeps neither buffers nor the program, and follows a new bu
     }
 }
 
+TEST_CASE("copies of a functor leave the latest arguments on their kernel") {
+    session s;
+    const cl::Buffer first = s.buffer_of({0});
+    const cl::Buffer second = s.buffer_of({0});
+    clsafe::KernelFunctor<cl::Buffer, int> add{s.program, "add"};
+    add(s.over(1), first, 1);
+    auto copy = add;
+    copy(s.over(1), second, 5);
+    add(s.over(1), first, 1);
+    s.queue.enqueueNDRangeKernel(add.getKernel(), cl::NullRange, cl::NDRange{1});
+    CHECK(s.read(first) == ints{3});
+    CHECK(s.read(second) == ints{5});
+}
+
 TEST_CASE("a launch that cannot be protected runs, and the functor says why") {
     session s;
     const cl::Buffer values = s.buffer_of({1});

@@ -52,6 +52,38 @@ TEST_CASE("a name means its innermost declaration") {
     CHECK(meaning_of("const int size = 3; int t[size + 1]; sizeof t") == "ulong 16");
 }
 
+TEST_CASE("a statement and a parameter list are scopes") {
+    const std::string outer = "enum { level = 1 }; struct pair { int a, b; };";
+    CHECK(meaning_of("if (sizeof(enum { level = 2 })) {} level", outer) == "int 1");
+    CHECK(meaning_of("while (!sizeof(enum { level = 2 })) {} level", outer) == "int 1");
+    CHECK(meaning_of("for (n = sizeof(struct pair { int a; }); n < 0;) {} sizeof(struct pair)", outer) ==
+          "ulong 8");
+    const parsed_source source = parse(outer + "int f(enum { level = 2 } given) { return level; }");
+    const syntax_tree& tree = source.tree;
+    const node_id returned = tree.child(tree.child(tree.functions.back().body, 0), 0);
+    CHECK(tree[returned].value == 2U);
+}
+
+TEST_CASE("a keyword that needs underscores is an ordinary name without them") {
+    CHECK(meaning_of("long extension = 1, attribute = 2, auto_type = 3; extension + auto_type") == "long");
+}
+
+TEST_CASE("bool, signed char and narrowed constants choose their own overloads") {
+    const auto choice = [](const std::string& first, const std::string& second, const std::string& argument) {
+        const std::string overloads = "__attribute__((overloadable)) short f(" + first +
+                                      " x) { return 0; }\n" + "__attribute__((overloadable)) long f(" +
+                                      second + " x) { return 0; }\n";
+        const std::string result =
+            meaning_of("f(" + argument + ")", overloads, "-cl-single-precision-constant");
+        return result == "short" ? first : result == "long" ? second : result;
+    };
+    CHECK(choice("int", "bool", "true") == "bool");
+    CHECK(choice("char", "int", "(signed char)1") == "int");
+    CHECK(choice("__global float*", "bool", "p") == "bool");
+    CHECK(choice("__global void*", "bool", "p") == "__global void*");
+    CHECK(choice("double", "float", "M_PI") == "float");
+}
+
 TEST_CASE("an enumerator that is too large for an int has the type of its enum") {
     CHECK(meaning_of("small", "enum { small = 1, large = 0x80000000 };") == "int 1");
     CHECK(meaning_of("next", "enum { large = 0x80000000, next };") == "uint 2147483649");
@@ -87,6 +119,15 @@ TEST_CASE("structs and unions are laid out as on the device") {
     CHECK(size_of_type("struct { char c; float3 v; short s; }") == "ulong 48");
     CHECK(size_of_type("struct __attribute__((packed)) { char c; int n; }") == "ulong 5");
     CHECK(size_of_type("struct { char c; long n; }", "#pragma pack(2)") == "ulong 10");
+    CHECK(size_of_type("struct { char c; _Alignas(16) _Alignas(4) int n; }") == "ulong 32");
+
+    // The sizes of these are left to the device's compiler.
+    CHECK(size_of_type("struct { char c; int n; }", "#pragma pack(push, outer, 1)") == "ulong");
+    CHECK(size_of_type("struct { char c; int n; }", "#pragma options align=packed") == "ulong");
+    CHECK(size_of_type("struct s", "struct __attribute__((packed)) s; struct s { char c; int n; };") ==
+          "ulong");
+    CHECK(size_of_type("struct { int n; enum e wide; }", "enum __attribute__((aligned(16))) e { a };") ==
+          "ulong");
     CHECK(size_of_type("struct { char c __attribute__((aligned(32))); }") == "ulong 32");
     CHECK(size_of_type("struct { char c; union { short s[3]; int n; }; }") == "ulong 12");
     CHECK(size_of_type("struct { int n; long rest[]; }") == "ulong 8");

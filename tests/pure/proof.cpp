@@ -64,6 +64,15 @@ const std::string not_followed = "the host cannot follow how its address is comp
 
 }  // namespace
 
+TEST_CASE("an assignment that the compiler may drop proves nothing") {
+    for (const std::string dropped : {"int t[1] = {[0] = j = 0, [0] = 2};", "int t[1] = {1, j = 0};",
+                                      "__builtin_constant_p(j = 0);", "__builtin_assume(!(j = 0));"}) {
+        INFO(dropped);
+        CHECK(reason_in("int j = -1000; " + dropped + " a[j] = 0;") != "proved");
+    }
+    CHECK(reason_in("int j = -1000; j = 0; a[j] = 0;") == "proved");
+}
+
 TEST_CASE("guards limit an index") {
     check_needs(128, "a[i] = 0;");
     check_needs(100, "if (i < n) a[i] = 0;");

@@ -51,6 +51,7 @@ inline void require_image_size(const device_info& device, const image_type& type
         throw limit_error{
             "an image", where, {"cannot be made: ", device.name, " has no image support; use a buffer"}};
     extent limit = type.dimensions == 3 ? device.limits.image3d : device.limits.image2d;
+    if (type.dimensions == 1) limit[1] = 1;
     if (type.is_array) limit[type.dimensions] = device.limits.image_layers;
     for (std::size_t dimension = 0; dimension < shape.dimensions(); ++dimension)
         if (shape.size()[dimension] > limit[dimension])

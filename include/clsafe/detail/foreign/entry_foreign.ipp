@@ -156,6 +156,8 @@ CLSAFE_API void launch_with_handles(kernel_state& kernel, const queue_ptr& queue
         if (given.kind == argument_kind::local) {
             given.type = element;
             given.number = divide_up(given.number, element->size);
+        } else if (given.kind != argument_kind::buffer && read_as<cl_mem>(given.data) == nullptr) {
+            refuse_argument(kernel.definition, i, items.where, "its handle is null");
         } else if (given.kind == argument_kind::sampler) {
             samplers.push_back(sampler_like(queue, read_as<cl_sampler>(given.data), items.where));
             given = {{argument_kind::sampler, false, nullptr}, samplers.back().get(), 0};

@@ -96,7 +96,7 @@ class KernelFunctor {
 public:
     using result_type = cl::Event;
 
-    KernelFunctor(const cl::Kernel& kernel) : plain_{kernel}, is_shared_{true} {}
+    KernelFunctor(const cl::Kernel& kernel) : plain_{kernel} {}
     KernelFunctor(const cl::Program& program, const cl::string& name, cl_int* error = nullptr)
         : program_{program}, plain_{program, name, error} {}
 
@@ -127,10 +127,7 @@ public:
     }
 #endif
 
-    cl::Kernel getKernel() {
-        is_shared_ = true;
-        return kernel_;
-    }
+    cl::Kernel getKernel() { return kernel_; }
 
     /// Why the last launch was left to CLHPP, with no protection. It is empty if that launch was protected.
     const std::string& unprotected_because() const { return unprotected_; }
@@ -160,7 +157,7 @@ private:
             event() = outcome.last;
             detail::release_if_set(outcome.first);
             if (outcome.fault) std::rethrow_exception(outcome.fault);
-            set_changed_arguments(raw);
+            set_arguments(raw);
             return true;
         }
     }
@@ -180,14 +177,8 @@ private:
     }
 
     /// A call of `cl::KernelFunctor` leaves its arguments set, and the program may enqueue the kernel itself.
-    void set_changed_arguments(std::span<const detail::raw_argument> raw) {
-        for (cl_uint i = 0; i < raw.size(); ++i) {
-            const std::string_view bytes{static_cast<const char*>(raw[i].data),
-                                         raw[i].data != nullptr ? raw[i].size : 0};
-            if (!bytes.empty() && bytes == last_set_[i] && !is_shared_) continue;
-            clSetKernelArg(kernel_(), i, raw[i].size, raw[i].data);
-            last_set_[i] = bytes;
-        }
+    void set_arguments(std::span<const detail::raw_argument> raw) {
+        for (cl_uint i = 0; i < raw.size(); ++i) clSetKernelArg(kernel_(), i, raw[i].size, raw[i].data);
     }
 
     cl::Program program_;  ///< Intel's CPU runtime gives no source for a program that only its kernels hold.
@@ -196,8 +187,6 @@ private:
     detail::core::unwatched_kernel state_;
     cl_uint parameter_count_ = 0;
     bool uses_svm_ = false;
-    bool is_shared_ = false;  ///< Whether the program has the kernel too, and may set its arguments.
-    std::array<std::string, sizeof...(Params)> last_set_;
     std::string unprotected_;
 };
 

@@ -16,6 +16,7 @@ enum class argument_fit : std::uint8_t {
     qualified,
     promoted,
     converted,
+    tested,  ///< A pointer that becomes a `bool`.
     spread,
     mismatched,
     impossible
@@ -46,6 +47,7 @@ inline argument_fit fit_of(const type_table& types, type_id from, type_id to) {
         return pointer_fit(types, types[from].target, types[to].target);
     }
     if (types.same(from, to)) return argument_fit::exact;
+    if (types.is_pointer_or_array(from) && types[to].is_bool) return argument_fit::tested;
     if (!types.is_number(from) || types.is_vector(from)) return argument_fit::impossible;
     if (types.is_vector(to)) return argument_fit::spread;
     if (types[to].kind == type_kind::record) return argument_fit::impossible;

@@ -18,7 +18,10 @@ public:
     token_id position() const { return position_; }
     /// The token after the last one that was taken. It is before `position` if pragmas stand between them.
     token_id end_of_taken() const { return end_of_taken_; }
-    std::uint64_t most_alignment() const { return packings_.back(); }
+    /// The limit that `#pragma pack` sets, or 0 for none. Empty if only the device's compiler can tell.
+    std::optional<std::uint64_t> most_alignment() const {
+        return is_packing_known_ ? std::optional{packings_.back()} : std::nullopt;
+    }
 
     token_id take() {
         if (!peek()) fail("more text");
@@ -83,13 +86,18 @@ private:
         }
     }
 
-    /// `pack(4)`, `pack()`, `pack(push, 1)` or `pack(pop)`.
+    /// `pack(4)`, `pack()`, `pack(push, 1)` or `pack(pop)`. After any other form, such as one with a name or
+    /// `options align=packed`, no layout is known.
     void follow_packing(std::string_view pragma) {
         lexer words{pragma};
-        if (!words.next().is("pack")) return;
-        words.next();
+        const token name = words.next();
+        if (one_of(name.text, "options align")) is_packing_known_ = false;
+        if (!name.is("pack")) return;
+        if (!words.next().is('(')) is_packing_known_ = false;
         if (words.comes(')')) packings_.back() = 0;
         while (const token word = words.next()) {
+            if (word.is(')')) return;
+            if (!one_of(word.text, "push pop , 1 2 4 8 16")) is_packing_known_ = false;
             const std::uint64_t current = packings_.back();
             if (word.is("push")) packings_.push_back(current);
             if (word.is("pop") && packings_.size() > 1) packings_.pop_back();
@@ -102,6 +110,7 @@ private:
     token_id position_ = 0;
     token_id end_of_taken_ = 0;
     std::vector<std::uint64_t> packings_{0};
+    bool is_packing_known_ = true;
 };
 
 }  // namespace clsafe::detail

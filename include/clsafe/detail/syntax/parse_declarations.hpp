@@ -138,6 +138,7 @@ inline node_id parser::read_initialiser() {
         if (!in_.peek().is('}')) in_.expect(',');
     }
     const node_id list = add_node(node_kind::list, start, values);
+    tree_.nodes[list].may_drop_operands = true;
     tree_.nodes[list].offset = is_countable ? places : 0;
     return list;
 }
@@ -221,12 +222,8 @@ inline void parser::read_function_body(function_id id, const parsed_declarator& 
     const type_step& head = declarator.steps.back();
     function_ = id;
     names_.enter();
-    for (const variable_id parameter : head.parameters) {
-        variable& declared = tree_.variables[parameter];
-        declared.function = id;
-        if (!declared.name.empty())
-            names_.declare(declared.name, {name_meaning::form::variable, parameter, {}});
-    }
+    for (const variable_id parameter : head.parameters) tree_.variables[parameter].function = id;
+    for (const scopes::entry& declared : head.names) names_.declare(declared.name, declared.meaning);
     const node_id body = read_block();
     resolve_labels(body, nullptr);
     names_.leave();

@@ -86,8 +86,12 @@ inline node_id parser::read_name() {
         return add_string(start, tree_.functions[function_].name.size() + 1);
     }
     if (one_of(name, "__PRETTY_FUNCTION__ __FILE__ __DATE__ __TIME__")) return add_string(start, 0);
+    if (one_of(name, "true false"))
+        return add_constant(start, add_special_integer(types_, scalar::u8, "bool"), name == "true" ? 1 : 0);
     const predefined_constant known = predefined_value(name);
-    const type_id of_type = types_.number(known.element);
+    // These names are macros for literals, all but one.
+    const bool is_narrowed = has_single_constants_ && known.element == scalar::f64 && name != "HUGE_VAL";
+    const type_id of_type = types_.number(is_narrowed ? scalar::f32 : known.element);
     if (!known.value) return add_constant(start, of_type, {});
     return add_constant(start, of_type, static_cast<std::uint64_t>(*known.value));
 }
@@ -122,6 +126,7 @@ inline node_id parser::read_call(token_id brackets_around_name) {
     call.name = name;
     call.symbol = choice.chosen;
     call.type = result;
+    call.may_drop_operands = in_[name].text.starts_with("__builtin_");
     const bool only_reads = builtin.role == memory_role::none || builtin.role == memory_role::load ||
                             builtin.role == memory_role::reads_image;
     call.has_effects |= choice.chosen != no_id || !only_reads || (builtin.features & uses::barrier) != 0 ||

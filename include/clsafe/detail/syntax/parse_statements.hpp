@@ -15,20 +15,28 @@ inline bool parser::starts_declaration() {
     return is_undeclared && in_.peek(1).is('*') && (in_.peek(3).is('=') || in_.peek(3).is(';'));
 }
 
+inline void parser::enter_scope() {
+    names_.enter();
+    tags_.enter();
+}
+
+inline void parser::leave_scope() {
+    tags_.leave();
+    names_.leave();
+}
+
 // block = "{" local-labels (label | unlabelled-statement)* "}"
 inline node_id parser::read_block() {
     const node_start start = here();
     in_.expect('{');
     const label_table local_labels = read_local_labels();
-    names_.enter();
-    tags_.enter();
+    enter_scope();
     std::vector<node_id> statements;
     while (!in_.accept('}')) {
         const std::optional<node_id> label = read_label();
         statements.push_back(label ? *label : read_unlabelled_statement());
     }
-    tags_.leave();
-    names_.leave();
+    leave_scope();
     const node_id block = add_node(node_kind::block, start, statements);
     if (!local_labels.empty()) resolve_labels(block, &local_labels);
     return block;
@@ -36,12 +44,14 @@ inline node_id parser::read_block() {
 
 // statement = label* unlabelled-statement
 //
-// A statement with labels becomes a block that has no braces.
+// A statement with labels becomes a block that has no braces. As a part of another, it is a scope of its own.
 inline node_id parser::read_statement() {
     const node_start start = here();
     std::vector<node_id> parts;
     while (const std::optional<node_id> label = read_label()) parts.push_back(*label);
+    enter_scope();
     parts.push_back(read_unlabelled_statement());
+    leave_scope();
     return parts.size() == 1 ? parts.front() : add_node(node_kind::block, start, parts);
 }
 
@@ -64,9 +74,7 @@ inline std::optional<node_id> parser::read_label() {
     return made;
 }
 
-// unlabelled-statement = block | if | for | jump | assembly | declaration | expression? ";"
-//                      | ("while" | "switch") condition statement
-//                      | "do" statement "while" condition ";"
+// unlabelled-statement = block | control-statement | jump | assembly | declaration | expression? ";"
 //
 // The tokens of a loop start at the pragmas and attributes before it, which must stay next to it.
 inline node_id parser::read_unlabelled_statement() {
@@ -81,18 +89,29 @@ inline node_id parser::read_unlabelled_statement() {
     const node_start start = here();
     const token& first = in_.peek();
     if (first.is('{')) return read_block();
-    if (first.is("if")) return read_if();
-    if (first.is("for")) return read_for(with_hints);
+    if (one_of(first.text, "if for while switch do")) {
+        enter_scope();
+        const node_id statement = read_control_statement(with_hints);
+        leave_scope();
+        return statement;
+    }
     if (one_of(first.text, "return break continue goto")) return read_jump(start);
     if (bare_keyword(first.text) == "asm" && names_.find(first.text).is == name_meaning::form::none) {
         return read_assembly(start);
     }
-    if (in_.accept("while") || in_.accept("switch")) {
-        const node_id condition = read_condition();
-        const node_id body = read_statement();
-        if (first.is("switch")) return add_node(node_kind::switch_on, start, {condition, body});
-        return add_node(node_kind::while_loop, with_hints, {condition, body});
-    }
+    if (in_.accept(';') || skip_static_assertion()) return add_node(node_kind::empty, with_hints);
+    if (starts_declaration()) return read_declaration();
+    const node_id expression = read_expression();
+    in_.expect(';');
+    return add_node(node_kind::expression, start, {expression});
+}
+
+// control-statement = if | for | ("while" | "switch") condition statement | "do" statement "while" condition
+// ";"
+inline node_id parser::read_control_statement(node_start with_hints) {
+    const node_start start = here();
+    if (in_.peek().is("if")) return read_if();
+    if (in_.peek().is("for")) return read_for(with_hints);
     if (in_.accept("do")) {
         const node_id body = read_statement();
         if (!in_.accept("while")) in_.fail("'while'");
@@ -100,11 +119,11 @@ inline node_id parser::read_unlabelled_statement() {
         in_.expect(';');
         return add_node(node_kind::do_loop, with_hints, {body, condition});
     }
-    if (in_.accept(';') || skip_static_assertion()) return add_node(node_kind::empty, with_hints);
-    if (starts_declaration()) return read_declaration();
-    const node_id expression = read_expression();
-    in_.expect(';');
-    return add_node(node_kind::expression, start, {expression});
+    const bool is_switch = in_[in_.take()].is("switch");
+    const node_id condition = read_condition();
+    const node_id body = read_statement();
+    if (is_switch) return add_node(node_kind::switch_on, start, {condition, body});
+    return add_node(node_kind::while_loop, with_hints, {condition, body});
 }
 
 // condition = "(" expression ")"
@@ -143,14 +162,12 @@ inline node_id parser::read_if() {
 inline node_id parser::read_for(node_start start) {
     in_.take();
     in_.expect('(');
-    names_.enter();
     const node_id first = read_unlabelled_statement();
     const node_id condition = in_.peek().is(';') ? add_node(node_kind::empty, here()) : read_expression();
     in_.expect(';');
     const node_id step = in_.peek().is(')') ? add_node(node_kind::empty, here()) : read_expression();
     in_.expect(')');
     const node_id body = read_statement();
-    names_.leave();
     return add_node(node_kind::for_loop, start, {first, condition, step, body});
 }
 

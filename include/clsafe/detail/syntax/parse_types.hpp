@@ -5,8 +5,10 @@
 
 namespace clsafe::detail {
 
-/// A keyword without the underscores that may surround it: `const` for `__const__`.
+/// A keyword without the underscores that may surround it: `const` for `__const__`. It is empty for an
+/// ordinary name that would be a keyword only with them.
 inline std::string_view bare_keyword(std::string_view word) {
+    if (one_of(word, "extension auto_type attribute alignof")) return {};
     if (!take_prefix(word, "__")) return word;
     return word.ends_with("__") ? word.substr(0, word.size() - 2) : word;
 }
@@ -62,6 +64,11 @@ inline declaration_specifiers parser::read_specifiers() {
         if (specifiers.is_unsigned) element = static_cast<scalar>(static_cast<int>(element) + 1);
         // `long long` is reserved, and drivers give it 8 or 16 bytes.
         specifiers.base = specifiers.longs > 1 ? unknown_type : types_.number(element);
+        if (specifiers.is_signed && element == scalar::i8) {
+            type signed_char = types_[specifiers.base];
+            signed_char.is_signed_char = true;
+            specifiers.base = types_.add(signed_char);
+        }
     }
     if (types_[specifiers.base].kind == type_kind::image) {
         type image = types_[specifiers.base];
@@ -117,6 +124,7 @@ inline bool parser::read_integer_word(declaration_specifiers& specifiers) {
     specifiers.has_type = true;
     specifiers.has_integer_word = true;
     specifiers.is_unsigned |= word == "unsigned";
+    specifiers.is_signed |= word == "signed";
     if (word == "long") ++specifiers.longs;
     if (word == "char") specifiers.short_integer = scalar::i8;
     if (word == "short") specifiers.short_integer = scalar::i16;
@@ -171,8 +179,10 @@ inline void parser::read_attributes(declared_attributes& attributes) {
     for (;;) {
         if (in_.accept("_Alignas")) {
             in_.expect('(');
-            attributes.alignment =
+            const std::uint64_t stated =
                 starts_type(0) ? types_.alignment_of(read_type_name()) : read_constant().value_or(0);
+            attributes.hides_type |= stated == 0;
+            attributes.alignment = std::max(attributes.alignment, stated);
             in_.expect(')');
             continue;
         }
@@ -193,6 +203,7 @@ inline void parser::read_attribute(declared_attributes& attributes) {
     attributes.is_packed |= name == "packed";
     attributes.is_overloadable |= name == "overloadable";
     attributes.hides_type |= name == "mode" || name == "address_space";
+    if (name == "enable_if") throw source_failure{"it has a function with the attribute enable_if"};
     if (name == "cleanup") mark_unreadable("it has a variable with the attribute cleanup");
     if (!in_.peek().is('(')) {
         // Drivers do not agree on the largest alignment.
@@ -227,15 +238,18 @@ inline type_id parser::read_record() {
         found = types_.add(made);
         if (!tag.empty()) tags_.declare(tag, {name_meaning::form::type, found, {}});
     }
-    const std::uint64_t most_alignment = in_.most_alignment();
-    if (!in_.accept('{')) return found;
+    const std::optional<std::uint64_t> most_alignment = in_.most_alignment();
     record_type& record = types_.records[types_[found].record];
+    if (!in_.accept('{')) {
+        record.has_early_attributes |= attributes.affects_layout();
+        return found;
+    }
     if (record.depth != 0) in_.fail("the first definition of the struct");
     record_type defined{tag, is_union, {}};
     read_members(defined);
     read_attributes(attributes);
-    if (!attributes.hides_type)
-        lay_out(types_, defined, {attributes.is_packed, attributes.alignment, most_alignment});
+    if (most_alignment && !attributes.hides_type && !record.has_early_attributes)
+        lay_out(types_, defined, {attributes.is_packed, attributes.alignment, *most_alignment});
     record = std::move(defined);
     return found;
 }
@@ -315,7 +329,7 @@ inline type_id parser::read_enum() {
     if (!in_.accept('{')) return tags_.find(tag).id == no_id ? unknown_type : tags_.find(tag).id;
     const scalar element = read_enumerators();
     read_attributes(attributes);
-    const bool is_ordinary = element != scalar::none && !attributes.is_packed && !attributes.hides_type;
+    const bool is_ordinary = element != scalar::none && !attributes.affects_layout();
     const type_id made = is_ordinary ? add_special_integer(types_, element, tag) : unknown_type;
     if (!tag.empty()) tags_.declare(tag, {name_meaning::form::type, made, {}});
     return made;
@@ -392,6 +406,7 @@ inline type_step parser::read_parameters() {
         }
         if (!in_.accept(',')) break;
     }
+    step.names = names_.innermost();
     names_.leave();
     step.parameter_tokens.end = in_.expect(')');
     return step;

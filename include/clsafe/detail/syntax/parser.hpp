@@ -28,6 +28,8 @@ struct declared_attributes {
     std::uint64_t alignment = 0;
     std::uint64_t vector_lanes = 0;
     std::uint64_t vector_bytes = 0;
+
+    bool affects_layout() const { return is_packed || hides_type || alignment != 0; }
 };
 
 /// What stands before the first declarator of a declaration.
@@ -44,6 +46,7 @@ struct declaration_specifiers {
     // The words of an integer type.
     bool has_integer_word = false;
     bool is_unsigned = false;
+    bool is_signed = false;
     int longs = 0;
     scalar short_integer = scalar::none;
 };
@@ -53,6 +56,7 @@ struct type_step {
     type shape;
     std::vector<variable_id> parameters;
     token_range parameter_tokens;
+    std::vector<scopes::entry> names;  ///< What the parameter list declares. A function's body sees them.
 };
 
 struct parsed_declarator {
@@ -158,7 +162,10 @@ private:
     // parse_statements.hpp
     using label_table = std::unordered_map<std::string_view, node_id>;
     bool starts_declaration();
+    void enter_scope();
+    void leave_scope();
     node_id read_block();
+    node_id read_control_statement(node_start with_hints);
     node_id read_statement();
     std::optional<node_id> read_label();
     node_id read_unlabelled_statement();

@@ -65,8 +65,6 @@ inline predefined_constant predefined_value(std::string_view name) {
         std::int64_t value;
     };
     constexpr row limits[] = {
-        {"false", scalar::i32, 0},
-        {"true", scalar::i32, 1},
         {"CHAR_BIT", scalar::i32, 8},
         {"CHAR_MAX SCHAR_MAX", scalar::i32, INT8_MAX},
         {"CHAR_MIN SCHAR_MIN", scalar::i32, INT8_MIN},

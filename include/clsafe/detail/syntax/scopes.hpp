@@ -20,6 +20,11 @@ struct name_meaning {
 
 class scopes {
 public:
+    struct entry {
+        std::string_view name;
+        name_meaning meaning;
+    };
+
     void enter() { starts_.push_back(hidden_.size()); }
 
     void leave() {
@@ -41,18 +46,21 @@ public:
         return found == meanings_.end() ? name_meaning{} : found->second;
     }
 
+    /// All that the innermost scope has declared.
+    std::vector<entry> innermost() const {
+        std::vector<entry> declared;
+        for (std::size_t i = starts_.back(); i < hidden_.size(); ++i)
+            declared.push_back({hidden_[i].name, find(hidden_[i].name)});
+        return declared;
+    }
+
     bool is_in_innermost(const name_meaning& meaning) const {
         return meaning.is != name_meaning::form::none && meaning.depth == starts_.size();
     }
 
 private:
-    struct hidden_name {
-        std::string_view name;
-        name_meaning meaning;
-    };
-
     std::unordered_map<std::string_view, name_meaning> meanings_;
-    std::vector<hidden_name> hidden_;
+    std::vector<entry> hidden_;
     std::vector<std::size_t> starts_;
 };
 

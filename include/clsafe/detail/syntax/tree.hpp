@@ -102,7 +102,10 @@ struct node {
     operation op = operation::none;
     bool is_postfix = false;
     bool is_arrow = false;
-    bool is_packed = false;    ///< A member that may be less aligned than its type.
+    bool is_packed = false;  ///< A member that may be less aligned than its type.
+    /// The compiler may drop an operand with its effects, as it does an initialiser that a later one
+    /// replaces.
+    bool may_drop_operands = false;
     bool is_evaluated = true;  ///< False inside `sizeof`, `typeof`, an array's length and the like.
     bool has_effects =
         false;  ///< It contains an assignment, a call of the source's or of an atomic function.

@@ -40,7 +40,8 @@ enum class type_kind : std::uint8_t {
 struct type {
     type_kind kind = type_kind::unknown;
     builtin_type number;
-    bool is_bool = false;     ///< A conversion to it gives 0 or 1.
+    bool is_bool = false;         ///< A conversion to it gives 0 or 1.
+    bool is_signed_char = false;  ///< It holds what `char` does, but overloads tell the two apart.
     bool is_portable = true;  ///< False for enums, `bool` and `size_t`, which no host type matches exactly.
     bool is_const = false;
     bool is_volatile = false;
@@ -69,8 +70,9 @@ struct record_type {
     bool is_union = false;
     std::vector<record_member> members;
     std::uint64_t size = 0;
-    std::uint64_t alignment = 0;  ///< 0 if the record is incomplete, or its layout is not known.
-    int depth = 0;                ///< How deeply records nest in it.
+    std::uint64_t alignment = 0;        ///< 0 if the record is incomplete, or its layout is not known.
+    int depth = 0;                      ///< How deeply records nest in it.
+    bool has_early_attributes = false;  ///< A declaration before its definition may have changed its layout.
 };
 
 inline constexpr type_id unknown_type = 0;
@@ -199,7 +201,7 @@ public:
         }
         if (!is_pointer_or_array(first)) {
             return left.number == right.number && left.is_bool == right.is_bool &&
-                   left.record == right.record;
+                   left.is_signed_char == right.is_signed_char && left.record == right.record;
         }
         const type& left_target = types_[left.target];
         const type& right_target = types_[right.target];

@@ -112,19 +112,22 @@ private:
                kind == node_kind::call || kind == node_kind::vector || kind == node_kind::list;
     }
 
-    /// The variables that assembly names, and those that an expression both assigns and uses in no fixed
-    /// order.
+    /// The variables that assembly names, those that an expression both assigns and uses in no fixed order,
+    /// and those that are assigned in an operand which the compiler may drop.
     id_set unordered_variables(const syntax_tree& tree, node_id body) const {
         const node_id first = tree[body].first_descendant;
         id_set found;
         // For each node, its outermost ancestor with unordered operands. Parents come first in this loop.
         std::vector<node_id> outermost(size, no_id);
         std::vector<std::pair<variable_id, node_id>> mentions;
+        id_set droppable;
         for (node_id id = body; id-- > first;) {
             const node_id parent = tree[id].parent;
             if (parent == no_id) continue;
             node_id& around = outermost[id - first];
             around = outermost[parent - first];
+            if (tree[parent].may_drop_operands || droppable.contains(parent - first))
+                droppable.add(id - first);
             const node_kind kind = tree[parent].kind;
             if (kind == node_kind::assembly || (around == no_id && has_unordered_operands(kind)))
                 around = parent;
@@ -139,6 +142,7 @@ private:
             return std::lower_bound(begin, mentions.end(), std::pair{wanted, root}) - begin;
         };
         for (const assignment_site& site : assignments_) {
+            if (droppable.contains(site.node - first)) found.add(site.variable);
             const node_id around = outermost[site.node - first];
             if (around != no_id && count_in(site.variable, around) != count_in(site.variable, site.node)) {
                 found.add(site.variable);
