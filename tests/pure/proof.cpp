@@ -64,6 +64,20 @@ const std::string not_followed = "the host cannot follow how its address is comp
 
 }  // namespace
 
+TEST_CASE("a work-item that meets no case of a switch is not ruled out") {
+    const modelled_kernel kernel{kernel_with(R"(
+        long x = (uint)data[0];
+        switch (!x) {
+        case 0:
+            switch (5 ^ x) { case 0: x--; case 3:; }
+        default:
+            if ((x < 8 ? 2 : x) > 4u) {
+                switch (x) { case 0: x++; break; case 3: case -1: default: a[x] = 0; }
+            }
+        })")};
+    CHECK(open_in(kernel, kernel.launch({1}, {UINT32_MAX, 0, 0, 1})) == "a[x]");
+}
+
 TEST_CASE("an assignment that the compiler may drop proves nothing") {
     for (const std::string dropped : {"int t[1] = {[0] = j = 0, [0] = 2};", "int t[1] = {1, j = 0};",
                                       "__builtin_constant_p(j = 0);", "__builtin_assume(!(j = 0));"}) {

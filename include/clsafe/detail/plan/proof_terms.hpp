@@ -77,6 +77,15 @@ private:
         return static_cast<std::int64_t>(wrapped(bits, signed_type));
     }
 
+    /// A work-item may meet neither condition of a choice, and the choice's facts then give it some value. A
+    /// second evaluation could give it another, and the two sets of facts together would rule it out.
+    bool is_settled(term_id id) const {
+        const term& choice = model_.terms[id];
+        if (choice.kind != term_kind::choice || choice.value == 0) return false;
+        const quantity* const known = recall(id, false, false);
+        return known != nullptr && (known->doubts & doubt::exhausted) == 0;
+    }
+
     quantity evaluate(term_id id, bool is_low_bits) {
         const term& evaluated = model_.terms[id];
         if (evaluated.kind == term_kind::constant && evaluated.type == whole_number) {
@@ -84,7 +93,7 @@ private:
             if (number.is_valid) return {number};
         }
         // Evaluating again inside every nested choice would take exponential time.
-        const bool may_improve = evaluated.kind >= term_kind::binary && open_choices_ < 2;
+        const bool may_improve = evaluated.kind >= term_kind::binary && open_choices_ < 2 && !is_settled(id);
         if (const quantity* known = recall(id, is_low_bits, may_improve)) return *known;
         if (--steps_left_ < 0 || depth_ >= most_depth) return quantity::undefined(doubt::exhausted);
         ++depth_;
