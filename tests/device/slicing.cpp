@@ -285,14 +285,20 @@ TEST_CASE("trials of group shapes repeat no work, keep the checks that were aske
         const auto count = clsafe::any_kernel{clsafe::program{q, count_cl}, "count"}.with({.bounds = mode});
         clsafe::buffer<std::uint32_t> n{q, 4001 * 2003};
         std::set<clsafe::extent> early, late;
-        for (int launch = 0; launch < 3000; ++launch) {
+        std::uint32_t launches = 0;
+        const auto launch = [&](std::set<clsafe::extent>& shapes) {
             count(items, n);
-            (launch < 2500 ? early : late).insert(count.report().local);
+            ++launches;
+            shapes.insert(count.report().local);
             REQUIRE((count.report().checked || mode != clsafe::bounds::always));
-        }
+        };
+        while (launches < 2500) launch(early);
+        // Trials are paced by time, so they take more launches on a GPU that other processes use too.
+        while (launches < 100'000 && !count.report().tuning.settled) launch(early);
+        for (int more = 0; more < 500; ++more) launch(late);
         CHECK(early.size() > 1);
         CHECK(late.size() == 1);
-        CHECK(n.read() == words(n.size(), 3000));
+        CHECK(n.read() == words(n.size(), launches));
     }
 }
 

@@ -1,6 +1,4 @@
 // Kernels in rare forms of OpenCL C, and kernels that PoCL miscompiles as they are written.
-#include <algorithm>
-
 #include "support/plain.hpp"
 #include "support/test.hpp"
 
@@ -128,26 +126,6 @@ TEST_CASE("GNU C's older designators do not seal a kernel") {
             out[entry.place] = entry.value;
         })";
     CHECK(run_to_the_edge(text) == std::vector(8, 7));
-}
-
-TEST_CASE("strings for printf and lists of events are reported as not checked, unless they cannot stray") {
-    const clsafe::queue q;
-    const auto unchecked_in = [&](const std::string& statement) {
-        const clsafe::program program{q, R"(
-            kernel void k(global int* out, int n) {
-                local int tile[8];
-                event_t copied = async_work_group_copy(tile, out, 8, 0);)" +
-                                             statement + "}"};
-        clsafe::buffer<int> out{q, 8};
-        const clsafe::launch_report report =
-            clsafe::any_kernel{program, "k"}.preview(clsafe::range{8}.local(8), out, 1);
-        return std::ranges::count(report.accesses, clsafe::access_state::unchecked,
-                                  &clsafe::access_report::state);
-    };
-    CHECK(unchecked_in("wait_group_events(1, &copied);") == 0);
-    CHECK(unchecked_in("wait_group_events(n, &copied);") == 1);
-    CHECK(unchecked_in(R"(wait_group_events(1, &copied); printf("%s", n ? "yes" : "no");)") == 0);
-    CHECK(unchecked_in(R"(wait_group_events(1, &copied); printf("%s", &"yes"[n]);)") == 1);
 }
 
 }  // namespace

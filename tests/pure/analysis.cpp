@@ -240,6 +240,21 @@ TEST_CASE("a kernel is not paused where a variable that it needs could not be ke
         "one declaration"));
 }
 
+TEST_CASE(
+    "strings for printf and lists of events cannot be checked, and need no check if they cannot stray") {
+    const auto has_unchecked = [](const std::string& statement) {
+        const analysed code{"event_t one, two[2]; " + statement};
+        return std::ranges::any_of(code.kernel->accesses, [](const memory_access& access) {
+            return access.uncheckable_because != nullptr;
+        });
+    };
+    CHECK(!has_unchecked("wait_group_events(1, &one); wait_group_events(2, two);"));
+    CHECK(has_unchecked("wait_group_events(n, &one);"));
+    CHECK(has_unchecked("wait_group_events(3, two);"));
+    CHECK(!has_unchecked(R"(printf("%s %p", n ? "yes" : "no", a);)"));
+    CHECK(has_unchecked(R"(printf("%s", &"yes"[n]);)"));
+}
+
 TEST_CASE("a branch after a barrier needs a variant on PoCL only if a run might skip that barrier") {
     const std::string round = "{ barrier(CLK_LOCAL_MEM_FENCE); if (get_local_id(0) < width) a[0]++; }";
     const std::string constant_loop = "for (int width = 4; width > 0; width /= 2)" + round;
