@@ -36,7 +36,8 @@ std::set<std::string> compare_candidates(const std::string& body, const range& i
         "int x = get_global_id(0), y = get_global_id(1), i = y * get_global_size(0) + x;\n" +
         body + "}";
     INFO(text);
-    const queue q = eager_queue();
+    // A candidate whose groups would outlast a slice is left out, and a busy simulator can be that slow.
+    const queue q{settings{.slice = seconds{100}, .specialise = specialise::eagerly}};
     std::vector<float> a = reals(4096);
     std::vector<float> b{a.rbegin(), a.rend()};
     std::vector<float> expected = a;

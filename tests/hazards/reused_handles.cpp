@@ -1,5 +1,7 @@
 // KernelFunctor on a driver that gives a released buffer's handle to a new one before it calls back.
+#ifndef CL_HPP_TARGET_OPENCL_VERSION
 #define CL_HPP_TARGET_OPENCL_VERSION 300
+#endif
 #include "strict/strict.hpp"
 
 #include <clsafe/clhpp.hpp>
