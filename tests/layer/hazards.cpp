@@ -38,7 +38,8 @@ void buffer_for_each_frame() {
             pixels, [](cl_mem, void*) { --frames_in_memory; }, nullptr));
         most_frames = std::max(most_frames, ++frames_in_memory);
         MUST(clEnqueueFillBuffer(s.queue, pixels, &frame, sizeof frame, 0, mebibyte, 0, nullptr, nullptr));
-        set_arguments(churn, pixels, 20000);
+        // Each launch takes far longer than its frame takes to make, also on a busy host.
+        set_arguments(churn, pixels, 200000);
         MUST(s.launch(churn, 64, 64));
         MUST(clReleaseMemObject(pixels));
     }
