@@ -295,6 +295,34 @@ TEST_CASE("generated kernels give the same bits in every variant, and their plan
     CHECK(passed == count);
 }
 
+TEST_CASE("a backward goto around a checked access resumes in a kernel with __local memory") {
+    constexpr const char* source = R"(
+        __kernel void k(__global uint* out, __constant uint* c, __local uint* tile) {
+            const int me = get_local_id(0);
+            uint sum = 0;
+            for (int k = 0; k < 8; ++k) tile[me * 8 + k] = me;
+            int round = 0;
+        again:
+            if (me >= 5 && c[me - 5] > sum) {
+                __constant uint* first = c;
+                __constant uint** handle = &first;
+                *handle = c;
+                sum += (*(__constant uint4*)(*handle + (me & ~3))).y;
+            }
+            if (++round < 1 + me % 3) goto again;
+            for (int k = 0; k < 8; ++k) sum += tile[me * 8 + k];
+            out[me] = sum;
+        })";
+    const test::scoped_variable fuel{"CLSAFE_TEST_FUEL", "10"};
+    const clsafe::queue queue;
+    const clsafe::buffer c{queue, std::vector<std::uint32_t>{9, 9, 9, 0, 0, 5, 0, 0}};
+    clsafe::buffer<std::uint32_t> out{queue, 8};
+    const clsafe::any_kernel kernel{clsafe::program{queue, source, test::unoptimised_on_oclgrind(queue)},
+                                    "k"};
+    kernel(clsafe::range{8}.local(8), out, c, clsafe::local<std::uint32_t>{64});
+    CHECK(out.read() == std::vector<std::uint32_t>{0, 8, 16, 24, 32, 50, 53, 66});
+}
+
 TEST_CASE("a stored pointer is checked rightly in a divergent loop after a barrier") {
     constexpr const char* source = R"(
         __kernel void k(__global int* out, __global const int* in) {

@@ -292,8 +292,11 @@ private:
         const bool is_of_group = loop_closed_by(jump) != nullptr;
         const std::string spend = join({is_of_group ? "clsafe_spend_together(" : "clsafe_spend(",
                                         draft_.state(), ", ", plan_.meters.cost_of(jump), ", 1); "});
-        draft_.wrap(jump, join({"{ ", spend, pause_if_needed(number), is_of_group ? "" : entrance(number)}),
-                    "}");
+        // The way back has a jump of its own, so that the loop is entered only at its label. PoCL's compiler
+        // can recurse without end on a loop with two entries.
+        const std::string resume = join({load(number), "goto ", draft_.source[tree_[jump].name].text, "; "});
+        const std::string way_back = is_of_group ? "" : side_entrance(join({"clsafe_point", number}), resume);
+        draft_.wrap(jump, join({"{ ", spend, pause_if_needed(number), way_back}), "}");
     }
 
     // Calls
