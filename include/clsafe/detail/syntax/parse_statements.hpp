@@ -106,8 +106,8 @@ inline node_id parser::read_unlabelled_statement() {
     return add_node(node_kind::expression, start, {expression});
 }
 
-// control-statement = if | for | ("while" | "switch") condition statement | "do" statement "while" condition
-// ";"
+// control-statement = if | for | ("while" | "switch") condition statement
+//                   | "do" statement "while" condition ";"
 inline node_id parser::read_control_statement(node_start with_hints) {
     const node_start start = here();
     if (in_.peek().is("if")) return read_if();
