@@ -17,17 +17,10 @@
 
 namespace clsafe::detail {
 
-/// A loop with barriers that is made of a label and a backward `goto`.
-struct group_loop {
-    node_id label = no_id;
-    node_id jump = no_id;
-    node_id last = no_id;  ///< The statement beside the label that holds the jump.
-};
-
 class barrier_jumps {
 public:
-    std::vector<group_loop> loops;  ///< The later label first, and so inner loops before outer ones.
-    id_set statements;              ///< Those that hold a jump of the whole group.
+    id_set closing;     ///< The backward jumps of the whole group.
+    id_set statements;  ///< Those that hold a jump of the whole group.
     bool are_allowed = true;
 
     /// `waiting` has the nodes with a barrier in them. The group's jumps and their labels are added to it.
@@ -41,7 +34,6 @@ public:
         });
         for (const node_id jump : crossing) are_allowed &= add_group_jump(jump);
         for (const node_id jump : near) are_allowed &= !crosses_barrier(jump);
-        std::ranges::sort(loops, std::greater{}, &group_loop::label);
     }
 
 private:
@@ -72,17 +64,14 @@ private:
         if (!is_all_that_takes_long(jump, statement)) return false;
         if (label > jump && !is_taken_by_all(statement, label)) return false;
         if (label < jump) {
-            if (closes_loop_at(label)) return false;
-            loops.push_back({label, jump, statement});
+            if (loop_heads_.contains(label)) return false;
+            loop_heads_.add(label);
+            closing.add(jump);
         }
         statements.add(statement);
         waiting_.add(label);
         for (node_id outer = jump; outer != block; outer = tree_[outer].parent) waiting_.add(outer);
         return true;
-    }
-
-    bool closes_loop_at(node_id label) const {
-        return std::ranges::any_of(loops, [&](const group_loop& known) { return known.label == label; });
     }
 
     /// Whether the statement leads to the jump by `if` and braces alone, and pauses nowhere else.
@@ -115,6 +104,7 @@ private:
     const syntax_tree& tree_;
     const metering& meters_;
     id_set& waiting_;
+    id_set loop_heads_;  ///< The labels that the jumps in `closing` lead to.
 };
 
 }  // namespace clsafe::detail

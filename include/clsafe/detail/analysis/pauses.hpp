@@ -46,7 +46,8 @@ struct function_pauses {
     function_id function = no_id;
     std::vector<pause_point> points;
     std::vector<stretch> stretches;
-    std::vector<group_loop> group_loops;
+    std::vector<node_id> backward_jumps;
+    id_set group_loops;  ///< Those of the backward jumps that the whole group takes together.
     std::vector<variable_id> hiding;  ///< See `liveness::hiding_variables`.
 };
 
@@ -88,7 +89,7 @@ private:
         barrier_jumps jumps{summary_, meters_, body_, waiting_};
         if (!jumps.are_allowed)
             obstacle_ = "it has a goto past a barrier that some work-items might take alone";
-        found_.group_loops = std::move(jumps.loops);
+        found_.group_loops = std::move(jumps.closing);
         group_jumps_ = std::move(jumps.statements);
     }
 
@@ -96,6 +97,7 @@ private:
         const node& examined = tree_[id];
         if (examined.kind == node_kind::block_value && meters_.may_pause(id)) add_call(id);
         if (meters_.is_metered(id)) found_.points.push_back({pause_kind::loop, id, {}, {}, {}});
+        if (examined.kind == node_kind::go_to && repeats(tree_, id)) found_.backward_jumps.push_back(id);
         if (is_source_call(examined) && meters_.may_pause_in(examined.symbol)) add_call(id);
         if (is_statement(id) && waiting_.contains(id)) find_stretches(id);
     }
@@ -230,8 +232,10 @@ private:
             const bool is_vote = point.kind == pause_kind::vote;
             point.live = is_vote ? variables.live_at(tree_[point.node].parent, point.node + 1)
                                  : variables.live_at(point.node, position);
-            for (const group_loop& loop : found_.group_loops)
-                if (loop.jump == point.node) point.live = variables.live_at(loop.label, loop.label);
+            if (found_.group_loops.contains(point.node)) {
+                const node_id label = tree_[point.node].symbol;
+                point.live = variables.live_at(label, label);
+            }
             if (point.kind == pause_kind::call) find_remembered(point);
             keep_only_inner_variables(point);
         }

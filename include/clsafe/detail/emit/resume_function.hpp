@@ -7,7 +7,7 @@
 //
 // The way back is a chain of forward jumps: from the top of the function to the head of the outer loop, from
 // the top of its body to the next, and so on. No jump enters a loop from the side, so the compiler optimises
-// it as before.
+// it as before, and PoCL's does not recurse without end. The head of a loop made with `goto` is its label.
 #pragma once
 
 #include "frames.hpp"
@@ -64,6 +64,7 @@ public:
         meters_.visit(id);
         if (jumps_.contains(id) && tree_[id].kind == node_kind::block_value) add_way_into(id);
         if (jumps_.contains(id) && tree_[id].kind == node_kind::label) add_loop_head(id);
+        if (is_block_without_braces(id)) draft_.wrap(id, "{ ", "}");
         if (memos_.contains(id)) remember(id);
         if (continues_) spell_out_sampler(id);
         if (is_source_call(tree_[id]) && plan_.meters.may_pause_in(tree_[id].symbol)) leave_after_call(id);
@@ -104,6 +105,11 @@ private:
             draft_.replace(id, "(" + draft_.text(sampler.initialiser) + ")");
     }
 
+    /// Such as the branch of `if (more) again: step();`, which must hold what is added around its label.
+    bool is_block_without_braces(node_id id) const {
+        return tree_[id].kind == node_kind::block && !draft_.source[tree_[id].tokens.begin].is('{');
+    }
+
     // The way back
 
     const stretch* stretch_around(node_id id) const {
@@ -131,7 +137,7 @@ private:
     }
 
     /// Adds a jump for the point `wanted` at each level on the way to the point `number`, from the inside
-    /// out. A level is a loop, a stretch, a statement expression or the function.
+    /// out. A level is a loop, a loop's label, a stretch, a statement expression or the function.
     void route(std::size_t wanted, std::size_t number) {
         const pause_point& point = pauses_.points[number];
         const bool is_in_head = point.kind == pause_kind::call && tree_[point.node].kind < node_kind::empty;
@@ -149,11 +155,20 @@ private:
             jump = load(number) + (is_in_head ? "continue;" : "");
             add_level(inner, join({"goto clsafe_loop", inner, ";"}));
         }
-        if (const group_loop* const closed = loop_closed_by(inner)) {
-            inner = closed->label;
+        if (pauses_.group_loops.contains(inner)) {
+            inner = tree_[inner].symbol;
             jump = load(number);
             add_level(inner, join({"goto clsafe_loop", inner, ";"}));
         }
+        // Where the jump leads that was added last. A vote stands after its statement.
+        node_id place = point.kind == pause_kind::vote ? inner + 1 : tree_[inner].first_descendant;
+        const auto add_labels_from = [&](node_id first) {
+            for (node_id label = label_around(place); label != no_id && label >= first;) {
+                add_level(label, join({"goto clsafe_loop", label, ";"}));
+                place = label;
+                label = label_around(place);
+            }
+        };
         const stretch* around = stretch_around(inner);
         for (; tree_[inner].parent != no_id; inner = tree_[inner].parent) {
             const node_id outer = tree_[inner].parent;
@@ -162,15 +177,18 @@ private:
                 return route(wanted, enclosing_point(point));
             }
             if (around != nullptr && outer > around->last) {
+                add_labels_from(tree_[around->first].first_descendant);
                 add_level(level_of(*around), join({"goto ", label_of(*around), ";"}));
                 if (around->is_tail) return;
+                place = tree_[around->first].first_descendant;
                 around = nullptr;
             }
-            for (const group_loop& loop : pauses_.group_loops)
-                if (tree_[loop.label].parent == outer && loop.label < inner && inner <= loop.last)
-                    add_level(loop.label, join({"goto clsafe_loop", loop.label, ";"}));
-            if (tree_.is_loop(outer) && tree_.body_of(outer) == inner)
+            if (tree_.is_loop(outer) && tree_.body_of(outer) == inner) {
+                add_labels_from(tree_[inner].first_descendant);
                 add_level(outer, join({"goto clsafe_loop", outer, ";"}));
+                place = tree_[outer].first_descendant;
+            }
+            if (tree_[outer].kind == node_kind::block) add_labels_from(tree_[outer].first_descendant);
         }
         add_level(no_id, "");
     }
@@ -180,9 +198,14 @@ private:
         return numbers_.at(key(pause_kind::call, point.within));
     }
 
-    const group_loop* loop_closed_by(node_id jump) const {
-        const auto found = std::ranges::find(pauses_.group_loops, jump, &group_loop::jump);
-        return found != pauses_.group_loops.end() ? &*found : nullptr;
+    /// The nearest label before `place` to which a `goto` at or after `place` leads back, if there is one.
+    node_id label_around(node_id place) const {
+        node_id nearest = no_id;
+        for (const node_id jump : pauses_.backward_jumps) {
+            const node_id label = tree_[jump].symbol;
+            if (label < place && place <= jump && (nearest == no_id || label > nearest)) nearest = label;
+        }
+        return nearest;
     }
 
     void add_way_into(node_id block_value) {
@@ -289,13 +312,10 @@ private:
 
     void edit_jump(node_id jump) {
         const std::size_t number = numbers_.at(key(pause_kind::loop, jump));
-        const bool is_of_group = loop_closed_by(jump) != nullptr;
+        const bool is_of_group = pauses_.group_loops.contains(jump);
         const std::string spend = join({is_of_group ? "clsafe_spend_together(" : "clsafe_spend(",
                                         draft_.state(), ", ", plan_.meters.cost_of(jump), ", 1); "});
-        // The way back has a jump of its own, so that the loop is entered only at its label. PoCL's compiler
-        // can recurse without end on a loop with two entries.
-        const std::string resume = join({load(number), "goto ", draft_.source[tree_[jump].name].text, "; "});
-        const std::string way_back = is_of_group ? "" : side_entrance(join({"clsafe_point", number}), resume);
+        const std::string way_back = is_of_group ? "" : entrance(number);
         draft_.wrap(jump, join({"{ ", spend, pause_if_needed(number), way_back}), "}");
     }
 
