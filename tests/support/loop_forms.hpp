@@ -33,6 +33,20 @@ inline constexpr loop_form loop_forms[] = {
     {"while, with a condition that has an effect", "", "int left = n + me; while (left--) x = mix32(x);"},
     {"do", "", "int i = 0; do { x = mix32(x); if (x & 1) continue; x += 3; } while (++i < n);"},
     {"goto", "", "int i = 0; again: x = mix32(x); if (++i < n) goto again;"},
+    {"of a goto around other loops and a call",
+     "uint stir(uint x, int n) { for (int i = 0; i < n / 8; ++i) x = mix32(x); return x; }",
+     "int i = 0, j = 0; outer: j = 0; inner: for (int k = 0; k < n / 8; ++k) x = mix32(x + k);\n"
+     "if (++j < 2) goto inner; x = stir(x, n); if (++i < 1 + me % 3) goto outer;"},
+    {"of two gotos that overlap, with a label under an if", "",
+     "int i = 0, j = 0; first: x += 3; if (n > 0) second: for (int k = 0; k < n / 8; ++k) x = mix32(x);\n"
+     "if (++i < 2) goto first; while (x % 3 != 0) x = mix32(x); if (++j < 3) goto second;"},
+    {"of a goto around another loop, between barriers", "",
+     "tile[me] = x; barrier(CLK_LOCAL_MEM_FENCE); int i = 0;\n"
+     "again: for (int k = 0; k < n / 8; ++k) x = mix32(x + tile[k & 7]); if (++i < n / 8) goto again;\n"
+     "barrier(CLK_LOCAL_MEM_FENCE); tile[me] = x; barrier(CLK_LOCAL_MEM_FENCE); x += tile[7 - me];"},
+    {"of a goto around barriers, with its label under an if", "",
+     "int i = 0; if (n > 0) again: { tile[me] = x; barrier(CLK_LOCAL_MEM_FENCE);\n"
+     "x = mix32(tile[(me + 1) % 8]); barrier(CLK_LOCAL_MEM_FENCE); if (++i < n / 4) goto again; }"},
     {"no condition", "", "for (int i = 0;; ++i) { x = mix32(x); if (i >= n) break; }"},
     {"nested, with hidden and constant variables", "",
      "const float scale = 0.5f + me;\n"

@@ -28,6 +28,16 @@ inline bool names_any(const syntax_tree& tree, node_id root, const id_set& varia
 
 inline bool is_source_call(const node& call) { return call.kind == node_kind::call && call.symbol != no_id; }
 
+inline std::string_view called_name(const parsed_source& source, node_id call) {
+    return source[source.tree[call].name].text;
+}
+
+/// The `uses` of a call of a built-in function. 0 for any other node.
+inline std::uint32_t builtin_features(const parsed_source& source, node_id id) {
+    const bool is_builtin = source.tree[id].kind == node_kind::call && source.tree[id].symbol == no_id;
+    return is_builtin ? source.builtin_of(id).features : 0;
+}
+
 /// A `do { ... } while (0)` is none.
 inline bool repeats(const syntax_tree& tree, node_id id) {
     if (tree[id].kind == node_kind::go_to) return tree[id].symbol < id;

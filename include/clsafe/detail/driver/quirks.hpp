@@ -23,6 +23,9 @@ struct driver_quirks {
     bool refuses_pointer_choice = false;
     /// Where paths that passed different barriers meet at a branch, the whole group goes one way (PoCL).
     bool miscompiles_branches_near_barriers = false;
+    /// In a kernel with barriers, all work-items may follow the first through a loop (PoCL).
+    bool miscompiles_uneven_loops = false;
+    bool miscompiles_uneven_loops_without_barriers = false;  ///< As well (PoCL after version 3).
     /// The compiler can abort on a `switch` with loops that it can prove a whole group runs (PoCL 7).
     bool aborts_on_loops_in_switch = false;
     /// The compiler gets the code wrong with which a group pauses together (PoCL after version 3).
@@ -135,6 +138,8 @@ inline driver_quirks quirks_of(const driver_identity& driver) {
     // PoCL's platform can be given another name, but its devices' version still tells.
     if (driver.platform == "Portable Computing Language" || contains(driver.version, "PoCL")) {
         quirks.miscompiles_branches_near_barriers = true;
+        quirks.miscompiles_uneven_loops = true;
+        quirks.miscompiles_uneven_loops_without_barriers = release >= 400;
         quirks.loses_local_arrays_in_static_helpers = true;
         quirks.keeps_unoptimised_helpers = release >= 700;
         quirks.aborts_on_wider_launch = release < 600;

@@ -15,6 +15,7 @@
 #include "resume.hpp"
 #include "slice.hpp"
 #include "specialise.hpp"
+#include "uneven_loops.hpp"
 #include "unroll.hpp"
 
 namespace clsafe::detail {
@@ -99,10 +100,17 @@ private:
         spans_->declare_parameters();
     }
 
+    /// Such as the branch of `if (more) again: step();`, which must hold what is added around its label.
+    bool is_block_without_braces(node_id id) const {
+        const node& statement = draft_.tree[id];
+        return statement.kind == node_kind::block && !draft_.source[statement.tokens.begin].is('{');
+    }
+
     void edit_function(function_id owner) {
         const syntax_tree& tree = draft_.tree;
         draft_.current = owner;
         for_each_evaluated(tree, tree.functions[owner].body, [&](node_id id) {
+            if (is_block_without_braces(id)) draft_.wrap(id, "{ ", "}");
             point_to_copy(draft_, id);
             specialised_.visit(id);
             slices_.visit(id);
@@ -114,6 +122,7 @@ private:
             }
             functions_.visit(id);
             if (extension_ != nullptr) extension_->visit(id);
+            uneven_loops_.visit(id);
             if (resumes_) resumes_->visit(id);
             join_marks_.visit(id);
         });
@@ -175,6 +184,7 @@ private:
     specialise_edit specialised_{draft_};
     slice_edit slices_{draft_};
     join_mark_edit join_marks_{draft_};
+    uneven_loop_edit uneven_loops_{draft_};
     function_writer functions_{draft_};
     std::optional<span_edit> spans_;
     std::optional<check_edit> checks_;

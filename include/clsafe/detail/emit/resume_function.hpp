@@ -64,7 +64,6 @@ public:
         meters_.visit(id);
         if (jumps_.contains(id) && tree_[id].kind == node_kind::block_value) add_way_into(id);
         if (jumps_.contains(id) && tree_[id].kind == node_kind::label) add_loop_head(id);
-        if (is_block_without_braces(id)) draft_.wrap(id, "{ ", "}");
         if (memos_.contains(id)) remember(id);
         if (continues_) spell_out_sampler(id);
         if (is_source_call(tree_[id]) && plan_.meters.may_pause_in(tree_[id].symbol)) leave_after_call(id);
@@ -103,11 +102,6 @@ private:
         const variable& sampler = tree_.variables[tree_[id].symbol];
         if (sampler.stored == storage::automatic && sampler.initialiser != no_id)
             draft_.replace(id, "(" + draft_.text(sampler.initialiser) + ")");
-    }
-
-    /// Such as the branch of `if (more) again: step();`, which must hold what is added around its label.
-    bool is_block_without_braces(node_id id) const {
-        return tree_[id].kind == node_kind::block && !draft_.source[tree_[id].tokens.begin].is('{');
     }
 
     // The way back

@@ -16,9 +16,26 @@
 // end of that statement, where the group is together again, and is voted on there.
 #pragma once
 
-#include "uniformity.hpp"
+#include "../analysis/uniformity.hpp"
+#include "shared_memory.hpp"
 
 namespace clsafe::detail::inspection {
+
+/// The nodes of the accesses to private memory, and to memory that the kernel may write.
+inline id_set unsteady_reads(const shared_memory& memory) {
+    const kernel_summary& summary = memory.summary;
+    id_set nodes;
+    for (access_id id = 0; id < summary.accesses.size(); ++id) {
+        const memory_access& access = summary.accesses[id];
+        for (const object_id target : memory.targets[id].members()) {
+            if (memory.objects[target].is_written) nodes.add(access.node);
+        }
+        for (const object_id target : access.targets.members()) {
+            if (summary.objects[target].space == address_space::private_memory) nodes.add(access.node);
+        }
+    }
+    return nodes;
+}
 
 struct vote {
     function_id function = no_id;
@@ -54,7 +71,7 @@ public:
     explicit barrier_plan(const shared_memory& memory)
         : summary_{memory.summary}, tree_{memory.summary.tree()} {
         if (!summary_.has(uses::barrier)) return;
-        const uniformity values{memory};
+        const uniformity values{memory.summary, unsteady_reads(memory)};
         for (const function_id owner : summary_.functions) {
             const node_id body = tree_.functions[owner].body;
             for_each_evaluated(tree_, body, [&](node_id id) { note_waiting(id); });

@@ -20,16 +20,6 @@ struct shared_object {
     const char* uninspected_because = nullptr;
 };
 
-inline std::string_view called_name(const parsed_source& source, node_id call) {
-    return source[source.tree[call].name].text;
-}
-
-/// The `uses` of a call of a built-in function. 0 for any other node.
-inline std::uint32_t builtin_features(const parsed_source& source, node_id id) {
-    const bool is_builtin = source.tree[id].kind == node_kind::call && source.tree[id].symbol == no_id;
-    return is_builtin ? source.builtin_of(id).features : 0;
-}
-
 inline bool is_atomic(const kernel_summary& summary, const memory_access& access) {
     return (builtin_features(*summary.source, access.node) & uses::atomic) != 0 &&
            access.pointer == summary.tree().child(access.node, 0);

@@ -64,7 +64,7 @@ inline void add_adaptations(const kernel_state& kernel, launch_report& report) {
     if (kernel.history.bounds.choice().realigns)
         out.emplace_back("accesses through cast pointers assume no more alignment than their elements have");
     if (kernel.definition.traits.needs_variant)
-        out.emplace_back("run as a variant, because this driver miscompiles some branches near barriers");
+        out.emplace_back("run as a variant, because this driver miscompiles some of its branches or loops");
 }
 
 /// The part of a report that does not depend on a launch.

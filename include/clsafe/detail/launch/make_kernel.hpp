@@ -156,7 +156,8 @@ private:
         if (!kernel_.is_sealed()) {
             const bool needs_join_marks =
                 device.quirks.miscompiles_branches_near_barriers && has_branch_past_barrier(summary);
-            traits.needs_variant = needs_join_marks || needs_mask_for_compiler(summary, device.quirks);
+            traits.needs_variant = needs_join_marks || has_loop_to_shield(summary, device.quirks) ||
+                                   needs_mask_for_compiler(summary, device.quirks);
         }
         traits.own_constant_bytes = summary.constant_bytes;
         traits.private_bytes = summary.private_bytes;

@@ -1,6 +1,6 @@
 // Finds the expressions that may have different values in the work-items of one group.
 //
-// A value varies if it comes from a work-item's id, from memory that the kernel may write, or from a variable
+// A value varies if it comes from a work-item's id, from memory that may differ, or from a variable
 // that varies. A variable varies if it is ever given such a value, or is assigned under a condition that
 // varies:
 //
@@ -8,12 +8,14 @@
 //     if (get_local_id(0) == 0) first = 1;
 //
 // The order of statements plays no part, and the rules are applied until nothing changes. The answer may say
-// that a value varies when it does not, which costs a needless vote (barriers.hpp).
+// that a value varies when it does not, which costs a needless edit.
 #pragma once
 
-#include "shared_memory.hpp"
+#include <unordered_map>
 
-namespace clsafe::detail::inspection {
+#include "reach.hpp"
+
+namespace clsafe::detail {
 
 inline bool is_escape(const node& statement) {
     return statement.kind == node_kind::break_out || statement.kind == node_kind::continue_loop ||
@@ -48,18 +50,20 @@ inline node_id condition_over(const syntax_tree& tree, node_id id) {
 
 class uniformity {
 public:
-    explicit uniformity(const shared_memory& memory)
-        : summary_{memory.summary}, tree_{memory.summary.tree()} {
-        for (access_id id = 0; id < summary_.accesses.size(); ++id) {
-            if (!reads_steady_memory(memory, id)) varying_.add(summary_.accesses[id].node);
-        }
-        do {
+    /// `unsteady_reads` has the nodes of the accesses that may give two work-items different values.
+    uniformity(const kernel_summary& summary, id_set unsteady_reads)
+        : summary_{summary}, tree_{summary.tree()}, varying_{std::move(unsteady_reads)} {
+        constexpr int most_passes = 64;
+        for (int pass = 0; pass < most_passes && has_changed_; ++pass) {
             has_changed_ = false;
             for (const function_id owner : summary_.functions) {
                 for_each_evaluated(tree_, tree_.functions[owner].body,
                                    [&](node_id id) { examine(owner, id); });
             }
-        } while (has_changed_);
+        }
+        if (!has_changed_) return;
+        // No real kernel needs more passes. In one that does, everything varies.
+        for (node_id id = 0; id < tree_.nodes.size(); ++id) varying_.add(id);
     }
 
     bool varies(node_id expression) const { return varying_.contains(expression); }
@@ -75,17 +79,6 @@ public:
     }
 
 private:
-    bool reads_steady_memory(const shared_memory& memory, access_id id) const {
-        const memory_access& access = summary_.accesses[id];
-        for (const object_id target : memory.targets[id].members()) {
-            if (memory.objects[target].is_written) return false;
-        }
-        for (const object_id target : access.targets.members()) {
-            if (summary_.objects[target].space == address_space::private_memory) return false;
-        }
-        return true;
-    }
-
     void mark(id_set& set, std::uint32_t id) {
         has_changed_ |= !set.contains(id);
         set.add(id);
@@ -156,11 +149,10 @@ private:
     id_set varying_;  ///< Nodes.
     id_set variables_;
     id_set results_;  ///< Functions.
-    id_set
-        left_unevenly_;  ///< Loops and switches that only some work-items may leave by `break` or `continue`.
-    std::unordered_map<std::uint32_t, std::uint32_t>
-        scopes_;  ///< The block or `for` that declares each variable.
-    bool has_changed_ = false;
+    /// Loops and switches that only some work-items may leave by `break` or `continue`.
+    id_set left_unevenly_;
+    std::unordered_map<variable_id, node_id> scopes_;  ///< The block or `for` that declares each variable.
+    bool has_changed_ = true;
 };
 
-}  // namespace clsafe::detail::inspection
+}  // namespace clsafe::detail

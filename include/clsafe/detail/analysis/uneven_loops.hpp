@@ -1,0 +1,115 @@
+// Finds the loops without barriers that the work-items of a group may not all run in the same way.
+//
+//     if (is_clipped) { if (x >= width) return; }
+//     for (int k = 0; k < n; ++k) ...                  // Only some work-items come to this loop,
+//     do { ... } while (error > limit);                // and they leave this one at different times.
+//
+// Only the outermost such loops of each function are listed. In a function with a `goto`, every loop counts.
+// emit/uneven_loops.hpp says why PoCL needs to know.
+#pragma once
+
+#include "uniformity.hpp"
+
+namespace clsafe::detail {
+
+class uneven_loops {
+public:
+    /// A loop statement, or the neighbouring statements from a label to its backward `goto`.
+    struct statements {
+        node_id first = no_id;
+        node_id last = no_id;
+    };
+
+    /// With `takes_all`, every loop counts, as it must where each work-item has its own fuel.
+    static std::vector<statements> find(const kernel_summary& summary, bool takes_all) {
+        if (summary.loops.empty()) return {};
+        uneven_loops search{summary};
+        // Callers come first, so that it is known how a function is called.
+        for (std::size_t place = summary.functions.size(); place-- > 0;)
+            search.search_function(summary.functions[place], takes_all);
+        return std::move(search.found_);
+    }
+
+private:
+    explicit uneven_loops(const kernel_summary& summary)
+        : summary_{summary}, tree_{summary.tree()}, values_{summary, all_accesses(summary)} {}
+
+    static id_set all_accesses(const kernel_summary& summary) {
+        id_set nodes;
+        for (const memory_access& access : summary.accesses) nodes.add(access.node);
+        return nodes;
+    }
+
+    void search_function(function_id owner, bool takes_all) {
+        const node_id body = tree_.functions[owner].body;
+        bool is_all_uneven = takes_all || called_unevenly_.contains(owner);
+        node_id first_exit = no_id;  // From here on, some work-items may have returned.
+        barriers_.clear();
+        for_each_evaluated(tree_, body, [&](node_id id) {
+            if ((reach::features_of_node(summary_, id) & uses::barrier) != 0) barriers_.push_back(id);
+            is_all_uneven |= tree_[id].kind == node_kind::go_to;
+            if (tree_[id].kind == node_kind::return_from && values_.is_divided(id, body))
+                first_exit = std::min(first_exit, start_of_loops_around(id));
+        });
+        first_of_function_ = found_.size();
+        for_each_evaluated(tree_, body, [&](node_id id) {
+            if (!repeats(tree_, id) && !is_source_call(tree_[id])) return;
+            // A loop's condition runs as often as its body, so it also tells whether the rounds differ.
+            const node_id part = tree_.is_loop(id) ? tree_.condition_of(id) : id;
+            if (!is_all_uneven && id < first_exit && !values_.is_divided(part, body)) return;
+            if (is_source_call(tree_[id])) return called_unevenly_.add(tree_[id].symbol);
+            add(tree_.is_loop(id) ? statements{id, id} : statements_holding(tree_[id].symbol, id));
+        });
+    }
+
+    /// The first node that can run after `id`, or after a later round has been left at `id`.
+    node_id start_of_loops_around(node_id id) const {
+        node_id start = id;
+        for (node_id outer = id; outer != no_id; outer = tree_[outer].parent) {
+            if (tree_.is_loop(outer)) start = tree_[outer].first_descendant;
+        }
+        return start;
+    }
+
+    /// The fewest statements of one block that hold both nodes.
+    statements statements_holding(node_id earlier, node_id later) const {
+        node_id last = later;
+        while (tree_[tree_[last].parent].kind != node_kind::block ||
+               !tree_.is_within(earlier, tree_[last].parent)) {
+            last = tree_[last].parent;
+        }
+        node_id first = earlier;
+        while (tree_[first].parent != tree_[last].parent) first = tree_[first].parent;
+        return {first, last};
+    }
+
+    node_id start_of(const statements& loop) const { return tree_[loop.first].first_descendant; }
+
+    /// Loops that overlap become one.
+    void add(statements loop) {
+        if (has_barrier(loop)) return;
+        while (found_.size() > first_of_function_ && found_.back().last >= start_of(loop)) {
+            const statements inner = found_.back();
+            found_.pop_back();
+            const node_id first = start_of(inner) < start_of(loop) ? inner.first : loop.first;
+            const node_id last = std::max(inner.last, loop.last);
+            if (first != loop.first || last != loop.last) loop = statements_holding(first, last);
+        }
+        found_.push_back(loop);
+    }
+
+    bool has_barrier(const statements& loop) const {
+        const auto next = std::lower_bound(barriers_.begin(), barriers_.end(), start_of(loop));
+        return next != barriers_.end() && *next <= loop.last;
+    }
+
+    const kernel_summary& summary_;
+    const syntax_tree& tree_;
+    uniformity values_;
+    std::vector<node_id> barriers_;  ///< The current function's calls that lead to one.
+    id_set called_unevenly_;         ///< Functions.
+    std::vector<statements> found_;
+    std::size_t first_of_function_ = 0;  ///< In `found_`.
+};
+
+}  // namespace clsafe::detail
