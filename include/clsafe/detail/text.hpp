@@ -14,48 +14,56 @@
 
 namespace clsafe::detail {
 
-/// One operand of `join`: a piece of text or an integer.
+/// One operand of `join`: a piece of text or an integer. It is only two words long, because the code that
+/// fills thousands of these is a large share of the user's compile time.
 class text_piece {
 public:
-    text_piece(std::string_view text) : text_{text} {}
-    text_piece(const std::string& text) : text_{text} {}
-    text_piece(const char* text) : text_{text} {}
+    text_piece(std::string_view text) : text_{text.data()}, length_{text.size()} {}
+    text_piece(const std::string& text) : text_{text.data()}, length_{text.size()} {}
+    text_piece(const char* text) : text_{text}, length_{up_to_null} {}
     template <class Integer>
     requires std::is_integral_v<Integer> text_piece(Integer number)
         : bits_{static_cast<std::uint64_t>(number)},
-          form_{std::is_signed_v<Integer> ? form::signed_integer : form::unsigned_integer} {}
+          length_{std::is_signed_v<Integer> ? signed_integer : unsigned_integer} {}
 
     void append_to(std::string& out) const {
-        if (form_ == form::text)
-            out += text_;
-        else if (form_ == form::signed_integer)
+        if (length_ == signed_integer)
             out += std::to_string(static_cast<std::int64_t>(bits_));
-        else
+        else if (length_ == unsigned_integer)
             out += std::to_string(bits_);
+        else if (length_ == up_to_null)
+            out += text_;
+        else
+            out.append(text_, length_);
     }
 
 private:
-    enum class form : std::uint8_t { text, signed_integer, unsigned_integer };
+    // No text has these lengths, so they mark the other forms.
+    static constexpr std::size_t up_to_null = SIZE_MAX;
+    static constexpr std::size_t signed_integer = SIZE_MAX - 1;
+    static constexpr std::size_t unsigned_integer = SIZE_MAX - 2;
 
-    std::string_view text_;
-    std::uint64_t bits_ = 0;
-    form form_ = form::text;
+    union {
+        const char* text_;
+        std::uint64_t bits_;
+    };
+    std::size_t length_;
 };
 
-inline std::string join(std::initializer_list<text_piece> pieces) {
+CLSAFE_OUT_OF_LINE inline std::string join(std::initializer_list<text_piece> pieces) {
     std::string out;
     for (const text_piece& piece : pieces) piece.append_to(out);
     return out;
 }
 
 /// Adds an item to a comma-separated list.
-inline void list_item(std::string& list, std::string_view item) {
+CLSAFE_OUT_OF_LINE inline void list_item(std::string& list, std::string_view item) {
     if (!list.empty()) list += ", ";
     list += item;
 }
 
 /// "12.5" for 12.46.
-inline std::string one_decimal(double value) {
+CLSAFE_OUT_OF_LINE inline std::string one_decimal(double value) {
     const std::uint64_t tenths = (static_cast<std::uint64_t>(value * 20) + 1) / 2;
     return join({tenths / 10, ".", tenths % 10});
 }

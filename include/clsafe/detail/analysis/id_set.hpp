@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "../inlining.hpp"
+
 namespace clsafe::detail {
 
 class id_set {
@@ -15,7 +17,7 @@ public:
     }
     bool empty() const { return words_.empty(); }
 
-    void add(std::size_t id) {
+    CLSAFE_OUT_OF_LINE void add(std::size_t id) {
         words_.resize(std::max(words_.size(), id / 64 + 1));
         words_[id / 64] |= std::uint64_t{1} << id % 64;
     }
@@ -35,7 +37,7 @@ public:
         while (!words_.empty() && words_.back() == 0) words_.pop_back();
     }
 
-    bool includes(const id_set& other) const {
+    CLSAFE_OUT_OF_LINE bool includes(const id_set& other) const {
         if (other.words_.size() > words_.size()) return false;
         for (std::size_t i = 0; i < other.words_.size(); ++i) {
             if ((other.words_[i] & ~words_[i]) != 0) return false;
@@ -44,7 +46,7 @@ public:
     }
 
     /// In rising order.
-    std::vector<std::uint32_t> members() const {
+    CLSAFE_OUT_OF_LINE std::vector<std::uint32_t> members() const {
         std::vector<std::uint32_t> found;
         for (std::size_t i = 0; i < words_.size(); ++i) {
             for (std::uint64_t rest = words_[i]; rest != 0; rest &= rest - 1) {

@@ -19,7 +19,7 @@ public:
     metering(const kernel_summary& summary, bool meters_every_loop) : tree_{summary.tree()} {
         for (const kernel_loop& loop : summary.loops) {
             const std::optional<std::uint64_t> rounds = constant_rounds::of(tree_, loop);
-            if (rounds && !meters_every_loop) constant_rounds_[loop.node] = *rounds;
+            if (rounds && !meters_every_loop) constant_rounds_[loop.node] = capped(*rounds);
         }
         for (const function_id id : summary.functions) weigh_function(id);
     }
@@ -35,6 +35,8 @@ public:
 private:
     static constexpr std::uint64_t most_free_cost = 1 << 16;
 
+    static std::uint32_t capped(std::uint64_t cost) { return static_cast<std::uint32_t>(std::min(cost, most_cost)); }
+
     void weigh_function(function_id owner) {
         const node_id body = tree_.functions[owner].body;
         const node_id first = tree_[body].first_descendant;
@@ -47,7 +49,7 @@ private:
                 if (may_pause_in(tree_[id].symbol)) pausing_.add(id);
             }
             if (repeats(tree_, id)) weight = weigh_loop(id, weight);
-            if (id == body) function_weights_[owner] = weight;
+            if (id == body) function_weights_[owner] = capped(weight);
             if (tree_[id].parent == no_id) return;
             weights[tree_[id].parent - first] += weight;
             if (may_pause(id)) pausing_.add(tree_[id].parent);
@@ -61,16 +63,16 @@ private:
         }
         // Between a label and its `goto` there are about as many nodes as their ids differ.
         if (tree_[loop].kind == node_kind::go_to) round = loop - tree_[loop].symbol;
-        costs_[loop] = std::clamp(round, least_cost, most_cost);
+        costs_[loop] = capped(std::max(round, least_cost));
         pausing_.add(loop);
         return 1;
     }
 
     const syntax_tree& tree_;
-    std::unordered_map<node_id, std::uint64_t> constant_rounds_;  ///< Of the loops that may spend no fuel.
+    std::unordered_map<node_id, std::uint32_t> constant_rounds_;  ///< Of the loops that may spend no fuel.
     id_set pausing_;
-    std::unordered_map<node_id, std::uint64_t> costs_;
-    std::unordered_map<function_id, std::uint64_t> function_weights_;
+    std::unordered_map<node_id, std::uint32_t> costs_;
+    std::unordered_map<function_id, std::uint32_t> function_weights_;
 };
 
 }  // namespace clsafe::detail

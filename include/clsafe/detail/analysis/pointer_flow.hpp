@@ -230,7 +230,7 @@ private:
     const parsed_source& source_;
     const syntax_tree& tree_;
     const pointer_types with_pointers_{tree_.types};
-    std::deque<holder> holders_;
+    std::vector<holder> holders_;
     std::unordered_map<std::uint32_t, std::uint32_t> holder_ids_;
     std::unordered_map<std::uint32_t, std::uint32_t> variable_objects_;
     std::unordered_map<std::uint32_t, std::uint32_t> literal_objects_;

@@ -70,7 +70,10 @@ public:
 
     /// Whether the work-items that run `outer` together may disagree on whether, or how often, `inner` runs.
     bool is_divided(node_id inner, node_id outer) const {
+        // Only a chain of operators or of `else if` is deeper. To walk it for each link would take too long.
+        int steps_left = 1024;
         for (; inner != outer && tree_[inner].parent != no_id; inner = tree_[inner].parent) {
+            if (--steps_left == 0) return true;
             const node_id condition = condition_over(tree_, inner);
             if (condition != no_id && (varies(condition) || left_unevenly_.contains(tree_[inner].parent)))
                 return true;

@@ -41,7 +41,7 @@ struct context_state {
     std::uint64_t pooled_bytes = 0;
     std::vector<block> pool;  ///< Oldest first.
     std::vector<std::pair<const char*, std::size_t>> pinned;
-    std::set<std::string, std::less<>> kernel_names;
+    std::set<std::string> kernel_names;
     /// One sampler for each combination of settings, of which there are few. They are kept as long as the
     /// context, because PoCL 7 frees a released sampler that a queued launch still needs.
     std::map<std::array<cl_uint, 3>, handle<cl_sampler>> samplers;

@@ -259,12 +259,12 @@ private:
     /// Takes the answers to the current guesses from a program that holds their checks. True if one was
     /// wrong.
     bool learn(cl_program program) {
-        std::vector<std::string> names = kernels_in(program, where_);
-        std::sort(names.begin(), names.end());
+        std::set<std::string> names;
+        for (const std::string& name : kernels_in(program, where_)) names.insert(name);
         bool found = false;
         std::size_t i = 0;
         for (const auto& [question, guess] : program_->source->text.guesses) {
-            const bool wrong = std::binary_search(names.begin(), names.end(), join({wrong_guess_prefix, i}));
+            const bool wrong = names.contains(join({wrong_guess_prefix, i}));
             ++i;
             environment_.known[question] = guess != wrong;
             found |= wrong;

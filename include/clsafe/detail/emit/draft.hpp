@@ -125,7 +125,7 @@ public:
         edits.respell(tree[condition].tokens.begin, written + ";");
     }
 
-    std::string name_of(variable_id id) const {
+    CLSAFE_OUT_OF_LINE std::string name_of(variable_id id) const {
         return renamed.contains(id) ? join({"clsafe_variable", id}) : std::string{tree.variables[id].name};
     }
 
@@ -135,7 +135,7 @@ public:
     }
 
     /// A statement at which all paths that lead to it meet, see join_marks.hpp. Empty where none is needed.
-    std::string join_mark() {
+    CLSAFE_OUT_OF_LINE std::string join_mark() {
         if (!needs_marks_) return {};
         if (quirks.aborts_on_assembly) return join({"{ volatile int clsafe_mark = ", ++join_marks_, "; } "});
         return join({"__asm__ volatile(\"/* ", ++join_marks_, " */\"); "});
@@ -145,7 +145,7 @@ public:
 
     /// The start of a statement that evaluates an expression into a new variable; `));` ends it. The comma
     /// takes the qualifiers and the address space off the type.
-    static std::string start_of_copy(std::string_view name) {
+    CLSAFE_OUT_OF_LINE static std::string start_of_copy(std::string_view name) {
         return join({"__auto_type ", name, " = ((void)0, ("});
     }
 

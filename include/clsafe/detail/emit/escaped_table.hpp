@@ -95,12 +95,11 @@ clsafe_static clsafe_span clsafe_recall(clsafe_item* state, size_t address, uint
 
 class escaped_table {
 public:
-    explicit escaped_table(variant_draft& draft)
-        : summary_{draft.summary}, objects_{draft.summary.escaped.members()} {
-        const auto by_space = [&](object_id left, object_id right) {
-            return place_of(left) < place_of(right);
-        };
-        std::stable_sort(objects_.begin(), objects_.end(), by_space);
+    explicit escaped_table(variant_draft& draft) : summary_{draft.summary} {
+        for (int place = 0; place <= place_of(address_space::constant); ++place) {
+            for (const object_id id : summary_.escaped.members())
+                if (place_of(id) == place) objects_.push_back(id);
+        }
         draft.types += stored_type;
         draft.state_members += "    clsafe_span* escaped;\n    clsafe_stored* stored;\n";
         draft.library +=

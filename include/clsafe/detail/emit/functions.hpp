@@ -73,13 +73,13 @@ private:
     }
 
     std::vector<function_id> definitions_in_order() const {
-        std::vector<function_id> defined;
+        std::vector<std::pair<node_id, function_id>> bodies;
         for (function_id id = 0; id < tree_.functions.size(); ++id) {
-            if (tree_.functions[id].body != no_id) defined.push_back(id);
+            if (tree_.functions[id].body != no_id) bodies.emplace_back(tree_.functions[id].body, id);
         }
-        std::sort(defined.begin(), defined.end(), [&](function_id left, function_id right) {
-            return tree_.functions[left].body < tree_.functions[right].body;
-        });
+        std::sort(bodies.begin(), bodies.end());
+        std::vector<function_id> defined(bodies.size());
+        for (std::size_t place = 0; place < bodies.size(); ++place) defined[place] = bodies[place].second;
         return defined;
     }
 

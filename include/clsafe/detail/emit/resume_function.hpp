@@ -28,7 +28,7 @@ public:
           number_place_{frames.open_function()},
           codes_(pauses.points.size()),
           meters_{draft, plan.meters} {
-        for (std::size_t number = 0; number < pauses.points.size(); ++number) {
+        for (std::uint32_t number = 0; number < pauses.points.size(); ++number) {
             const pause_point& point = pauses.points[number];
             if (point.within == no_id) codes_[number] = frames.code_for(pauses.function, point);
             numbers_[key(point.kind, point.node)] = number;
@@ -83,9 +83,7 @@ private:
     };
 
     bool has_tail() const { return !pauses_.stretches.empty() && pauses_.stretches.back().is_tail; }
-    static std::uint64_t key(pause_kind kind, node_id id) {
-        return std::uint64_t{id} << 2 | static_cast<std::uint64_t>(kind);
-    }
+    static std::uint32_t key(pause_kind kind, node_id id) { return id << 2 | static_cast<std::uint32_t>(kind); }
     static std::string label_of(const stretch& named) { return join({"clsafe_stretch", named.last}); }
     std::string& prologue() { return draft_.additions[pauses_.function].prologue; }
 
@@ -439,7 +437,7 @@ private:
     std::uint64_t
         number_place_;  ///< Where the frame holds the number of the point, and then a deferred jump.
     std::vector<frame_code> codes_;  ///< By the number of the point.
-    std::unordered_map<std::uint64_t, std::size_t> numbers_;
+    std::unordered_map<std::uint32_t, std::uint32_t> numbers_;  ///< Of the points, by `key`.
     std::unordered_map<node_id, std::vector<level_jump>> jumps_;  ///< By level.
     loop_meters meters_;
     id_set memos_;

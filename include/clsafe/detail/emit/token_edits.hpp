@@ -13,16 +13,16 @@ public:
     explicit token_edits(const parsed_source& source) : source_{source} {}
 
     /// Goes around all that earlier calls put around the same tokens.
-    void wrap(token_range tokens, std::string_view before, std::string_view after) {
+    CLSAFE_OUT_OF_LINE void wrap(token_range tokens, std::string_view before, std::string_view after) {
         edits_[tokens.begin].before.insert(0, before);
         edits_[tokens.end - 1].after += after;
     }
 
-    void insert_before(token_id token, std::string_view text) { edits_[token].before.insert(0, text); }
-    void insert_after(token_id token, std::string_view text) { edits_[token].after += text; }
+    CLSAFE_OUT_OF_LINE void insert_before(token_id token, std::string_view text) { edits_[token].before.insert(0, text); }
+    CLSAFE_OUT_OF_LINE void insert_after(token_id token, std::string_view text) { edits_[token].after += text; }
 
     /// Replaces the tokens, and all that was put around and between them.
-    void replace(token_range tokens, std::string text) {
+    CLSAFE_OUT_OF_LINE void replace(token_range tokens, std::string text) {
         edits_[tokens.end - 1].after.clear();
         edit& first = edits_[tokens.begin];
         first.before.clear();
@@ -31,7 +31,7 @@ public:
     }
 
     /// Replaces one token, and keeps what was put around it.
-    void respell(token_id token, std::string text) {
+    CLSAFE_OUT_OF_LINE void respell(token_id token, std::string text) {
         edits_[token].instead = std::move(text);
         edits_[token].replaced_end = token + 1;
     }

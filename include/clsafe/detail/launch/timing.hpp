@@ -122,7 +122,7 @@ private:
         }
     }
 
-    static void add_scalar(magnitude_writer& out, const void* bytes, scalar type) {
+    CLSAFE_OUT_OF_LINE static void add_scalar(magnitude_writer& out, const void* bytes, scalar type) {
         const double value = value_at(bytes, type);
         if (is_integer(type)) return out.add_count(value);
         out.add_real(std::fabs(value) < 1e300 ? std::fabs(value) : 1e300);

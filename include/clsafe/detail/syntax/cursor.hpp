@@ -14,7 +14,7 @@ public:
     explicit token_cursor(const preprocessed& text) : text_{text} { skip_pragmas(); }
 
     const token& operator[](token_id id) const { return id < text_.tokens.size() ? text_.tokens[id] : end_; }
-    const token& peek(token_id ahead = 0) const { return (*this)[position_ + ahead]; }
+    CLSAFE_OUT_OF_LINE const token& peek(token_id ahead = 0) const { return (*this)[position_ + ahead]; }
     token_id position() const { return position_; }
     /// The token after the last one that was taken. It is before `position` if pragmas stand between them.
     token_id end_of_taken() const { return end_of_taken_; }
@@ -23,7 +23,7 @@ public:
         return is_packing_known_ ? std::optional{packings_.back()} : std::nullopt;
     }
 
-    token_id take() {
+    CLSAFE_OUT_OF_LINE token_id take() {
         if (!peek()) fail("more text");
         const token_id taken = position_++;
         end_of_taken_ = position_;
@@ -33,7 +33,7 @@ public:
 
     /// Takes the next token if it is this symbol or word.
     template <class Spelling>
-    bool accept(Spelling spelling) {
+    CLSAFE_OUT_OF_LINE bool accept(Spelling spelling) {
         if (!peek().is(spelling)) return false;
         take();
         return true;
@@ -50,7 +50,7 @@ public:
     }
 
     /// Takes an opening bracket and everything up to its partner.
-    void skip_brackets() {
+    CLSAFE_OUT_OF_LINE void skip_brackets() {
         const token_id end = position_ + after_brackets(0);
         while (position_ < end) take();
     }

@@ -187,7 +187,7 @@ struct syntax_tree {
     std::size_t nodes_in(node_id root) const { return root + 1 - nodes[root].first_descendant; }
 
     /// The pointer, array or vector of a subscript. C also allows `index[pointer]`.
-    node_id base_of(node_id subscript) const {
+    CLSAFE_OUT_OF_LINE node_id base_of(node_id subscript) const {
         const node_id right = child(subscript, 1);
         return types.is_pointer_or_array(nodes[right].type) ? right : child(subscript, 0);
     }
@@ -197,7 +197,7 @@ struct syntax_tree {
 
     /// The record, array or vector of which an expression names a part: `s` for `s.x`, and `a` for `a[i]` if
     /// it is an array. None if the expression is anything else, or goes through a pointer.
-    node_id whole_of(node_id part) const {
+    CLSAFE_OUT_OF_LINE node_id whole_of(node_id part) const {
         const node& named = nodes[part];
         if (named.kind == node_kind::member || named.kind == node_kind::swizzle) {
             return named.is_arrow ? no_id : child(part, 0);
@@ -208,19 +208,19 @@ struct syntax_tree {
     }
 
     /// Follows `whole_of` as far as it goes: `s` for `s.a[i].x`, and `p[i]` for `p[i].x`.
-    node_id outermost_whole(node_id part) const {
+    CLSAFE_OUT_OF_LINE node_id outermost_whole(node_id part) const {
         for (node_id whole = whole_of(part); whole != no_id; whole = whole_of(part)) part = whole;
         return part;
     }
 
     /// The opposite of `outermost_whole`: from `s` up to `s.a[i].x`.
-    node_id innermost_part(node_id whole) const {
+    CLSAFE_OUT_OF_LINE node_id innermost_part(node_id whole) const {
         while (nodes[whole].parent != no_id && whole_of(nodes[whole].parent) == whole)
             whole = nodes[whole].parent;
         return whole;
     }
 
-    place_use use_of(node_id place) const {
+    CLSAFE_OUT_OF_LINE place_use use_of(node_id place) const {
         if (types.is_array(nodes[place].type)) return place_use::address;
         if (nodes[place].parent == no_id) return place_use::read;
         const node_id user = nodes[place].parent;
@@ -248,7 +248,7 @@ struct syntax_tree {
     }
 
     /// The pointer that `*p`, `p[i]` or `p->x` goes through. None for any other expression.
-    node_id pointer_of(node_id place) const {
+    CLSAFE_OUT_OF_LINE node_id pointer_of(node_id place) const {
         const node& named = nodes[place];
         if (named.kind == node_kind::dereference || named.is_arrow) return child(place, 0);
         return named.kind == node_kind::subscript && whole_of(place) == no_id ? base_of(place) : no_id;

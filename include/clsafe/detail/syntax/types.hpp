@@ -90,10 +90,10 @@ public:
         add(nothing);
     }
 
-    const type& operator[](type_id id) const { return types_[id]; }
+    const type& operator[](type_id id) const { return at(id); }
     unsigned address_bytes() const { return address_bytes_; }
 
-    type_id add(const type& made) {
+    CLSAFE_OUT_OF_LINE type_id add(const type& made) {
         types_.push_back(made);
         return static_cast<type_id>(types_.size() - 1);
     }
@@ -114,7 +114,7 @@ public:
     scalar size_type() const { return address_bytes_ == 4 ? scalar::u32 : scalar::u64; }
     scalar difference_type() const { return address_bytes_ == 4 ? scalar::i32 : scalar::i64; }
 
-    type_id pointer_to(type_id target) {
+    CLSAFE_OUT_OF_LINE type_id pointer_to(type_id target) {
         type made;
         made.kind = type_kind::pointer;
         made.target = target;
@@ -126,16 +126,16 @@ public:
         made.kind = type_kind::array;
         made.target = element;
         made.length = length;
-        made.is_const = types_[element].is_const;
-        made.space = types_[element].space;
-        made.space_token = types_[element].space_token;
+        made.is_const = at(element).is_const;
+        made.space = at(element).space;
+        made.space_token = at(element).space_token;
         return add(made);
     }
 
     /// `base` with the qualifiers and the address space of `outer` added to its own.
     type_id qualified(type_id base, const type& outer) {
         if (!outer.is_const && !outer.is_volatile && outer.space == address_space::unstated) return base;
-        type made = types_[base];
+        type made = at(base);
         made.is_const |= outer.is_const;
         made.is_volatile |= outer.is_volatile;
         if (outer.space != address_space::unstated) {
@@ -147,26 +147,26 @@ public:
     }
 
     /// The type of an expression's value: an array stands for a pointer to its first element.
-    type_id decayed(type_id id) { return is_array(id) ? pointer_to(types_[id].target) : id; }
+    type_id decayed(type_id id) { return is_array(id) ? pointer_to(at(id).target) : id; }
 
-    bool is_array(type_id id) const { return types_[id].kind == type_kind::array; }
-    bool is_pointer(type_id id) const { return types_[id].kind == type_kind::pointer; }
+    bool is_array(type_id id) const { return at(id).kind == type_kind::array; }
+    bool is_pointer(type_id id) const { return at(id).kind == type_kind::pointer; }
     bool is_pointer_or_array(type_id id) const { return is_pointer(id) || is_array(id); }
-    bool is_number(type_id id) const { return types_[id].kind == type_kind::number; }
-    bool is_vector(type_id id) const { return is_number(id) && types_[id].number.lanes > 1; }
+    bool is_number(type_id id) const { return at(id).kind == type_kind::number; }
+    bool is_vector(type_id id) const { return is_number(id) && at(id).number.lanes > 1; }
     bool is_scalar_integer(type_id id) const {
-        return is_number(id) && !is_vector(id) && is_integer(types_[id].number.element);
+        return is_number(id) && !is_vector(id) && is_integer(at(id).number.element);
     }
 
     /// What an array of any number of dimensions holds. For any other type, that type.
-    type_id innermost(type_id id) const {
-        while (is_array(id)) id = types_[id].target;
+    CLSAFE_OUT_OF_LINE type_id innermost(type_id id) const {
+        while (is_array(id)) id = at(id).target;
         return id;
     }
 
     /// In bytes. 0 if it is not known.
-    std::uint64_t size_of(type_id id) const {
-        const type& measured = types_[id];
+    CLSAFE_OUT_OF_LINE std::uint64_t size_of(type_id id) const {
+        const type& measured = at(id);
         switch (measured.kind) {
             case type_kind::number:
                 return measured.number.size();
@@ -183,7 +183,7 @@ public:
 
     /// In bytes. 0 if it is not known.
     std::uint64_t alignment_of(type_id id) const {
-        const type& measured = types_[id];
+        const type& measured = at(id);
         if (measured.alignment != 0) return measured.alignment;
         if (measured.kind == type_kind::record) return records[measured.record].alignment;
         if (measured.kind == type_kind::array) return alignment_of(measured.target);
@@ -191,9 +191,9 @@ public:
     }
 
     /// Whether two types are the same apart from their outermost qualifiers.
-    bool same(type_id first, type_id second) const {
-        const type& left = types_[first];
-        const type& right = types_[second];
+    CLSAFE_OUT_OF_LINE bool same(type_id first, type_id second) const {
+        const type& left = at(first);
+        const type& right = at(second);
         if (left.kind != right.kind || left.kind == type_kind::unknown) return false;
         if (left.kind == type_kind::image || left.kind == type_kind::opaque) {
             return left.name == right.name && left.is_write_only == right.is_write_only &&
@@ -203,8 +203,8 @@ public:
             return left.number == right.number && left.is_bool == right.is_bool &&
                    left.is_signed_char == right.is_signed_char && left.record == right.record;
         }
-        const type& left_target = types_[left.target];
-        const type& right_target = types_[right.target];
+        const type& left_target = at(left.target);
+        const type& right_target = at(right.target);
         return left.length == right.length && left_target.is_const == right_target.is_const &&
                left_target.is_volatile == right_target.is_volatile && same_space(left_target, right_target) &&
                same(left.target, right.target);
@@ -216,6 +216,8 @@ public:
     }
 
 private:
+    CLSAFE_OUT_OF_LINE const type& at(type_id id) const { return types_[id]; }
+
     std::deque<type> types_;  ///< A deque, so that references stay valid while types are added.
     std::array<type_id, 12 * 17> numbers_{};
     unsigned address_bytes_;

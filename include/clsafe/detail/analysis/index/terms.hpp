@@ -93,7 +93,7 @@ public:
     }
 
     /// Only a `ulong` from 2^63 keeps its type, so that other constants are equal whatever their types.
-    term_id constant(std::uint64_t bits, scalar type) {
+    CLSAFE_OUT_OF_LINE term_id constant(std::uint64_t bits, scalar type) {
         const auto value = static_cast<std::int64_t>(wrapped(bits, type));
         if (type != scalar::u64 || value >= 0) return constant(value);
         return shared({.kind = term_kind::constant, .type = type, .value = bits});
@@ -283,7 +283,7 @@ private:
         return constant(static_cast<std::int64_t>(*result));
     }
 
-    term_id append(const term& made) {
+    CLSAFE_OUT_OF_LINE term_id append(const term& made) {
         terms_.push_back(made);
         return static_cast<term_id>(terms_.size() - 1);
     }
