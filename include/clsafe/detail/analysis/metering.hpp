@@ -35,7 +35,9 @@ public:
 private:
     static constexpr std::uint64_t most_free_cost = 1 << 16;
 
-    static std::uint32_t capped(std::uint64_t cost) { return static_cast<std::uint32_t>(std::min(cost, most_cost)); }
+    static std::uint32_t capped(std::uint64_t cost) {
+        return static_cast<std::uint32_t>(std::min(cost, most_cost));
+    }
 
     void weigh_function(function_id owner) {
         const node_id body = tree_.functions[owner].body;

@@ -47,7 +47,7 @@ struct function_pauses {
     std::vector<pause_point> points;
     std::vector<stretch> stretches;
     std::vector<node_id> backward_jumps;
-    id_set group_loops;  ///< Those of the backward jumps that the whole group takes together.
+    id_set group_loops;               ///< Those of the backward jumps that the whole group takes together.
     std::vector<variable_id> hiding;  ///< See `liveness::hiding_variables`.
 };
 

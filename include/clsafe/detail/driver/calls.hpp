@@ -90,16 +90,20 @@ inline std::string status_text(cl_int status) {
     return join({invalid ? "CL_INVALID_" : "CL_", names.substr(0, names.find(' ')), " (", status, ")"});
 }
 
-/// Throws unless `status` is success. Use it only for a call that involves no queue, and so cannot be a sign
-/// of a lost device.
-inline void require(cl_int status, std::string_view what, call_site where) {
-    if (status == CL_SUCCESS) return;
+[[noreturn]] CLSAFE_OUT_OF_LINE inline void throw_status(cl_int status, std::string_view what,
+                                                         call_site where) {
     const bool exhausted = status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
     throw device_error{
         what,
         where,
         {"failed in the driver with ", status_text(status),
          exhausted ? ": the driver is short of memory, or the device was lost earlier in this process" : ""}};
+}
+
+/// Throws unless `status` is success. Use it only for a call that involves no queue, and so cannot be a sign
+/// of a lost device.
+inline void require(cl_int status, std::string_view what, call_site where) {
+    if (status != CL_SUCCESS) throw_status(status, what, where);
 }
 
 /// `get` is one of the clGet*Info functions, and `keys` are its leading arguments.

@@ -83,7 +83,9 @@ private:
     };
 
     bool has_tail() const { return !pauses_.stretches.empty() && pauses_.stretches.back().is_tail; }
-    static std::uint32_t key(pause_kind kind, node_id id) { return id << 2 | static_cast<std::uint32_t>(kind); }
+    static std::uint32_t key(pause_kind kind, node_id id) {
+        return id << 2 | static_cast<std::uint32_t>(kind);
+    }
     static std::string label_of(const stretch& named) { return join({"clsafe_stretch", named.last}); }
     std::string& prologue() { return draft_.additions[pauses_.function].prologue; }
 
@@ -436,8 +438,8 @@ private:
     bool continues_;
     std::uint64_t
         number_place_;  ///< Where the frame holds the number of the point, and then a deferred jump.
-    std::vector<frame_code> codes_;  ///< By the number of the point.
-    std::unordered_map<std::uint32_t, std::uint32_t> numbers_;  ///< Of the points, by `key`.
+    std::vector<frame_code> codes_;                               ///< By the number of the point.
+    std::unordered_map<std::uint32_t, std::uint32_t> numbers_;    ///< Of the points, by `key`.
     std::unordered_map<node_id, std::vector<level_jump>> jumps_;  ///< By level.
     loop_meters meters_;
     id_set memos_;

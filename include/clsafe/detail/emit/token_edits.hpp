@@ -18,8 +18,12 @@ public:
         edits_[tokens.end - 1].after += after;
     }
 
-    CLSAFE_OUT_OF_LINE void insert_before(token_id token, std::string_view text) { edits_[token].before.insert(0, text); }
-    CLSAFE_OUT_OF_LINE void insert_after(token_id token, std::string_view text) { edits_[token].after += text; }
+    CLSAFE_OUT_OF_LINE void insert_before(token_id token, std::string_view text) {
+        edits_[token].before.insert(0, text);
+    }
+    CLSAFE_OUT_OF_LINE void insert_after(token_id token, std::string_view text) {
+        edits_[token].after += text;
+    }
 
     /// Replaces the tokens, and all that was put around and between them.
     CLSAFE_OUT_OF_LINE void replace(token_range tokens, std::string text) {

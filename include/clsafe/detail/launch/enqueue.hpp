@@ -121,11 +121,9 @@ inline bool wants_events(const launch_call& call) {
     return call.foreign() != nullptr && call.foreign()->wants_events;
 }
 
-/// Gives other code the events of the first and the last command of a launch that it ordered.
-inline void hand_out_event(const launch_call& call, cl_event event) {
-    if (!wants_events(call)) return;
-    foreign_launch& foreign = *call.foreign();
-    require(clRetainEvent(event), "an event", call.where);
+/// Other code gets the events of the first and the last command of a launch that it ordered. This takes over
+/// one reference to `event`.
+inline void give_event(foreign_launch& foreign, cl_event event) {
     if (foreign.first == nullptr)
         foreign.first = foreign.last;
     else
@@ -133,6 +131,14 @@ inline void hand_out_event(const launch_call& call, cl_event event) {
     foreign.last = event;
 }
 
+/// Gives other code a reference of its own, if it wants events.
+inline void share_event(const launch_call& call, cl_event event) {
+    if (!wants_events(call)) return;
+    require(clRetainEvent(event), "an event", call.where);
+    give_event(*call.foreign(), event);
+}
+
+/// The queue is observed, or else other code wants the event.
 CLSAFE_OUT_OF_LINE inline cl_int submit_with_event(const bound_launch& launch, const compiled_kernel& code,
                                                    const launch_shape& shape) {
     queue_state& queue = launch.queue();
@@ -141,9 +147,12 @@ CLSAFE_OUT_OF_LINE inline cl_int submit_with_event(const bound_launch& launch, c
     const cl_int status = submit_kernel(launch, code, shape, {&raw});
     handle<cl_event> event = queue.context->own(raw);
     if (status != CL_SUCCESS) return status;
-    hand_out_event(launch.call, raw);
-    if (queue.observed())
+    if (queue.observed()) {
+        share_event(launch.call, raw);
         queue.watch({std::move(event), {launch.kernel.name, launch.call.where, true}, start, {}, 0});
+    } else {
+        give_event(*launch.call.foreign(), event.release());
+    }
     return status;
 }
 

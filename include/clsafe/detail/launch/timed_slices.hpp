@@ -38,7 +38,7 @@ public:
         const handle<cl_event> event = queue.context->own(raw);
         lock = {};
         if (result.status != CL_SUCCESS) return result;
-        hand_out_event(launch_.call, raw);
+        share_event(launch_.call, raw);
         record_.add_slice(part.local);
         // A GPU driver loads a kernel's code in the first call that launches it.
         if (!std::exchange(code.launched, true) && !cpu_) start = now();

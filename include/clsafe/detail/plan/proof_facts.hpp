@@ -122,7 +122,8 @@ private:
     }
 
     /// Of `sign * form`, leaving out the atom at the place `skipped`.
-    CLSAFE_OUT_OF_LINE std::int64_t rough_upper(const linear_form& form, int sign, std::uint32_t skipped = no_id) const {
+    CLSAFE_OUT_OF_LINE std::int64_t rough_upper(const linear_form& form, int sign,
+                                                std::uint32_t skipped = no_id) const {
         if (!form.is_valid) return infinite;
         std::int64_t total = sign * form.constant;
         for (std::uint32_t i = 0; i < form.count; ++i) {
