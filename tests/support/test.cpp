@@ -38,11 +38,13 @@ const char* unoptimised_on_oclgrind(const clsafe::queue& q) {
     return runs_on(q, "oclgrind") ? "-cl-opt-disable" : "";
 }
 
+bool runs_on_later_pocl(const clsafe::queue& q) {
+    return clsafe::detail::contains(q.device().version(), "PoCL") &&
+           !q.device().driver_version().starts_with("3.");
+}
+
 bool cannot_pause(const clsafe::queue& q, std::string_view source) {
-    using clsafe::detail::contains;
-    const bool is_later_pocl =
-        contains(q.device().version(), "PoCL") && !q.device().driver_version().starts_with("3.");
-    return skip(is_later_pocl && contains(source, "barrier"),
+    return skip(runs_on_later_pocl(q) && clsafe::detail::contains(source, "barrier"),
                 "this PoCL cannot pause the forms with barriers");
 }
 

@@ -30,6 +30,9 @@ bool is_real_gpu(const clsafe::queue& q);
 /// Whether the queue's platform or device has this in its name, in any letter case.
 bool runs_on(const clsafe::queue& q, std::string_view name);
 
+/// Whether the driver is a version of PoCL after 3.
+bool runs_on_later_pocl(const clsafe::queue& q);
+
 /// The build options for a generated or unusual kernel. Oclgrind cannot run all that its optimiser produces,
 /// and without that it also sees every access as written.
 const char* unoptimised_on_oclgrind(const clsafe::queue& q);

@@ -15,6 +15,7 @@ public:
     /// Branches, loop bodies and operands that are left at their end, jumps, labels, and the function's body.
     std::vector<node_id> exits;
     std::vector<node_id> entered;  ///< The branches and loop bodies that hold a barrier.
+    std::vector<node_id> choices;  ///< The `if`, `switch` and operators that decide on one at run time.
     std::vector<node_id> guards;   ///< The `if` statements that may jump past one.
 
     barrier_exits(const kernel_summary& summary, function_id owner)
@@ -46,6 +47,8 @@ private:
         if (is_jump_or_label(kind)) note_jump(id);
         if (tree_[id].parent == no_id || !tree_.is_within(latest_wait_, id) || !is_conditional(id)) return;
         has_nested_wait_ = true;
+        const node_id user = tree_[id].parent;
+        if (!tree_.is_loop(user) && !tree_[tree_.child(user, 0)].value) choices.push_back(user);
         if (!ends_with_barrier(id)) exits.push_back(id);
         if (kind >= node_kind::empty && tree_[tree_[id].parent].kind != node_kind::switch_on)
             entered.push_back(id);

@@ -44,6 +44,23 @@ inline bool repeats(const syntax_tree& tree, node_id id) {
     return tree.is_loop(id) && tree[tree.condition_of(id)].value != 0U;
 }
 
+inline bool is_escape(const node& statement) {
+    return statement.kind == node_kind::break_out || statement.kind == node_kind::continue_loop ||
+           statement.kind == node_kind::return_from;
+}
+
+/// The loop or `switch` that a `break` or `continue` belongs to, or the function's body for a `return`.
+inline node_id target_of_escape(const syntax_tree& tree, node_id escape) {
+    const node_kind kind = tree[escape].kind;
+    node_id around = escape;
+    while (tree[around].parent != no_id) {
+        around = tree[around].parent;
+        if (kind != node_kind::return_from && tree.is_loop(around)) break;
+        if (kind == node_kind::break_out && tree[around].kind == node_kind::switch_on) break;
+    }
+    return around;
+}
+
 class reach {
 public:
     /// Sets the summary's functions, features and kind. Returns the lasting variables that the kernel

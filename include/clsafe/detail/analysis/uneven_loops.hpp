@@ -71,13 +71,20 @@ private:
         return start;
     }
 
+    /// Whether it stands in a block, and does not give a statement expression its value.
+    bool is_plain_statement(node_id id) const {
+        const node_id block = tree_[id].parent;
+        if (tree_[block].kind != node_kind::block) return false;
+        const node_id user = tree_[block].parent;
+        const bool is_value = user != no_id && tree_[user].kind == node_kind::block_value;
+        return !is_value || tree_[id].kind != node_kind::expression || id != tree_.children(block).back();
+    }
+
     /// The fewest statements of one block that hold both nodes.
     statements statements_holding(node_id earlier, node_id later) const {
         node_id last = later;
-        while (tree_[tree_[last].parent].kind != node_kind::block ||
-               !tree_.is_within(earlier, tree_[last].parent)) {
+        while (!is_plain_statement(last) || !tree_.is_within(earlier, tree_[last].parent))
             last = tree_[last].parent;
-        }
         node_id first = earlier;
         while (tree_[first].parent != tree_[last].parent) first = tree_[first].parent;
         return {first, last};

@@ -17,23 +17,6 @@
 
 namespace clsafe::detail {
 
-inline bool is_escape(const node& statement) {
-    return statement.kind == node_kind::break_out || statement.kind == node_kind::continue_loop ||
-           statement.kind == node_kind::return_from;
-}
-
-/// The loop or `switch` that a `break` or `continue` belongs to, or the function's body for a `return`.
-inline node_id target_of_escape(const syntax_tree& tree, node_id escape) {
-    const node_kind kind = tree[escape].kind;
-    node_id around = escape;
-    while (tree[around].parent != no_id) {
-        around = tree[around].parent;
-        if (kind != node_kind::return_from && tree.is_loop(around)) break;
-        if (kind == node_kind::break_out && tree[around].kind == node_kind::switch_on) break;
-    }
-    return around;
-}
-
 /// The condition by which the parent of a node decides whether, or how often, the node runs. None if there is
 /// none.
 inline node_id condition_over(const syntax_tree& tree, node_id id) {

@@ -11,6 +11,7 @@
 #include "coarsen.hpp"
 #include "functions.hpp"
 #include "join_marks.hpp"
+#include "late_jumps.hpp"
 #include "loop_guards.hpp"
 #include "resume.hpp"
 #include "slice.hpp"
@@ -76,13 +77,15 @@ private:
     function_additions& kernel() { return draft_.additions[draft_.summary.entry]; }
 
     bool is_resumable() const { return draft_.form.resumes != resumption::none; }
+    bool adds_branches() const {
+        return !draft_.form.checked.empty() || draft_.form.is_gated || is_resumable();
+    }
 
     void open_kernel() {
         const kernel_summary& summary = draft_.summary;
         kernel().uses_state = true;
         // PoCL 7 aborts on some loops that it can prove a whole group runs, but not on one behind a mask.
-        const bool adds_branches = !draft_.form.checked.empty() || draft_.form.is_gated || is_resumable();
-        const bool wants_mask = adds_branches || needs_mask_for_compiler(summary, draft_.quirks);
+        const bool wants_mask = adds_branches() || needs_mask_for_compiler(summary, draft_.quirks);
         const bool may_wait = summary.may_wait() || (is_resumable() && resumes_as_group(summary));
         if (summary.kind == kernel_kind::independent || (wants_mask && !may_wait))
             kernel().prologue += slices_.mask();
@@ -109,6 +112,7 @@ private:
     void edit_function(function_id owner) {
         const syntax_tree& tree = draft_.tree;
         draft_.current = owner;
+        late_jumps_.open_function();
         for_each_evaluated(tree, tree.functions[owner].body, [&](node_id id) {
             if (is_block_without_braces(id)) draft_.wrap(id, "{ ", "}");
             point_to_copy(draft_, id);
@@ -124,6 +128,7 @@ private:
             if (extension_ != nullptr) extension_->visit(id);
             uneven_loops_.visit(id);
             if (resumes_) resumes_->visit(id);
+            late_jumps_.visit(id);
             join_marks_.visit(id);
         });
     }
@@ -183,7 +188,8 @@ private:
     variant_extension* extension_;
     specialise_edit specialised_{draft_};
     slice_edit slices_{draft_};
-    join_mark_edit join_marks_{draft_};
+    join_mark_edit join_marks_{draft_, adds_branches() || extension_ != nullptr};
+    late_jump_edit late_jumps_{draft_, extension_ != nullptr};
     uneven_loop_edit uneven_loops_{draft_};
     function_writer functions_{draft_};
     std::optional<span_edit> spans_;

@@ -8,7 +8,8 @@
 // the inner `if` gives two ways out of the outer one, so work-item 63 writes nothing. An empty assembly
 // statement at the end of the outer branch makes the ways meet first, and so does one at any other such exit
 // (analysis/barrier_exits.hpp). Each has its own comment, so that none are merged. Where the compiler cannot
-// take assembly, a volatile store serves.
+// take assembly, a volatile store serves. Another mark follows the whole `if`. Without it, the optimiser may
+// move a later branch into the first one.
 //
 // PoCL also mistakes a branch for the group's if it directly follows one that decides on a barrier. In
 //
@@ -33,9 +34,9 @@ inline id_set bodies_certain_to_run(const kernel_summary& summary) {
     return bodies;
 }
 
-/// Whether such a driver may miscompile the kernel as it is written, so that even a plain launch needs a
-/// variant. It does not if every run passes every barrier, as in a reduction over a group of constant size.
-inline bool has_branch_past_barrier(const kernel_summary& summary) {
+/// Whether the kernel as it is written needs marks inside its branches and loops. It does not if every run
+/// passes every barrier, as in a reduction over a group of constant size.
+inline bool needs_inner_marks(const kernel_summary& summary) {
     const id_set certain = bodies_certain_to_run(summary);
     const auto is_certain = [&](node_id body) { return certain.contains(body); };
     for (const function_id owner : summary.functions) {
@@ -48,12 +49,25 @@ inline bool has_branch_past_barrier(const kernel_summary& summary) {
     return false;
 }
 
+/// Whether such a driver may miscompile the kernel as it is written, so that even a plain launch needs a
+/// variant.
+inline bool has_branch_past_barrier(const kernel_summary& summary) {
+    for (const function_id owner : summary.functions) {
+        if (!barrier_exits{summary, owner}.choices.empty()) return true;
+    }
+    return needs_inner_marks(summary);
+}
+
 class join_mark_edit {
 public:
-    explicit join_mark_edit(variant_draft& draft) : draft_{draft} {
+    /// `adds_branches` is whether other edits do. Marks in a loop keep PoCL from vectorising it.
+    join_mark_edit(variant_draft& draft, bool adds_branches) : draft_{draft} {
         if (!draft.quirks.miscompiles_branches_near_barriers) return;
+        const bool marks_inside = adds_branches || needs_inner_marks(draft.summary);
         for (const function_id owner : draft.summary.functions) {
             const barrier_exits found{draft.summary, owner};
+            for (const node_id choice : found.choices) marked_.add(choice);
+            if (!marks_inside) continue;
             for (const node_id exit : found.exits) marked_.add(exit);
             for (const node_id guard : found.guards) marked_.add(guard);
             for (const node_id branch : found.entered) entered_.add(branch);
@@ -75,9 +89,7 @@ private:
             return draft_.edits.insert_before(tree[id].tokens.end - 1, draft_.join_mark());
         const bool is_jump = kind == node_kind::go_to || kind >= node_kind::break_out;
         if (is_jump) return draft_.wrap(id, "{" + draft_.join_mark(), "}");
-        const std::string label = join({"clsafe_join", id});
-        const bool is_continued = send_late_continues(id, label);
-        draft_.wrap(id, "{", join({is_continued ? label + ": " : "", draft_.join_mark(), "}"}));
+        draft_.wrap(id, "{", draft_.join_mark() + "}");
     }
 
     void mark_value(node_id id) {
@@ -97,24 +109,6 @@ private:
         const node_kind before = tree[*(place - 1)].kind;
         if (before != node_kind::label && before != node_kind::case_label)
             draft_.edits.insert_before(tree[label].tokens.begin, draft_.join_mark());
-    }
-
-    /// A `continue` after a loop's last barrier is one more way out of its body, so it goes through the mark
-    /// too.
-    bool send_late_continues(node_id body, const std::string& label) {
-        const syntax_tree& tree = draft_.tree;
-        if (!tree.is_loop(tree[body].parent)) return false;
-        bool has_any = false;
-        for (node_id id = body; id-- > tree[body].first_descendant;) {
-            if ((reach::features_of_node(draft_.summary, id) & uses::barrier) != 0) break;
-            if (tree[id].kind != node_kind::continue_loop) continue;
-            node_id loop = id;
-            while (!tree.is_loop(loop)) loop = tree[loop].parent;
-            if (loop < body) continue;
-            draft_.edits.respell(tree[id].tokens.begin, "goto " + label);
-            has_any = true;
-        }
-        return has_any;
     }
 
     variant_draft& draft_;

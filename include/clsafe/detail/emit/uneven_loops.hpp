@@ -30,18 +30,20 @@ public:
         const bool has_fuel = draft.form.resumes != resumption::none;
         for (const uneven_loops::statements& loop : uneven_loops::find(draft.summary, has_fuel))
             first_by_last_[loop.last] = loop.first;
+        if (first_by_last_.empty()) return;
+        draft.library +=
+            "clsafe_inline int clsafe_has_id(void) { return get_local_id(0) != (clsafe_size)-1; }\n";
     }
 
     void visit(node_id id) {
         const auto found = first_by_last_.find(id);
         if (found == first_by_last_.end()) return;
         const node_id first = found->second;
-        if (first == id) return draft_.wrap(id, "{ if (get_local_id(0) != (clsafe_size)-1) ", "}");
+        if (first == id && draft_.tree.is_loop(id)) return draft_.wrap(id, "{ if (clsafe_has_id()) ", "}");
         // Braces would end the scope of a declaration among the statements.
         const std::string label = join({"clsafe_past", id});
         draft_.edits.wrap({draft_.tokens_of(first).begin, draft_.tree[id].tokens.end},
-                          join({"if (get_local_id(0) == (clsafe_size)-1) goto ", label, "; "}),
-                          join({label, ": ; "}));
+                          join({"if (!clsafe_has_id()) goto ", label, "; "}), join({label, ": ; "}));
     }
 
 private:
