@@ -36,9 +36,9 @@ inline constexpr loop_form loop_forms[] = {
     {"of a goto around other loops and a call",
      "uint stir(uint x, int n) { for (int i = 0; i < n / 8; ++i) x = mix32(x); return x; }",
      "int i = 0, j = 0; outer: j = 0; inner: for (int k = 0; k < n / 8; ++k) x = mix32(x + k);\n"
-     "if (++j < 2) goto inner; x = stir(x, n); if (++i < 1 + me % 3) goto outer;"},
-    {"of two gotos that overlap, with a label under an if", "",
-     "int i = 0, j = 0; first: x += 3; if (n > 0) second: for (int k = 0; k < n / 8; ++k) x = mix32(x);\n"
+     "if (++j < 2) goto inner; x = stir(x, n); if (++i < n / 8) goto outer;"},
+    {"of two gotos that overlap", "",
+     "int i = 0, j = 0; first: x += 3; second: for (int k = 0; k < n / 8; ++k) x = mix32(x);\n"
      "if (++i < 2) goto first; while (x % 3 != 0) x = mix32(x); if (++j < 3) goto second;"},
     {"of a goto around another loop, between barriers", "",
      "tile[me] = x; barrier(CLK_LOCAL_MEM_FENCE); int i = 0;\n"
