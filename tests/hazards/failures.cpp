@@ -401,8 +401,15 @@ TEST_CASE("each call fails in turn: large transfers to a discrete device") {
         q->release_pool();
     }
     constexpr long events_in_staging_ring = 32;
-    const auto failed = fail_each_call(
-        {.discrete = true}, round_trip, [&] { round_trip(), q->release_pool(); }, events_in_staging_ring);
+    const auto recover = [&] {
+        round_trip();
+        q->release_pool();
+    };
+    // Two threads make the calls, in another order each time, so one sweep can miss a function.
+    constexpr int sweeps = 3;
+    std::set<std::string> failed;
+    for (int sweep = 0; sweep < sweeps; ++sweep)
+        failed.merge(fail_each_call({.discrete = true}, round_trip, recover, events_in_staging_ring));
     check_reached(failed, {"clEnqueueWriteBuffer", "clEnqueueReadBuffer"});
 }
 
