@@ -7,7 +7,7 @@
 // and at its end. emit/late_jumps.hpp joins them, and says why.
 #pragma once
 
-#include "reach.hpp"
+#include "barrier_places.hpp"
 
 namespace clsafe::detail {
 
@@ -19,21 +19,16 @@ public:
     };
 
     late_jumps(const kernel_summary& summary, function_id function)
-        : tree_{summary.tree()}, body_{tree_.functions[function].body} {
-        bool has_left = false;
+        : tree_{summary.tree()}, body_{tree_.functions[function].body}, barriers_{summary, body_} {
         for_each_evaluated(tree_, body_, [&](node_id id) {
-            if ((reach::features_of_node(summary, id) & uses::barrier) != 0) {
-                barriers_.push_back(id);
-                can_skip_barrier_ |= has_left;
-            }
-            has_left |= tree_[id].kind == node_kind::return_from;
+            can_skip_barrier_ |= tree_[id].kind == node_kind::return_from && barriers_.any_between(id, body_);
         });
     }
 
     /// The innermost region that `jump` would leave late if it stood at `place`. Without one, it has no
     /// owner.
     region region_left(node_id jump, node_id place) const {
-        if (!has_barrier_between(0, place)) return {};
+        if (!barriers_.any_between(0, place)) return {};
         const node_id target =
             tree_[jump].kind == node_kind::go_to ? tree_[jump].symbol : target_of_escape(tree_, jump);
         for (node_id inner = place; inner != body_; inner = tree_[inner].parent) {
@@ -42,8 +37,8 @@ public:
                 return {};
             const piece around = piece_around(inner);
             if (around.whole.owner == no_id) continue;
-            if (has_barrier_between(place + 1, around.whole.last)) return {};
-            if (has_barrier_between(around.first, place)) return around.whole;
+            if (barriers_.any_between(place + 1, around.whole.last)) return {};
+            if (barriers_.any_between(around.first, place)) return around.whole;
         }
         return {};
     }
@@ -81,14 +76,9 @@ private:
         return {{owner, *last}, tree_[*first].first_descendant};
     }
 
-    bool has_barrier_between(node_id first, node_id last) const {
-        const auto next = std::lower_bound(barriers_.begin(), barriers_.end(), first);
-        return next != barriers_.end() && *next <= last;
-    }
-
     const syntax_tree& tree_;
     node_id body_;
-    std::vector<node_id> barriers_;  ///< The calls that lead to one.
+    barrier_places barriers_;
     bool can_skip_barrier_ = false;
 };
 

@@ -200,15 +200,8 @@ private:
 
     /// Whether a node is a jump whose target is not inside `last` or one of the statements before it.
     bool is_exit(node_id id, node_id last) const {
-        const node_kind kind = tree_[id].kind;
-        if (kind != node_kind::break_out && kind != node_kind::continue_loop)
-            return kind == node_kind::return_from;
-        node_id target = id;
-        while (target != no_id && !tree_.is_loop(target) &&
-               !(kind == node_kind::break_out && tree_[target].kind == node_kind::switch_on)) {
-            target = tree_[target].parent;
-        }
-        return target > last;
+        if (tree_[id].kind == node_kind::return_from) return true;
+        return is_escape(tree_[id]) && target_of_escape(tree_, id) > last;
     }
 
     std::vector<node_id> exits_from(node_id first, node_id last) const {

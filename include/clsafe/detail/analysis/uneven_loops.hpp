@@ -8,6 +8,7 @@
 // emit/uneven_loops.hpp says why PoCL needs to know.
 #pragma once
 
+#include "barrier_places.hpp"
 #include "uniformity.hpp"
 
 namespace clsafe::detail {
@@ -44,13 +45,12 @@ private:
         const node_id body = tree_.functions[owner].body;
         bool is_all_uneven = takes_all || called_unevenly_.contains(owner);
         node_id first_exit = no_id;  // From here on, some work-items may have returned.
-        barriers_.clear();
         for_each_evaluated(tree_, body, [&](node_id id) {
-            if ((reach::features_of_node(summary_, id) & uses::barrier) != 0) barriers_.push_back(id);
             is_all_uneven |= tree_[id].kind == node_kind::go_to;
             if (tree_[id].kind == node_kind::return_from && values_.is_divided(id, body))
                 first_exit = std::min(first_exit, start_of_loops_around(id));
         });
+        const barrier_places barriers{summary_, body};
         first_of_function_ = found_.size();
         for_each_evaluated(tree_, body, [&](node_id id) {
             if (!repeats(tree_, id) && !is_source_call(tree_[id])) return;
@@ -58,7 +58,9 @@ private:
             const node_id part = tree_.is_loop(id) ? tree_.condition_of(id) : id;
             if (!is_all_uneven && id < first_exit && !values_.is_divided(part, body)) return;
             if (is_source_call(tree_[id])) return called_unevenly_.add(tree_[id].symbol);
-            add(tree_.is_loop(id) ? statements{id, id} : statements_holding(tree_[id].symbol, id));
+            const statements loop =
+                tree_.is_loop(id) ? statements{id, id} : statements_holding(tree_[id].symbol, id);
+            if (!barriers.any_between(start_of(loop), loop.last)) add(loop);
         });
     }
 
@@ -94,7 +96,6 @@ private:
 
     /// Loops that overlap become one.
     void add(statements loop) {
-        if (has_barrier(loop)) return;
         while (found_.size() > first_of_function_ && found_.back().last >= start_of(loop)) {
             const statements inner = found_.back();
             found_.pop_back();
@@ -105,16 +106,10 @@ private:
         found_.push_back(loop);
     }
 
-    bool has_barrier(const statements& loop) const {
-        const auto next = std::lower_bound(barriers_.begin(), barriers_.end(), start_of(loop));
-        return next != barriers_.end() && *next <= loop.last;
-    }
-
     const kernel_summary& summary_;
     const syntax_tree& tree_;
     uniformity values_;
-    std::vector<node_id> barriers_;  ///< The current function's calls that lead to one.
-    id_set called_unevenly_;         ///< Functions.
+    id_set called_unevenly_;  ///< Functions.
     std::vector<statements> found_;
     std::size_t first_of_function_ = 0;  ///< In `found_`.
 };
